@@ -25,6 +25,12 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding, newline):
         ("[gaurd]", "did you mean guard"),
         ('[guard]\nassistant_may_clear = "false"', "assistant_may_clear = false"),
         ("[gateway]\nport = 70000", "between 1 and 65535"),
+        ("[mcp]\nport = 0", r"port in \[mcp\]"),
+        ('[gateway]\nlisten = ["0.0.0.0"]', "private IPv4 addresses"),
+        ('[gateway]\nlisten = ["8.8.8.8"]', "private IPv4 addresses"),
+        ('[gateway]\nlisten = "172.17.0.1"', r'listen = \["172'),
+        ('[gateway]\nallow_hosts = ["*"]', "whole names"),
+        ('[gateway]\nallow_hosts = [""]', "whole names"),
         ('[upstreams]\nwork = "llm.example.com"', "must be a URL"),
         ('[upstreams]\nwork = "https://me:secret@llm.example.com"', "no query or password"),
         ('[upstreams]\nwork = "https://:secret@llm.example.com"', "no query or password"),
@@ -52,6 +58,19 @@ def test_an_origin_may_be_copied_from_the_address_bar(tmp_path):
     path = tmp_path / "config.toml"
     path.write_text('[gateway]\nallow_origins = ["http://LocalHost:3000/"]', encoding="utf-8")
     assert config.load(path).allow_origins == ("http://localhost:3000",)
+
+
+def test_a_host_name_may_be_copied_from_a_url(tmp_path):
+    path = tmp_path / "config.toml"
+    path.write_text('[gateway]\nallow_hosts = ["http://Mine:8477/v1", "b:1"]', encoding="utf-8")
+    assert config.load(path).allow_hosts == ("mine", "b")
+
+
+def test_the_gateway_clears_only_once_it_is_told_to(tmp_path):
+    path = tmp_path / "config.toml"
+    assert config.load(path).gateway_may_clear is False
+    path.write_text("[guard]\ngateway_may_clear = true", encoding="utf-8")
+    assert config.load(path).gateway_may_clear is True
 
 
 def test_prices_are_per_million_tokens_and_cache_rates_default_to_the_input_rate(tmp_path):

@@ -1,12 +1,14 @@
 """Where ctxedit keeps its state, and what `config.toml` may say."""
 
 import difflib
+import ipaddress
 import logging
 import os
 import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from ctxedit.textfile import decode
 logger = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8477
+DEFAULT_MCP_PORT = 8478
 
 BUILT_IN_UPSTREAMS = {
     "anthropic": "https://api.anthropic.com",
@@ -36,14 +39,20 @@ BUILT_IN_UPSTREAMS = {
 
 # Section -> key -> (type, an example value). The other sections have free keys.
 _SETTINGS: dict[str, dict[str, tuple[type, str]]] = {
-    "gateway": {"port": (int, "8477"), "allow_origins": (list, '["http://localhost:3000"]')},
-    "guard": {"assistant_may_clear": (bool, "false")},
+    "gateway": {
+        "port": (int, "8477"),
+        "allow_origins": (list, '["http://localhost:3000"]'),
+        "allow_hosts": (list, '["host.docker.internal"]'),
+        "listen": (list, '["172.17.0.1"]'),
+    },
+    "mcp": {"port": (int, "8478")},
+    "guard": {"assistant_may_clear": (bool, "false"), "gateway_may_clear": (bool, "true")},
     "router": {"enabled": (bool, "true"), "budget": (int, "24000")},
     "cache": {"minutes": (int, "5"), "percent": (int, "10")},
     "store": {"keep_days": (int, "90")},
 }
 # Their keys mean little alone, so `Config` has them as `section_key`.
-_PREFIXED = ("router", "cache")
+_PREFIXED = ("router", "cache", "mcp")
 _UPSTREAM_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 # What web pages and word processors put in the place of a space or a quote.
 _LOOKALIKE = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d]")
@@ -54,7 +63,15 @@ class Config:
     upstreams: Mapping[str, str] = field(default_factory=lambda: dict(BUILT_IN_UPSTREAMS))
     port: int = DEFAULT_PORT
     allow_origins: tuple[str, ...] = ()
+    # Names in a Host header, besides this machine's own.
+    allow_hosts: tuple[str, ...] = ()
+    # Addresses to listen on, besides 127.0.0.1.
+    listen: tuple[str, ...] = ()
+    # Where `ctxedit mcp --http` listens.
+    mcp_port: int = DEFAULT_MCP_PORT
     assistant_may_clear: bool = True
+    # The gateway itself acts on a plain request to clear, for apps that have no MCP.
+    gateway_may_clear: bool = False
     # Tokens, by a model's name or the start of one.
     windows: Mapping[str, int] = field(default_factory=dict)
     # By a model's name or the start of one, like `windows`.
@@ -141,6 +158,7 @@ def _parse(document: dict[str, Any]) -> Config:
     values: dict[str, Any] = {}
     # The sections with free keys, and what reads one of their entries.
     readers = {"upstreams": _upstream, "windows": _window, "prices": _price}
+    item_readers = {"allow_origins": _origin, "allow_hosts": _host, "listen": _address}
     for section, table in document.items():
         _require_known(section, [*_SETTINGS, *readers], "section")
         if not isinstance(table, dict):
@@ -154,12 +172,12 @@ def _parse(document: dict[str, Any]) -> Config:
             if type(value) is not expected:
                 raise ValueError(f"{key} in [{section}] must be written like {key} = {example}")
             name = f"{section}_{key}" if section in _PREFIXED else key
-            # The one list is `allow_origins`.
-            values[name] = tuple(map(_origin, value)) if isinstance(value, list) else value
+            values[name] = tuple(map(item_readers[key], value)) if type(value) is list else value
     values["upstreams"] = BUILT_IN_UPSTREAMS | values.get("upstreams", {})
     config = Config(**values)
-    if not 0 < config.port < 65536:
-        raise ValueError("port in [gateway] must be between 1 and 65535")
+    for section, port in (("gateway", config.port), ("mcp", config.mcp_port)):
+        if not 0 < port < 65536:
+            raise ValueError(f"port in [{section}] must be between 1 and 65535")
     if config.router_budget < 0:
         raise ValueError("budget in [router] must be a number of tokens, 0 or more")
     if config.cache_minutes < 0:
@@ -181,6 +199,30 @@ def _require_known(name: str, known: list[str], what: str) -> None:
 def _origin(address: object) -> str:
     """As a browser sends it, and not as its address bar shows it."""
     return str(address).strip().rstrip("/").lower()
+
+
+def _host(name: object) -> str:
+    """The name alone, also from a URL or with a port."""
+    text = name.strip() if isinstance(name, str) else ""
+    with suppress(ValueError):
+        host = urlsplit(text if "//" in text else f"//{text}").hostname or ""
+        if re.fullmatch(r"[\w.:-]+", host):
+            return host
+    raise ValueError(
+        'allow_hosts in [gateway] must list whole names, like ["host.docker.internal"]'
+    )
+
+
+def _address(text: object) -> str:
+    """One private address. The gateway has no login, so never all of them, or a public one."""
+    with suppress(ValueError):
+        address = ipaddress.IPv4Address(str(text).strip())
+        if address.is_private and not address.is_unspecified:
+            return str(address)
+    raise ValueError(
+        'listen in [gateway] must list private IPv4 addresses of this machine, like ["172.17.0.1"]'
+        " for Docker's bridge; 0.0.0.0 would open the gateway to other machines"
+    )
 
 
 def _window(model: str, size: object) -> int:

@@ -1,16 +1,25 @@
-"""Listening on this machine alone: what the gateway and the web UI have in common."""
+"""Listening on this machine alone: what ctxedit's servers have in common."""
 
 import errno
 import ipaddress
 import logging
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 from aiohttp import hdrs, web
 from yarl import URL
 
 from ctxedit.errors import CtxeditError
 
+logger = logging.getLogger(__name__)
+
 HOST = "127.0.0.1"
 FOREIGN_HOST = f"The Host header must be {HOST} or localhost."
+
+# Linux's option to bind an address that no interface has yet.
+_IP_FREEBIND = 15
 
 
 def is_loopback(host: str) -> bool:
@@ -20,26 +29,66 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def host_name(header: str) -> str:
+    """A Host header without its port, in lower case. Empty if it is not valid."""
+    try:
+        return URL(f"//{header}").host or ""
+    except ValueError:
+        return ""
+
+
 def names_this_machine(request: web.BaseRequest) -> bool:
     """A page that rebinds its own name to this machine still sends that name."""
-    try:
-        return is_loopback(URL(f"//{request.headers.get(hdrs.HOST, '')}").host or "")
-    except ValueError:
-        return False
+    return is_loopback(host_name(request.headers.get(hdrs.HOST, "")))
 
 
-async def listen(runner: web.BaseRunner, port: int, advice: str) -> int:
-    """Returns the port, which is a free one if `port` is 0. `advice` is for when that fails."""
-    try:
-        await web.TCPSite(runner, HOST, port).start()
-    except OSError as error:
-        cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise CtxeditError(f"Cannot listen on port {port}: {cause}. {advice}") from error
+async def listen(runner: web.BaseRunner, port: int, advice: str, also: Sequence[str] = ()) -> int:
+    """Serve on the sockets of `bind`, and return their port."""
+    for bound in bind(port, advice, also):
+        await web.SockSite(runner, bound).start()
     return int(runner.addresses[0][1])
+
+
+def bind(port: int, advice: str, also: Sequence[str] = ()) -> list[socket.socket]:
+    """Listening sockets on one port, which is a free one if `port` is 0. The first is loopback's.
+
+    `advice` is for when that fails. One of the addresses in `also` that fails is only logged, since
+    hosts on this machine do not need it.
+    """
+    try:
+        sockets = [_listening(HOST, port)]
+    except OSError as error:
+        raise CtxeditError(f"Cannot listen on port {port}: {_cause(error)}. {advice}") from error
+    port = sockets[0].getsockname()[1]
+    for address in sorted(set(also) - {HOST}):
+        try:
+            sockets.append(_listening(address, port))
+        except OSError as error:
+            remedy = "Check listen under [gateway] in config.toml."
+            logger.warning("Cannot listen on %s:%d: %s. %s", address, port, _cause(error), remedy)
+    return sockets
+
+
+def _listening(address: str, port: int) -> socket.socket:
+    with ExitStack() as on_failure:
+        # asyncio switches Nagle's delay off only where the protocol is named.
+        made = on_failure.enter_context(socket.socket(proto=socket.IPPROTO_TCP))
+        if sys.platform != "win32":  # There it would let two servers share the port.
+            made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+        if sys.platform == "linux" and address != HOST:  # Docker may start after ctxedit.
+            made.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, True)
+        made.bind((address, port))
+        made.listen()
+        on_failure.pop_all()
+    return made
+
+
+def _cause(error: OSError) -> str | None:
+    return "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
 
 
 def silent_logger() -> logging.Logger:
     """For a server that relays requests: aiohttp's logs can hold a URL, and that a key."""
-    logger = logging.getLogger(f"{__name__}.aiohttp")
-    logger.disabled = True
-    return logger
+    silent = logging.getLogger(f"{__name__}.aiohttp")
+    silent.disabled = True
+    return silent

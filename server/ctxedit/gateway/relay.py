@@ -1,6 +1,6 @@
 """One request to its upstream, and the response back, byte for byte."""
 
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from http import HTTPStatus
 
 import aiohttp
@@ -9,6 +9,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from ctxedit import dialects
+from ctxedit.access import ALLOW_ORIGIN
 from ctxedit.config import ConfigFile
 from ctxedit.dialects import wire
 from ctxedit.dialects.request import MOST_MESSAGES, TooManyMessages
@@ -45,7 +46,8 @@ class Relay:
         self._lens = lens
         self._upstreams = upstreams
 
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def handle(self, request: web.BaseRequest, cors: Mapping[str, str]) -> web.StreamResponse:
+        """`cors` is added to an upstream's response that the caller's page could not read."""
         path = request.path
         name, slash, rest = request.rel_url.raw_path[1:].partition("/")
         known = self._config.last_good().upstreams
@@ -86,7 +88,7 @@ class Relay:
         if passage.exchange:
             passage.exchange.open()
         try:
-            return await self._forward(request, name, url, headers, body, passage.exchange)
+            return await self._forward(request, name, url, headers, body, passage.exchange, cors)
         finally:
             if passage.exchange:
                 passage.exchange.close()
@@ -120,6 +122,7 @@ class Relay:
         headers: CIMultiDict[str],
         body: bytes | AsyncIterable[bytes],
         exchange: Watcher | None,
+        cors: Mapping[str, str],
     ) -> web.StreamResponse:
         try:
             upstream = await self._upstreams.send(request.method, url, headers, body)
@@ -134,7 +137,7 @@ class Relay:
                 f" the network, and its URL in {self._config.path}.",
             )
         async with upstream:
-            response = _Response(upstream)
+            response = _Response(upstream, cors)
             decode = _decoder(upstream) if exchange and upstream.ok else None
             if exchange:
                 await exchange.responded(upstream.status)
@@ -157,8 +160,11 @@ class Relay:
 class _Response(web.StreamResponse):
     """The upstream's status and headers, without those that aiohttp would add."""
 
-    def __init__(self, upstream: aiohttp.ClientResponse) -> None:
+    def __init__(self, upstream: aiohttp.ClientResponse, cors: Mapping[str, str]) -> None:
         headers = end_to_end(upstream.headers)
+        if cors and headers.get(ALLOW_ORIGIN) not in ("*", cors[ALLOW_ORIGIN]):
+            headers.popall(ALLOW_ORIGIN, None)
+            headers.extend(cors)
         super().__init__(status=upstream.status, reason=upstream.reason, headers=headers)
         self._absent = [h for h in (hdrs.SERVER, hdrs.DATE, hdrs.CONTENT_TYPE) if h not in headers]
 

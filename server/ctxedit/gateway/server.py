@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from aiohttp import hdrs, web
+from aiohttp import web
 
-from ctxedit import __version__, loopback
-from ctxedit.config import ConfigFile, config_path
+from ctxedit import __version__, access, loopback
+from ctxedit.config import Config, ConfigFile, config_path
 from ctxedit.errors import CtxeditError, to_show
 from ctxedit.gateway.relay import Relay, failure
 from ctxedit.service.editor import purging
@@ -27,7 +27,7 @@ _OPENING_SECONDS = 1
 async def serve(home: Path, port: int) -> AsyncIterator[int]:
     """Run the gateway for a state folder. Yields its port, which is a free one if `port` is 0."""
     config = ConfigFile(config_path(home))
-    config.current()
+    addresses = config.current().listen
     async with AsyncExitStack() as stack:
         database = await stack.enter_async_context(Database(home / FILE_NAME))
         library = Library(database)
@@ -60,7 +60,7 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
             "If a gateway is running there, use that one; otherwise choose another port with"
             " --port."
         )
-        yield await loopback.listen(runner, port, advice)
+        yield await loopback.listen(runner, port, advice, addresses)
 
 
 async def _stop(task: asyncio.Task[None]) -> None:
@@ -76,33 +76,34 @@ class _Door:
         self._relay = relay
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
+        config = self._config.last_good()
+        cors = access.cors_headers(request.method, request.headers, config)
         try:
-            if refusal := self._refusal(request):
-                return failure(request.path, 403, refusal)
-            if request.path == "/_ctxedit/health":
-                about = {"version": __version__, "home": str(self._home), "pid": os.getpid()}
-                busy = bool(self._recorder.in_progress)
-                return web.json_response({"service": "ctxedit", "busy": busy} | about)
-            if request.path == "/_ctxedit/flush":
-                await self._recorder.settle()
-                return web.Response(status=204)
-            return await self._relay.handle(request)
+            response = await self._answer(request, config, cors)
         except Exception as error:
-            return _unavailable(request, to_show(error))
+            response = _unavailable(request, to_show(error))
+        # A relayed response has been sent by now.
+        if not response.prepared:
+            response.headers.update(cors)
+        return response
 
-    def _refusal(self, request: web.BaseRequest) -> str | None:
-        """A web page must not be able to use the gateway, not even by rebinding a name."""
-        if not loopback.names_this_machine(request):
-            return loopback.FOREIGN_HOST
-        origin = request.headers.get(hdrs.ORIGIN)
-        # Desktop apps have origins such as app://. or file://, which no web page can claim.
-        is_page = origin and origin.lower().startswith(("http:", "https:", "null"))
-        if is_page and origin not in self._config.last_good().allow_origins:
-            return (
-                "Requests from web pages are refused. To allow this one, add its origin to"
-                " allow_origins under [gateway] in config.toml."
-            )
-        return None
+    async def _answer(
+        self, request: web.BaseRequest, config: Config, cors: dict[str, str]
+    ) -> web.StreamResponse:
+        if refusal := access.refusal(request.headers, config):
+            return failure(request.path, 403, refusal)
+        # For an origin that the user has not listed, CORS stays between it and the upstream.
+        is_listed = access.is_listed(request.headers, config)
+        if is_listed and access.is_preflight(request.method, request.headers):
+            return web.Response(status=204)
+        if request.path == "/_ctxedit/health":
+            about = {"version": __version__, "home": str(self._home), "pid": os.getpid()}
+            busy = bool(self._recorder.in_progress)
+            return web.json_response({"service": "ctxedit", "busy": busy} | about)
+        if request.path == "/_ctxedit/flush":
+            await self._recorder.settle()
+            return web.Response(status=204)
+        return await self._relay.handle(request, cors if is_listed else {})
 
 
 def _unavailable(request: web.BaseRequest, error: CtxeditError) -> web.Response:

@@ -1,4 +1,8 @@
 """The MCP server.
 
-`definitions` is what it offers, `server` how it answers, `stdio` its transport, `app` its picture.
+definitions   what it offers
+server        how it answers
+app           its picture
+stdio, http   its transports
+surrogates    messages that the SDK's parser refuses
 """

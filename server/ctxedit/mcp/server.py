@@ -1,6 +1,7 @@
 """How the server answers."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,16 +48,23 @@ async def serve(home: Path) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def build(home: Path, database: Database) -> Server[Any]:
-    library = Library(database)
-    tools = Tools(ConfigFile(config_path(home)), [Claims(library), _on_disk()])
+def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any]:
+    """A `shared` server serves many chats, and must not take one for another.
+
+    So it looks in no host's files, and keeps no open question from one call to the next: even one
+    MCP session may carry several chats.
+    """
+    library, config = Library(database), ConfigFile(config_path(home))
+    finders: list[Finder] = [Claims(library)] if shared else [Claims(library), _on_disk()]
+    own_tools = Tools(config, finders)
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name not in set(Tool):
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool. The tools: {', '.join(Tool)}.")
-        call = Tool(params.name), params.arguments or {}, _caller(context)
+        tools = Tools(config, finders) if shared else own_tools
+        call = Tool(params.name), params.arguments or {}, replace(_caller(context), shared=shared)
         outcome = await tools.call(*call, _answer_in(context, params))
         while isinstance(outcome, Question):
             if context.protocol_version in MODERN_PROTOCOL_VERSIONS:

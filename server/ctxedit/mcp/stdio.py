@@ -1,23 +1,15 @@
-"""The SDK's stdio transport, for text that its parser refuses.
+"""The SDK's stdio transport."""
 
-A JavaScript host that cuts a string inside an emoji writes a lone surrogate escape (`\\ud83d`).
-The SDK would answer the whole call with a parse error.
-"""
-
-import json
 import os
-import re
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 import anyio
 from mcp.server.stdio import stdio_server
 
-from ctxedit.dialects import wire
-
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+from ctxedit.mcp import surrogates
 
 
 def streams() -> AbstractAsyncContextManager[tuple[Any, Any]]:
@@ -29,7 +21,4 @@ def streams() -> AbstractAsyncContextManager[tuple[Any, Any]]:
 class _Lines(anyio.AsyncFile[str]):
     async def __aiter__(self) -> AsyncIterator[str]:
         async for line in super().__aiter__():
-            if _SURROGATE.search(line):
-                with suppress(ValueError, RecursionError):
-                    line = json.dumps(wire.loads(line.encode()))
-            yield line
+            yield surrogates.mend(line)

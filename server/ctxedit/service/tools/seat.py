@@ -22,6 +22,8 @@ class Caller:
     can_ask: bool = False
     # The call's `_meta`, in which some hosts name the chat.
     meta: Mapping[str, object] = field(default_factory=dict)
+    # The server serves many chats at once (over HTTP), so the call may be any of theirs.
+    shared: bool = False
 
 
 class Seat(ABC):
