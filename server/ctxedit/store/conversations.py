@@ -77,8 +77,8 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
     assert conversation.head is not None
     await writer.execute(
         "INSERT INTO conversations (id, head, active_at, title) VALUES (?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET head = excluded.head, active_at = excluded.active_at, title ="
-        " iif(title = '' AND purged_at < excluded.active_at, excluded.title, title)",
+        " ON CONFLICT (id) DO UPDATE SET head = excluded.head, active_at = excluded.active_at,"
+        " title = iif(title = '' AND purged_at < excluded.active_at, excluded.title, title)",
         (conversation.id, conversation.head.id, conversation.active_at, _title(new)),
     )
     if new.nodes and await purge.is_purged(writer, conversation.id):

@@ -21,6 +21,8 @@ class Sent(msgspec.Struct, kw_only=True, omit_defaults=True):
     # See `settings.feature_headers`.
     headers: dict[str, str] = msgspec.field(default_factory=dict)
     session: str = ""
+    # The start of the request's User-Agent, which names the host.
+    client: str = ""
     # The depths, as half-open ranges, of the messages that the host sent.
     shown: tuple[tuple[int, int], ...] = ()
     compacted: bool = False
@@ -51,7 +53,7 @@ _SENT = msgspec.json.Decoder(Sent)
 async def note(writer: aiosqlite.Connection, conversation: str, exchange: str, sent: Sent) -> None:
     await writer.execute(
         "INSERT INTO requests (exchange, conversation, body) VALUES (?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET body = excluded.body",
+        " ON CONFLICT (exchange) DO UPDATE SET body = excluded.body",
         (exchange, conversation, msgspec.json.encode(sent)),
     )
 

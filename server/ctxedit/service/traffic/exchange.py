@@ -44,6 +44,7 @@ LARGE_BYTES = 2 * 2**20
 
 # In bytes. The rest of a longer reply is passed on unread.
 _MOST_WATCHED = 128 * 2**20
+_CLIENT_LENGTH = 80
 
 
 @dataclass
@@ -217,6 +218,7 @@ class Exchange:
             model=dialect.model(self.request, self.route),
             headers=settings.feature_headers(self.headers),
             session=self.history.session,
+            client=wire.well_formed(self.headers.get("user-agent", "")[:_CLIENT_LENGTH]),
             shown=self._shown,
             compacted=self._is_compacted,
             remote_history=dialect.remote_history(self.request),
