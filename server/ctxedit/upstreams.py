@@ -1,5 +1,6 @@
 """Pooled connections to upstreams, through the user's proxy and with the user's certificates."""
 
+import asyncio
 import logging
 import os
 import socket
@@ -7,7 +8,6 @@ import ssl
 import urllib.request
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import aiohttp
@@ -56,7 +56,6 @@ class Upstreams:
             auto_decompress=False,
             max_field_size=2**16,
         )
-        self._proxy_for = cache(_proxy_for)
 
     async def send(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | AsyncIterable[bytes]
@@ -70,7 +69,7 @@ class Upstreams:
             headers=headers,
             data=data,
             allow_redirects=False,
-            proxy=self._proxy_for(url.scheme, url.host or "", url.port),
+            proxy=await _proxy_for(url),
         )
 
     async def close(self) -> None:
@@ -122,8 +121,16 @@ def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     return made
 
 
-def _proxy_for(scheme: str, host: str, port: int | None) -> str | None:
-    if is_loopback(host) or urllib.request.proxy_bypass(f"{host}:{port}"):
+async def _proxy_for(url: URL) -> str | None:
+    """Asked for each request: on macOS and Windows the system's proxy changes at any time."""
+    if is_loopback(host := url.host or ""):
+        return None
+    # The system's list of exceptions may need a name looked up.
+    return await asyncio.to_thread(_configured_proxy, url.scheme, host, url.port)
+
+
+def _configured_proxy(scheme: str, host: str, port: int | None) -> str | None:
+    if urllib.request.proxy_bypass(f"{host}:{port}"):
         return None
     proxies = urllib.request.getproxies()
     proxy = proxies.get(scheme) or proxies.get("all")

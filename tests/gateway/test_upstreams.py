@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import ssl
+import urllib.request
 
 import aiohttp
 import pytest
@@ -113,6 +114,23 @@ async def test_the_proxy_and_the_upstream_each_get_only_their_own_login(network,
     assert tunnel.startswith(f"CONNECT {NAME}:{network.port} ")
     assert ("oauth-token" in tunnel, "oauth-token" in request) == (False, True)
     assert LOGIN not in request
+
+
+async def test_a_change_of_the_systems_proxy_holds_from_the_next_request(network, monkeypatch):
+    system = {}
+    monkeypatch.setattr(urllib.request, "getproxies", lambda: system)
+    await network.ask(SSL_CERT_FILE=network.ca)
+
+    async def tunnels_after_a_request():
+        async with aiohttp.request("GET", f"{network.world.gateway}/work/v1/models") as response:
+            assert response.status == 200
+        return len(network.at_proxy)
+
+    assert await tunnels_after_a_request() == 0
+    system["https"] = network.proxy_url
+    assert await tunnels_after_a_request() == 1
+    system.clear()
+    assert await tunnels_after_a_request() == 1
 
 
 async def test_plain_http_goes_to_the_proxy_whole(network):
