@@ -19,6 +19,7 @@ from ctxedit.core.markers import Tool
 from ctxedit.errors import to_show
 from ctxedit.hosts import quirks
 from ctxedit.mcp import app, definitions, stdio
+from ctxedit.mcp.shared import SharedTools
 from ctxedit.service.library import Library
 from ctxedit.service.results import Answer, Question, Refusal, Result
 from ctxedit.service.tools import reports
@@ -51,19 +52,17 @@ async def serve(home: Path) -> None:
 def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any]:
     """A `shared` server serves many chats, and must not take one for another.
 
-    So it looks in no host's files, and keeps no open question from one call to the next: even one
-    MCP session may carry several chats.
+    So it looks in no host's files, and keeps each chat's open question apart.
     """
     library, config = Library(database), ConfigFile(config_path(home))
-    finders: list[Finder] = [Claims(library)] if shared else [Claims(library), _on_disk()]
-    own_tools = Tools(config, finders)
+    claims = Claims(library)
+    tools = SharedTools(config, [claims]) if shared else Tools(config, [claims, _on_disk()])
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name not in set(Tool):
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool. The tools: {', '.join(Tool)}.")
-        tools = Tools(config, finders) if shared else own_tools
         call = Tool(params.name), params.arguments or {}, replace(_caller(context), shared=shared)
         outcome = await tools.call(*call, _answer_in(context, params))
         while isinstance(outcome, Question):
