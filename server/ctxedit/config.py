@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import os
 import re
+import sys
 import tomllib
 import unicodedata
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from urllib.parse import urlsplit
 
 import platformdirs
 
+from ctxedit import windows_home
 from ctxedit.core.prices import Price
 from ctxedit.errors import CtxeditError
 from ctxedit.textfile import decode
@@ -88,10 +90,12 @@ class Config:
 
 def home() -> Path:
     """The state folder. It may not exist yet."""
-    chosen = os.environ.get("CTXEDIT_HOME")
-    if chosen:
-        return Path(chosen).expanduser()
-    return platformdirs.user_data_path("ctxedit", appauthor=False)
+    usual = platformdirs.user_data_path("ctxedit", appauthor=False)
+    chosen = Path(os.environ.get("CTXEDIT_HOME") or usual).expanduser()
+    # Also where the variable names it, as it does in the entries that setup gave to hosts.
+    if sys.platform == "win32" and chosen == usual:
+        return windows_home.choose(usual, Path.home())
+    return chosen
 
 
 def config_path(folder: Path | None = None) -> Path:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 from pathlib import Path
 
 from ctxedit import textfile
@@ -21,6 +20,11 @@ def current(home: Path) -> str:
     return stored(home)
 
 
+def existing(home: Path) -> str | None:
+    """The state folder's token, if it has one yet."""
+    return stored(home) if (home / FILE_NAME).exists() else None
+
+
 def stored(home: Path) -> str:
     """The state folder's token, which is made at first use."""
     path = home / FILE_NAME
@@ -35,7 +39,10 @@ def stored(home: Path) -> str:
 
 def _create(path: Path) -> None:
     """Of two processes that start at once, both end up with the same, whole token."""
-    import filelock  # Slow, and needed once.
+    # Needed once, and every start of a host imports this module.
+    import secrets
+
+    import filelock
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with filelock.FileLock(path.with_suffix(".lock"), mode=0o600):

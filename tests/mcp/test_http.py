@@ -85,6 +85,26 @@ async def test_one_chats_open_question_is_not_answered_by_anothers_yes(url, mode
             assert (await clear(client, "yes"))["status"] == "needs_confirmation"
 
 
+@pytest.mark.parametrize("mode", MODES)
+async def test_a_yes_with_its_questions_token_counts_once_even_in_a_new_session(url, mode):
+    async with connect(url, mode=mode) as client:
+        asked = await clear(client, "reset")
+    assert asked["retry_with"]["token"] in asked["message"]
+    async with connect(url, mode=mode) as client:
+        assert (await clear(client, "yes", **asked["retry_with"]))["effect"] == "soft"
+        assert (await clear(client, "yes", **asked["retry_with"]))["status"] == "needs_confirmation"
+
+
+async def test_a_live_chat_confirms_in_the_chat_without_a_token(world, url):
+    async with connect(url) as client:
+        chat = world.chat(mcp=client)
+        await chat.say("My favourite colour is green.", "Noted: it is the colour of moss.")
+        asked = await chat.clear("reset")
+        assert (asked["status"], "retry_with" in asked) == ("needs_confirmation", False)
+        assert (await chat.clear("yes"))["effect"] == "live"
+    assert "green" not in world.sent.text
+
+
 async def test_calls_are_marked_shared_and_no_hosts_files_are_read(world, monkeypatch):
     callers = []
 
@@ -145,6 +165,13 @@ async def test_an_allowed_page_passes_its_preflight_and_can_read_its_session_id(
     }
     assert preflight.headers["Access-Control-Allow-Headers"] == "authorization"
     assert served.headers["Access-Control-Expose-Headers"] == "*"
+
+
+async def test_a_replaced_token_ends_at_once(world, url, monkeypatch):
+    monkeypatch.delenv(mcp_token.VARIABLE)
+    for saved, status in (("old", 200), ("new", 401), ("", 503)):
+        (world.home / "mcp-token").write_text(saved, encoding="utf-8")
+        assert (await post(url, Authorization="Bearer old"))[0].status == status
 
 
 async def test_a_wrong_path_names_the_right_one(url):

@@ -3,7 +3,8 @@ from unittest import mock
 
 import pytest
 
-from tests.setup.world import World, stop_gateway
+from ctxedit.setup import daemon, state
+from tests.setup.world import World, stop, stop_gateway
 
 
 @pytest.fixture
@@ -13,11 +14,14 @@ def cold(tmp_path, monkeypatch):
     monkeypatch.chdir(world.project)
     with mock.patch.dict(os.environ, world.env, clear=True):
         yield world
-        stop_gateway(world.port)
+        # Each server would start the other again.
+        with state.locked("gateway"):
+            stop(daemon.MCP, world.mcp_port)
+            stop_gateway(world.port)
 
 
 @pytest.fixture
 def world(cold):
-    """The same, with a quick stand-in for the gateway's health check."""
-    with cold.pretend_gateway():
+    """The same, with quick stand-ins for the servers' health checks."""
+    with cold.pretend_gateway(), cold.pretend_mcp():
         yield cold

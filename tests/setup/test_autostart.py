@@ -1,5 +1,8 @@
 import json
 import plistlib
+import runpy
+import sys
+from unittest import mock
 
 from ctxedit.setup import autostart, daemon
 from tests.setup.world import SECRET, fake_program, snapshot
@@ -51,10 +54,31 @@ def test_macos_gets_a_launch_agent(world):
     assert not path.exists()
 
 
-def test_windows_gets_a_startup_entry(world):
+def test_windows_gets_a_startup_entry_that_opens_no_window(world, monkeypatch):
+    base, script = world.root / "base python", world.state / "setup" / "keep.pyw"
+    fake_program(base, "pythonw.exe", f'echo "pythonw $*" >> "{world.root / "calls"}"')
+    monkeypatch.setattr(sys, "_base_executable", str(base / "python.exe"))
+    monkeypatch.setattr(sys, "executable", "C:\\Users\\Zoë\\venv\\Scripts\\python.exe")
+    assert "at each login" in autostart.enable(world.machine("win32"))
+    added, started = world.calls[-2:]
+    assert added.startswith(r"reg add HKCU\Software\Microsoft\Windows\CurrentVersion\Run")
+    assert f'/d "{base / "pythonw.exe"}" -I {script} /f' in added
+    assert started == f"pythonw -I {script}"
+
+    with mock.patch("subprocess.Popen") as popen:
+        runpy.run_path(str(script))
+    assert popen.call_args.args == (daemon.role_command("keep"),)
+    assert popen.call_args.kwargs["creationflags"] & 0x08000000  # CREATE_NO_WINDOW
+
     autostart.enable(world.machine("win32"))
-    assert world.calls[-1].startswith(r"reg add HKCU\Software\Microsoft\Windows\CurrentVersion\Run")
-    assert f"keep {world.state}" in world.calls[-1]
+    assert world.calls.count(started) == 1
+    autostart.disable(world.machine("win32"))
+    assert world.calls[-1].startswith("reg delete")
+    assert not script.exists()
+
+
+def test_the_windows_entry_of_the_first_release_is_found_and_removed(world):
+    assert autostart.is_enabled(world.machine("win32"))
     autostart.disable(world.machine("win32"))
     assert world.calls[-1].startswith("reg delete")
 

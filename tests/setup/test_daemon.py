@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import http.client
 import os
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from ctxedit import config
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import daemon
-from tests.setup.world import CTXEDIT, answering, stop_gateway
+from tests.setup.world import CTXEDIT, answering, stop, stop_gateway
 
 ENSURE = "from ctxedit.setup import daemon as d; print(d.find_gateway(d.ensure_gateway()).pid)"
 
@@ -32,6 +33,14 @@ def once_up(port, keeper):
         assert keeper.poll() is None
         time.sleep(0.05)
     return gateway
+
+
+def eventually(kind, port):
+    for _ in range(1200):
+        if running := daemon.find(kind, port):
+            return running
+        time.sleep(0.05)
+    pytest.fail(f"Nothing started the {kind.title}.")
 
 
 def test_many_racing_starts_get_one_gateway_that_outlives_them(cold):
@@ -113,6 +122,48 @@ def test_the_service_brings_it_back_and_ends_with_the_last_undo(cold):
             assert keeper.wait() == 0
         finally:
             keeper.kill()
+
+
+def test_with_only_an_http_host_each_server_brings_the_other_back(cold):
+    output = cold.ctxedit("setup", "open-webui", CTXEDIT_MCP_TOKEN="of-this-shell")
+    token = (cold.state / "mcp-token").read_text(encoding="utf-8").strip()
+    assert f"with the key {token}" in output
+    for kind, port in ((daemon.GATEWAY, cold.port), (daemon.MCP, cold.mcp_port)):
+        old = daemon.find(kind, port)
+        stop(kind, port)
+        assert eventually(kind, port).pid != old.pid
+
+    def status(given):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", cold.mcp_port)) as server:
+            server.request("POST", "/mcp", "{}", {"Authorization": f"Bearer {given}"})
+            return server.getresponse().status
+
+    assert status("of-this-shell") == 401
+    assert status(token) != 401
+
+
+def test_the_service_brings_both_servers_up(cold):
+    with cold.pretend_gateway(), cold.pretend_mcp():
+        cold.ctxedit("setup", "librechat")
+    with subprocess.Popen(daemon.role_command("keep"), env={}) as keeper:
+        try:
+            eventually(daemon.MCP, cold.mcp_port)
+            assert daemon.find_gateway(cold.port)
+            cold.ctxedit("setup", "librechat", "--undo")
+            assert keeper.wait() == 0
+        finally:
+            keeper.kill()
+
+
+def test_it_is_replaced_when_the_addresses_to_listen_on_change(cold):
+    first = daemon.find_gateway(daemon.ensure_gateway())
+    cold.configure('listen = ["127.0.0.2"]')
+    second = daemon.find_gateway(daemon.ensure_gateway())
+    assert (second.pid != first.pid, second.listen) == (True, ("127.0.0.2",))
+    assert daemon.find_gateway(daemon.ensure_gateway()) == second
+    assert "listen on 127.0.0.2" in cold.ctxedit("doctor")
+    cold.configure()
+    assert daemon.find_gateway(daemon.ensure_gateway()).listen == ()
 
 
 def test_it_moves_off_a_default_port_that_another_state_folder_has(cold, monkeypatch):

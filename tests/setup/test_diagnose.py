@@ -11,7 +11,7 @@ def test_an_installed_host_is_soft_until_the_fix_is_run(world):
     output = world.ctxedit("doctor")
     assert "claude-code: soft" in output
     assert "fix: ctxedit setup claude-code" in output
-    assert "Not found: cherry-studio, claude-desktop, codex" in output
+    assert "Not found: chatbox, cherry-studio, claude-desktop, codex" in output
     assert snapshot(world.root) == before
 
     world.ctxedit("setup", "claude-code")

@@ -27,6 +27,7 @@ CONFIGS = {
     ".config/Claude/claude_desktop_config.json": codecs.BOM_UTF16_LE + "{}".encode("utf-16-le"),
     ".config/Code/User/mcp.json": MESSY,
     ".cursor/mcp.json": MESSY,
+    ".local/share/oterm/config.json": MESSY,
     ".lmstudio/mcp.json": MESSY,
 }
 

@@ -47,9 +47,13 @@ def snapshot(folder):
 
 
 def stop_gateway(port):
-    if gateway := daemon.find_gateway(port):
+    stop(daemon.GATEWAY, port)
+
+
+def stop(kind, port):
+    if running := daemon.find(kind, port):
         with socket.create_connection(("127.0.0.1", port)) as watch:
-            os.kill(gateway.pid, signal.SIGKILL)
+            os.kill(running.pid, signal.SIGKILL)
             with suppress(ConnectionError):
                 watch.recv(1)
 
@@ -84,6 +88,7 @@ class World:
         self.project = root / "project"
         for folder in (self.home, self.state, self.project / ".git"):
             folder.mkdir(parents=True)
+        self.mcp_port = free_port()
         self.use_port(free_port())
         self._calls = root / "calls"
         for name in ("systemctl", "launchctl", "reg"):
@@ -92,7 +97,16 @@ class World:
 
     def use_port(self, port):
         self.port, self.gateway = port, f"http://127.0.0.1:{port}"
-        (self.state / "config.toml").write_text(f"[gateway]\nport = {port}\n", encoding="utf-8")
+        self.configure()
+
+    def configure(self, more=""):
+        """`more` goes under [gateway]."""
+        text = f"[mcp]\nport = {self.mcp_port}\n[gateway]\nport = {self.port}\n{more}"
+        (self.state / "config.toml").write_text(text, encoding="utf-8")
+
+    def pretend_mcp(self):
+        health = {"service": "ctxedit-mcp", "version": __version__, "home": str(self.state)}
+        return answering(self.mcp_port, health | {"pid": 0})
 
     def pretend_gateway(self, version=__version__):
         health = {"service": "ctxedit", "version": version, "home": str(self.state), "pid": 0}

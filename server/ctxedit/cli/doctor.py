@@ -18,7 +18,13 @@ def command(names: tuple[str, ...]) -> None:
     machine = Machine()
     asked = [hosts.named(name) for name in names]
     found = asked or [host for host in hosts.every() if diagnose.is_present(host, machine)]
-    click.echo(report.gateway(diagnose.examine_gateway(machine)))
+    for label, lines in (
+        ("gateway", diagnose.examine_gateway(machine)),
+        ("HTTP MCP server", diagnose.examine_mcp()),
+        ("state folder", diagnose.examine_state_folder(machine)),
+    ):
+        if lines:
+            click.echo(report.section(label, lines))
     if problem := health.examine(config.home()).problem:
         click.echo(report.printable(f"store: {problem}"))
     findings = [(host, diagnose.examine(host, machine)) for host in found]

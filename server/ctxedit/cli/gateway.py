@@ -4,6 +4,7 @@ from ctxedit import config
 from ctxedit.cli._shared.serving import run_until_stopped
 from ctxedit.gateway.server import serve
 from ctxedit.gateway.tuning import tune
+from ctxedit.setup import daemon
 
 
 @click.command("gateway")
@@ -17,3 +18,4 @@ def command(port: int | None) -> None:
 def _announce(url: str) -> None:
     click.echo(f"ctxedit gateway on {url}")
     click.echo(f"Base URLs: {url}/anthropic, {url}/openai/v1, {url}/<upstream>")
+    daemon.keep_in_background([daemon.MCP])

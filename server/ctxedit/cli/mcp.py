@@ -39,7 +39,7 @@ def _serve_http(port: int) -> None:
     from ctxedit import mcp_token
     from ctxedit.cli._shared.serving import run_until_stopped
     from ctxedit.mcp import http
-    from ctxedit.setup.daemon import keep_in_background
+    from ctxedit.setup import daemon
 
     home = config.home().absolute()
 
@@ -48,6 +48,6 @@ def _serve_http(port: int) -> None:
         source = mcp_token.VARIABLE if is_given else home / mcp_token.FILE_NAME
         click.echo(f"ctxedit MCP server on {url}{http.PATH}")
         click.echo(f"Its bearer token is in {source}")
-        keep_in_background()
+        daemon.keep_in_background([daemon.GATEWAY])
 
     run_until_stopped(http.serve(home, port), announce)

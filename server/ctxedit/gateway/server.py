@@ -39,9 +39,8 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
         stack.push_async_callback(_stop, asyncio.create_task(purging.retain(library, config)))
         upstreams = Upstreams()
         stack.push_async_callback(upstreams.close)
-        door = _Door(
-            home, config, recorder, Relay(config, Lens(library, recorder, config), upstreams)
-        )
+        relay = Relay(config, Lens(library, recorder, config), upstreams)
+        door = _Door(home, config, recorder, relay, addresses)
         server = web.Server(
             door,
             handler_cancellation=True,
@@ -69,11 +68,19 @@ async def _stop(task: asyncio.Task[None]) -> None:
 
 
 class _Door:
-    def __init__(self, home: Path, config: ConfigFile, recorder: Recorder, relay: Relay) -> None:
+    def __init__(
+        self,
+        home: Path,
+        config: ConfigFile,
+        recorder: Recorder,
+        relay: Relay,
+        listen: tuple[str, ...],
+    ) -> None:
         self._recorder = recorder
         self._home = home
         self._config = config
         self._relay = relay
+        self._listen = listen
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
         config = self._config.last_good()
@@ -98,8 +105,8 @@ class _Door:
             return web.Response(status=204)
         if request.path == "/_ctxedit/health":
             about = {"version": __version__, "home": str(self._home), "pid": os.getpid()}
-            busy = bool(self._recorder.in_progress)
-            return web.json_response({"service": "ctxedit", "busy": busy} | about)
+            state = {"busy": bool(self._recorder.in_progress), "listen": self._listen}
+            return web.json_response({"service": "ctxedit"} | state | about)
         if request.path == "/_ctxedit/flush":
             await self._recorder.settle()
             return web.Response(status=204)

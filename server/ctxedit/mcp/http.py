@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ctxedit import __version__, access, loopback, mcp_token
 from ctxedit.config import Config, ConfigFile, config_path
+from ctxedit.errors import CtxeditError
 from ctxedit.mcp import surrogates
 from ctxedit.mcp.server import build
 from ctxedit.store.database import FILE_NAME, Database
@@ -31,7 +32,8 @@ _SHUTDOWN_SECONDS = 2
 async def serve(home: Path, port: int) -> AsyncIterator[int]:
     """Run the server for a state folder. Yields its port, which is a free one if `port` is 0."""
     config = ConfigFile(config_path(home))
-    addresses, token = config.current().listen, mcp_token.current(home)
+    addresses = config.current().listen
+    mcp_token.current(home)
     advice = "If ctxedit is serving MCP there, use that; otherwise choose another port with --port."
     async with AsyncExitStack() as stack:
         sockets = [stack.enter_context(s) for s in loopback.bind(port, advice, addresses)]
@@ -42,7 +44,7 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
         )
         server = _Server(
             uvicorn.Config(
-                _Gate(home, config, token, transport),
+                _Gate(home, config, addresses, transport),
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -72,10 +74,12 @@ class _Server(uvicorn.Server):
 class _Gate:
     """The ASGI app in front of the transport. It answers all but the MCP requests that may pass."""
 
-    def __init__(self, home: Path, config: ConfigFile, token: str, transport: ASGIApp) -> None:
+    def __init__(
+        self, home: Path, config: ConfigFile, listen: tuple[str, ...], transport: ASGIApp
+    ) -> None:
         self._home = home
         self._config = config
-        self._token = token.encode()
+        self._listen = listen
         self._transport = transport
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -87,7 +91,10 @@ class _Gate:
                 MutableHeaders(scope=message).update(cors)
             await send(message)
 
-        app = self._own_answer(request, config) or self._transport
+        try:
+            app = self._own_answer(request, config) or self._transport
+        except CtxeditError as error:
+            app = _error(503, str(error))
         await app(scope, receive, send_with_cors)
 
     def _own_answer(self, request: Request, config: Config) -> Response | None:
@@ -99,7 +106,7 @@ class _Gate:
             return Response(status_code=204)
         if path == "/_ctxedit/health":
             about = {"version": __version__, "home": str(self._home), "pid": os.getpid()}
-            return JSONResponse({"service": "ctxedit-mcp"} | about)
+            return JSONResponse({"service": "ctxedit-mcp", "listen": self._listen} | about)
         if path.rstrip("/") != PATH:
             return _error(404, f"MCP is served at {PATH}, over Streamable HTTP.")
         if not self._has_token(request):
@@ -115,7 +122,9 @@ class _Gate:
 
     def _has_token(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        is_right = hmac.compare_digest(given.strip().encode("latin-1"), self._token)
+        # Read each time, so that a token that the user has replaced ends at once.
+        token = mcp_token.current(self._home)
+        is_right = hmac.compare_digest(given.strip().encode("latin-1"), token.encode())
         return is_right and scheme.lower() == "bearer"
 
 

@@ -10,7 +10,8 @@
     ledger.py    what setup wrote, and how to take it out again
     files.py     staged changes to files, written all or not at all
     formats/     one value changed in JSON, TOML or .env, and every other byte kept
-    daemon.py    the background gateway      autostart.py   the user service that keeps it up
+    daemon.py    the background servers      autostart.py   the user service that keeps them up
+    processes.py a process that outlives its parent
     network.py   proxy and certificate variables
     state.py     the state folder and its locks
     mirror.py    a folder of links to a host's own

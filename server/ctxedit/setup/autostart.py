@@ -4,16 +4,17 @@ import hashlib
 import os
 import plistlib
 import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ctxedit.errors import CtxeditError
-from ctxedit.setup import daemon, network, state
+from ctxedit.setup import daemon, network, processes, state
 from ctxedit.setup.files import Files
 from ctxedit.setup.machine import Machine
 
-_ON_DEMAND = "The gateway starts when a host starts ctxedit's tools"
+_ON_DEMAND = "The gateway starts when a host starts ctxedit's tools, or with `ctxedit gateway`"
 _RUN_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run"
 _UNIT = """\
 [Unit]
@@ -29,6 +30,12 @@ KillMode=process
 [Install]
 WantedBy=default.target
 """
+_LAUNCHER = """\
+# Written by `ctxedit setup`. It starts what keeps the gateway up, without a window.
+from subprocess import DEVNULL, Popen
+
+Popen({command!a}, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, creationflags={flags:#x})
+"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class _Service:
     enable: list[list[str]]
     disable: list[str]
     check: list[str]
+    # It can be registered without its files, as the Windows entry of an earlier release is.
+    outlasts_files: bool = False
 
 
 def paths(machine: Machine) -> list[Path]:
@@ -46,7 +55,7 @@ def paths(machine: Machine) -> list[Path]:
 
 def is_enabled(machine: Machine) -> bool:
     service = _service(machine)
-    return all(path.exists() for path in service.files) and _succeeds(machine, service.check)
+    return _may_exist(service) and _succeeds(machine, service.check)
 
 
 def enable(machine: Machine) -> str:
@@ -65,16 +74,20 @@ def enable(machine: Machine) -> str:
 
 def disable(machine: Machine) -> None:
     service = _service(machine)
-    if all(path.exists() for path in service.files):
+    if _may_exist(service):
         _succeeds(machine, service.disable)
     for path in service.files:
         with suppress(OSError):
             path.unlink()
 
 
+def _may_exist(service: _Service) -> bool:
+    return service.outlasts_files or all(path.exists() for path in service.files)
+
+
 def _is_current(machine: Machine, service: _Service) -> bool:
     same = [path.is_file() and path.read_bytes() == text for path, text in service.files.items()]
-    return bool(same) and all(same) and is_enabled(machine)
+    return all(same) and is_enabled(machine)
 
 
 def _install(machine: Machine, service: _Service) -> bool:
@@ -132,15 +145,22 @@ def _launchd(machine: Machine, name: str, command: list[str]) -> _Service:
 
 
 def _windows(machine: Machine, name: str, command: list[str]) -> _Service:
-    windowless = Path(command[0]).with_name("pythonw.exe")
-    python = str(windowless) if windowless.exists() else command[0]
-    line, value = subprocess.list2cmdline([python, *command[1:]]), [_RUN_KEY, "/v", name]
+    # An environment's own pythonw.exe can be a launcher for the console Python, as uv's has been,
+    # and then opens a window. So the base installation's runs a script that asks for none.
+    base = Path(getattr(sys, "_base_executable", sys.executable))
+    windowless = base.with_name("pythonw.exe")
+    script = state.state_folder() / "setup" / "keep.pyw"
+    start = [str(windowless if windowless.exists() else base), "-I", str(script)]
+    flags = processes.NO_WINDOW | processes.NEW_PROCESS_GROUP
+    line, value = subprocess.list2cmdline(start), [_RUN_KEY, "/v", name]
     return _Service(
         "Windows startup entry",
-        {},
-        enable=[["reg", "add", *value, "/t", "REG_SZ", "/d", line, "/f"]],
+        {script: _LAUNCHER.format(command=command, flags=flags).encode("ascii")},
+        # Started now too, so that something outside every host's Job Object keeps watch.
+        enable=[["reg", "add", *value, "/t", "REG_SZ", "/d", line, "/f"], start],
         disable=["reg", "delete", *value, "/f"],
         check=["reg", "query", *value],
+        outlasts_files=True,
     )
 
 

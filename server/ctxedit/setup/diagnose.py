@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ctxedit import __version__
+from ctxedit import __version__, windows_home
 from ctxedit.errors import CtxeditError
-from ctxedit.setup import autostart, daemon, ledger
+from ctxedit.setup import autostart, daemon, ledger, state
 from ctxedit.setup.files import Files
 from ctxedit.setup.host import Host, Standing
 from ctxedit.setup.machine import Machine
@@ -29,16 +29,48 @@ def is_present(host: Host, machine: Machine) -> bool:
 
 def examine_gateway(machine: Machine) -> list[str]:
     routes = Routes()
-    gateway = daemon.find_gateway(routes.port)
-    lines = [f"up at {routes.gateway} (process {gateway.pid})" if gateway else "not running"]
-    if gateway and gateway.version != __version__:
-        lines.append(
-            f"It is version {gateway.version}, and {__version__} is installed. "
-            f"End process {gateway.pid}, and the new one takes its place."
-        )
+    lines = _examine_server(daemon.find_gateway(routes.port), routes.gateway)
     if daemon.keep_file().exists():
         service = "at each login, and " if autostart.is_enabled(machine) else ""
         lines.append(f"It starts {service}when a host starts ctxedit's tools.")
+    return lines
+
+
+def examine_mcp() -> list[str]:
+    """Nothing if no host needs the HTTP MCP server."""
+    if not daemon.MCP.is_relied_on():
+        return []
+    routes = Routes()
+    return _examine_server(daemon.find(daemon.MCP, routes.mcp_port), routes.mcp)
+
+
+def examine_state_folder(machine: Machine) -> list[str]:
+    """On Windows: whether an MSIX package gives its child processes another view of it."""
+    local, used = machine.local_app_data(), state.state_folder()
+    preferred = windows_home.preferred(machine.home)
+    if machine.platform != "win32" or not (used == preferred or used.is_relative_to(local)):
+        return []
+    others = [folder for folder in windows_home.in_use(local / "ctxedit") if folder != used]
+    lines = [f"Another is in {folder}, and its edits do not hold here." for folder in others]
+    if used != preferred and (others or any(local.glob("Packages/Claude_*"))):
+        lines.append(
+            "A packaged app such as Claude Desktop may see another copy of it. Close the hosts, end"
+            f" ctxedit's processes, move it to {preferred}, and run setup again."
+        )
+    return [str(used), *lines] if lines else []
+
+
+def _examine_server(running: daemon.Running | None, url: str) -> list[str]:
+    if running is None:
+        return ["not running"]
+    lines = [f"up at {url} (process {running.pid})"]
+    if running.listen:
+        lines.append(f"It is set to listen on {', '.join(running.listen)} too.")
+    if running.version != __version__:
+        lines.append(
+            f"It is version {running.version}, and {__version__} is installed. "
+            f"End process {running.pid}, and the new one takes its place."
+        )
     return lines
 
 
@@ -74,6 +106,8 @@ def _examine(plan: Plan) -> Finding:
         return short(f"config.toml lacks the upstream {lost[0]}, so requests fail", broken=True)
     if routed and not daemon.find_gateway(plan.routes.port):
         return short("the gateway is not running, so requests fail", broken=True)
+    if plan.host.http and not daemon.find(daemon.MCP, plan.routes.mcp_port):
+        return short("the HTTP MCP server is not running, so it has no tools", broken=True)
 
     standing, notes = plan.standing(), list(plan.connection.notes)
     if missing:

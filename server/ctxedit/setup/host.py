@@ -57,6 +57,8 @@ class Connection:
     notes: Sequence[str] = ()
     # Why the settings are not enough, in this shell or folder.
     obstacle: NotLive | None = None
+    # Routes that the host already takes from this shell's variables.
+    in_shell: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -83,13 +85,15 @@ class Host:
     # The program that `run` starts, and how. With no routes, the host gets the tools alone.
     program: str | None = None
     launch: Callable[[Machine, Routes | None, list[str]], Launch] | None = None
-    # What the user must paste into the app.
+    # What the user must paste into the app. What follows an empty line is printed flush left.
     steps: Callable[[Machine, Routes], list[str]] | None = None
     # Its standing by a mechanism of its own, which counts when it is not live. Must not write.
     native: Callable[[Machine], Standing | None] | None = None
     # Its native adapter, which takes the place of both `install` and `connect`.
     adapter: Callable[[Machine], list[Change]] | None = None
     aliases: tuple[str, ...] = ()
+    # It takes the tools from the HTTP MCP server, which then has to be kept up.
+    http: bool = False
 
 
 def mcp_server() -> dict[str, Any]:

@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ctxedit import mcp_token
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import autostart, daemon, ledger, network, state
 from ctxedit.setup.files import Files, missing_folders, remove_empty
@@ -39,13 +40,23 @@ def set_up(
     if dry_run:
         if plan.needs_gateway:
             outcome.notes.append("The gateway would be started, and set to start at each login.")
+        if host.http:
+            outcome.notes.append("So would the HTTP MCP server, with a token of its own.")
         return outcome
     if plan.needs_gateway:
         daemon.ensure_gateway()
+    if host.http:
+        mcp_token.stored(state.state_folder())
+        daemon.ensure(daemon.MCP)
     with state.locked("setup"):
         plan, files = plan_for(host, machine, native), Files()
         outcome = _stage(plan, files)
         outcome.notes += _commit(files, machine, renew=plan.needs_gateway)
+    if host.http and machine.env.get(mcp_token.VARIABLE):
+        outcome.notes.append(
+            f"{mcp_token.VARIABLE} counts only for a server that you start yourself. The one that"
+            " ctxedit keeps up takes the token above."
+        )
     if outcome.changes and any(ledger.load(files).backups()):
         outcome.notes.append(f"Backups are in {machine.show(ledger.backup_folder())}.")
     return outcome
@@ -75,6 +86,7 @@ def _stage(plan: Plan, files: Files) -> Outcome:
         machine.inherited if plan.needs_gateway else {},
         entries,
         plan.native,
+        plan.host.http,
     )
     if plan.previous in book.records:
         book.records[book.records.index(plan.previous)] = record
@@ -139,6 +151,7 @@ def _leftovers(record: ledger.Record, files: Files, machine: Machine) -> list[st
 def _commit(files: Files, machine: Machine, *, renew: bool) -> list[str]:
     """Write, then bring the service, the backups and the folders into line with the ledger."""
     book = ledger.load(files)
+    files.write(daemon.keep_mcp_file(), b"" if any(r.http for r in book.records) else None)
     files.commit()
     notes = []
     if renew:

@@ -40,7 +40,7 @@ def prepare(host: Host, machine: Machine, args: list[str]) -> Launch:
 
 def find_program(host: Host, machine: Machine, asked: str) -> str:
     if host.launch is None or host.program is None:
-        cause = "needs no gateway" if host.adapter else "is not started from a terminal"
+        cause = "needs no gateway" if host.adapter else "cannot be wired for a single run"
         raise CtxeditError(f"{host.title} {cause}. Use `ctxedit setup {host.name}`.")
     name = asked if os.sep in asked or "/" in asked else host.program
     if found := machine.which(name):

@@ -39,6 +39,7 @@ class Record(msgspec.Struct):
     inherited: dict[str, str] = {}
     entries: list[Entry] = []
     native: bool = False
+    http: bool = False
 
 
 class Ledger(msgspec.Struct):

@@ -36,6 +36,12 @@ class Machine:
     def xdg_config(self) -> Path:
         return self.folder("XDG_CONFIG_HOME", self.home / ".config")
 
+    def xdg_data(self) -> Path:
+        return self.folder("XDG_DATA_HOME", self.home / ".local" / "share")
+
+    def local_app_data(self) -> Path:
+        return self.folder("LOCALAPPDATA", self.home / "AppData" / "Local")
+
     def app_data(self) -> Path:
         """Where Electron apps keep their settings."""
         if self.platform == "win32":

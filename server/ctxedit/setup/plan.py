@@ -28,8 +28,8 @@ class Plan:
 
     def reached(self) -> list[str]:
         """The upstreams that the host's settings lead to."""
-        urls = (s.value for s in self.connection.settings if self.routes.is_route(s.value))
-        return list(dict.fromkeys(map(self.routes.upstream_of, urls)))
+        urls = [s.value for s in self.connection.settings if self.routes.is_route(s.value)]
+        return list(dict.fromkeys(map(self.routes.upstream_of, [*urls, *self.connection.in_shell])))
 
     def standing(self) -> Standing:
         """Where the host stands once the plan is carried out."""

@@ -13,7 +13,9 @@ def outcome(host: Host, result: Outcome, *, dry_run: bool) -> str:
         heading = "nothing to change"
     lines = [f"{host.title}: {heading}", *(f"  {change}" for change in result.changes)]
     for number, step in enumerate(result.steps, 1):
-        lines.append(f"  {number}. {textwrap.indent(step, ' ' * 5).lstrip()}")
+        words, _, to_paste = step.partition("\n\n")
+        lines.append(f"  {number}. {textwrap.indent(words, ' ' * 5).lstrip()}")
+        lines += ["", to_paste, ""] if to_paste else []
     if result.standing:
         lines += _standing("Effect", result.standing)
     lines += [f"  note: {note}" for note in result.notes]
@@ -22,8 +24,8 @@ def outcome(host: Host, result: Outcome, *, dry_run: bool) -> str:
     return printable("\n".join(lines))
 
 
-def gateway(lines: list[str]) -> str:
-    return printable("gateway: " + "\n  ".join(lines))
+def section(label: str, lines: list[str]) -> str:
+    return printable(f"{label}: " + "\n  ".join(lines))
 
 
 def finding(host: Host, found: Finding) -> str:

@@ -28,6 +28,8 @@ class Routes:
         loaded = config.load(config.config_path())
         self.port = loaded.port
         self.gateway = f"http://{LOOPBACK}:{loaded.port}"
+        self.mcp_port = loaded.mcp_port
+        self.mcp = f"http://{LOOPBACK}:{loaded.mcp_port}/mcp"
         self.upstreams = dict(loaded.upstreams)
         self.added: dict[str, str] = {}
 

@@ -24,9 +24,14 @@ class Providers:
     # Those that are left as they are, and why.
     direct: dict[str, str] = field(default_factory=dict)
 
+    def settings(self) -> list[Setting]:
+        return [setting for group in self.routed.values() for setting in group]
+
+    def notes(self) -> list[str]:
+        return [f"{name} stays direct: {why}." for name, why in self.direct.items()]
+
     def connection(self, default: str | None, fix: str) -> Connection:
         """`default` is the provider that the host starts with."""
-        notes = [f"{name} stays direct: {why}." for name, why in self.direct.items()]
         if not self.routed:
             found = "".join(f" ({name}: {why})" for name, why in self.direct.items())
             raise NotLive(f"none of its providers can go through the gateway{found}", fix)
@@ -36,7 +41,7 @@ class Providers:
             obstacle = NotLive(
                 f"its default provider, {default}, stays direct", f"choose a model of {others}"
             )
-        return Connection([s for group in self.routed.values() for s in group], notes, obstacle)
+        return Connection(self.settings(), self.notes(), obstacle)
 
 
 def no_single_url(where: str) -> NotLive:

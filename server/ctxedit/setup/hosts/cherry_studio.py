@@ -9,17 +9,14 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ctxedit.hosts import cherry_studio
-from ctxedit.setup.host import SERVER, Change, Connection, Host, Standing, mcp_server
+from ctxedit.setup.host import SERVER, Connection, Host, Standing, mcp_server
+from ctxedit.setup.hosts import _pasted
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
 
 def _folder(machine: Machine) -> Path:
     return machine.app_data() / cherry_studio.FOLDER
-
-
-def _install(machine: Machine) -> list[Change]:
-    return []
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
@@ -52,14 +49,11 @@ def _native(machine: Machine) -> Standing | None:
 def _steps(machine: Machine, routes: Routes) -> list[str]:
     servers = json.dumps({"mcpServers": {SERVER: {"name": SERVER, **mcp_server()}}})
     link = quote(base64.b64encode(servers.encode("ascii")), safe="")
-    addresses = [f"  {url} -> {routes.gateway}/{name}" for name, url in routes.upstreams.items()]
     return [
         "Open this link, then switch the server on in Settings > MCP and for your assistant:\n"
         f"  cherrystudio://mcp/install?servers={link}\n"
         f"Or import this JSON there:\n  {servers}",
-        "To go live, change the start of the API Host in Settings > Model Provider:\n"
-        + "\n".join(addresses)
-        + "\nFor another provider, first add it under [upstreams] in ctxedit's config.toml.",
+        _pasted.addresses(routes, "the API Host in Settings > Model Provider"),
     ]
 
 
@@ -67,7 +61,7 @@ HOST = Host(
     "cherry-studio",
     "Cherry Studio",
     _folder,
-    _install,
+    _pasted.no_files,
     _connect,
     steps=_steps,
     native=_native,

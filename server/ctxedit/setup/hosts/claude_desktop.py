@@ -14,7 +14,7 @@ def _folder(machine: Machine) -> Path:
     if machine.platform != "win32":
         return usual
     # An MSIX install sees its package's copy of a file if there is one, or else the usual one.
-    packages = machine.folder("LOCALAPPDATA", machine.home / "AppData" / "Local") / "Packages"
+    packages = machine.local_app_data() / "Packages"
     folders = [*sorted(packages.glob("Claude_*/LocalCache/Roaming/Claude")), usual]
     return next((folder for folder in folders if (folder / _CONFIG).exists()), folders[0])
 

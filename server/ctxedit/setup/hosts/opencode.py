@@ -124,8 +124,7 @@ def _managed_files(machine: Machine) -> list[Path]:
 
 
 def _providers(machine: Machine, routes: Routes, layers: list[Path]) -> Providers:
-    data = machine.folder("XDG_DATA_HOME", machine.home / ".local" / "share")
-    logins = machine.files.table(data / "opencode" / "auth.json")
+    logins = machine.files.table(machine.xdg_data() / "opencode" / "auth.json")
     # Naming a provider in the config switches it on, so only those in use are named.
     names = [name for path in layers for name in machine.files.table(path, "provider")]
     names += [name for name in logins if lookup(logins, (name, "type")) != "wellknown"]

@@ -1,0 +1,48 @@
+"""Open WebUI. It takes MCP over HTTP only, and keeps its settings in its database.
+
+Sources: backend/open_webui/config.py and routers/configs.py in open-webui/open-webui.
+"""
+
+import json
+
+from ctxedit.setup.host import SERVER, Host
+from ctxedit.setup.hosts import _pasted
+from ctxedit.setup.machine import Machine
+from ctxedit.setup.routes import Routes
+
+
+def _steps(machine: Machine, routes: Routes) -> list[str]:
+    token = _pasted.token()
+    connection = {
+        "type": "mcp",
+        "url": routes.mcp,
+        "path": "",
+        "auth_type": "bearer",
+        "key": token,
+        "config": {"enable": True},
+        "info": {"id": SERVER, "name": SERVER},
+    }
+    return [
+        "In the admin's Settings > Integrations, add a connection under External Tool Servers:\n"
+        "  Type: MCP Streamable HTTP\n"
+        f"  ID and Name: {SERVER}\n"
+        f"  URL: {routes.mcp}\n"
+        f"  Auth: Bearer, with the key {token}\n"
+        "Or, before Open WebUI's very first start, set this variable:\n\n"
+        f"TOOL_SERVER_CONNECTIONS='{json.dumps([connection])}'",
+        _pasted.addresses(routes, "each URL in the admin's Settings > Connections"),
+        f"In a chat, switch {SERVER} on under Integrations > Tools.",
+        _pasted.in_docker(machine),
+    ]
+
+
+HOST = Host(
+    "open-webui",
+    "Open WebUI",
+    _pasted.no_folder,
+    _pasted.no_files,
+    _pasted.connect_as("open-webui"),
+    program="open-webui",
+    steps=_steps,
+    http=True,
+)
