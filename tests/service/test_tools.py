@@ -71,7 +71,7 @@ async def test_references_keep_their_meaning_through_a_clear_and_a_slid_window(w
             "5 times",
         ),
         ("edit_message", {"message": "m5", "text": "x"}, "protected", "latest message"),
-        ("search_context", {"limit": 0}, "invalid_arguments", "limit"),
+        ("search_context", {"limit": -1}, "invalid_arguments", "limit"),
         ("undo", {}, "nothing_to_undo", "no change"),
     ],
 )

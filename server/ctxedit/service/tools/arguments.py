@@ -12,6 +12,18 @@ from ctxedit.service.results import Reason, Refusal
 _PLACE = "A reference (m7, m7.2) or a quote from one message"
 
 
+def _is_blank(value: object) -> bool:
+    if isinstance(value, list):
+        return all(map(_is_blank, value))
+    return not (value.strip() if isinstance(value, str) else value)
+
+
+def _tidied(value: object) -> object:
+    if isinstance(value, list):
+        return [_tidied(item) for item in value if not _is_blank(item)]
+    return well_formed(value) if isinstance(value, str) else value
+
+
 class Arguments(BaseModel):
     # Hosts add arguments of their own.
     model_config = ConfigDict(extra="ignore", frozen=True, coerce_numbers_to_str=True)
@@ -22,12 +34,18 @@ class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Hosts turn an argument that was left out into null, and the other way round."""
+        """A blank optional argument counts as left out: models and hosts fill them all in."""
+        literal = cls._literal(given)
         return {
-            name: well_formed(value) if isinstance(value, str) else value
+            name: _tidied(value)
             for name, value in given.items()
-            if value is not None
+            if not _is_blank(value) or (name in literal and isinstance(value, str | int))
         }
+
+    @classmethod
+    def _literal(cls, given: Mapping[str, Any]) -> set[str]:
+        """The arguments that mean what they say even when blank."""
+        return {name for name, field in cls.model_fields.items() if field.is_required()}
 
 
 class Clear(Arguments):
@@ -58,6 +76,12 @@ Reword the user's messages only when they ask and give the new words."""
     text: Annotated[str, Field(description="The whole new text")] = ""
     find: Annotated[str, Field(description="Must occur exactly once")] = ""
     replace: str | None = None
+
+    @classmethod
+    def _literal(cls, given: Mapping[str, Any]) -> set[str]:
+        # White space can be found, and an empty replacement deletes.
+        replacing = {"find", "replace"} if _is_blank(given.get("text")) else set()
+        return super()._literal(given) | replacing
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
