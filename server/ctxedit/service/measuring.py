@@ -82,14 +82,16 @@ def usage_of(
         then = _with_reply(upcoming.sent, upcoming).counts.total()
         estimated = contents.counts.total() != then or last.output_tokens is None
         scale = (last.input_tokens + output) / (then or 1)
+    window = _window(last, upcoming, sizes)
+    output_limit = settings.output_limit(upcoming.received) if upcoming else None
     return usage.measure(
         contents.counts,
         scale,
         estimated=estimated,
         reported=last.input_tokens,
         whole=upcoming is not None,
-        window=_window(last, upcoming, sizes),
-        output_limit=settings.output_limit(upcoming.received) if upcoming else None,
+        window=window,
+        output_limit=windows.reserved(last.model, window, output_limit or 0),
     )
 
 
