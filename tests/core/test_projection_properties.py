@@ -23,8 +23,9 @@ from tests.support.wires import WIRES
 RULES = "<system-reminder>\nCLAUDE.md says: use tabs.\n</system-reminder>\n"
 # The provider's rules for these models are in tests/support/provider.
 MODELS = {
-    "anthropic": ["strict", "bound", "manual", "with-system"],
+    "anthropic": ["strict", "bound", "manual", "with-system", "deepseek", "kimi-manual"],
     "openai-chat": ["strict", "deepseek", "anthropic/strict"],
+    "openai-responses": ["strict", "deepseek"],
 }
 
 
@@ -40,7 +41,7 @@ class Simulation:
 
     def body(self):
         body = self.wire.body(self.model, "Be brief.", self.history)
-        if self.model == "manual":
+        if "manual" in self.model:
             body["thinking"] = {"type": "enabled", "budget_tokens": 1024}
         return json.dumps(body, indent=1).encode()
 

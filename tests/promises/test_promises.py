@@ -154,7 +154,7 @@ async def test_p4_a_sibling_call_comes_through_whole_and_an_unfinished_one_is_na
     assert "a.txt" in world.sent.text
     assert "sibling output" in world.sent.text
 
-    first_of_reply = len(chat.history) + 2
+    first_of_reply = sum(item.get("type") != "reasoning" for item in chat.history) + 2
     await chat.say(
         "Exclude the last messages",
         calls=[

@@ -6,17 +6,39 @@ view under which each block was written, and a block is sent only while the view
 same. So an edit drops the blocks after it, those written since are kept, and an undo drops these.
 
 A dialect may seal other blocks that are right only for the messages that they were written after.
+
+*Unbound* reasoning is the other kind, such as DeepSeek's: the provider does not check it, but wants
+it back with its step. It may quote what an edit has removed, so where the first kind would be
+dropped, this keeps its place and a note replaces its text. With no edit before it, it stays.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+from ctxedit.core import notes
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
+from ctxedit.core.pairs import step_around
 from ctxedit.core.seams import Projection
+
+_UNSIGNED = "unsigned:"
+
+
+def unsigned_seal(text: str) -> str:
+    """Stands in for a signature, so that the gateway can note the view of reasoning with none."""
+    return f"{_UNSIGNED}{digest(*text.split()):x}"
+
+
+def is_unsigned(block: Block) -> bool:
+    return block.seal.startswith(_UNSIGNED)
 
 
 def drop_invalid_reasoning(
-    projection: Projection, views: Mapping[int, int], *, view: int = 0, turn_needs_it: bool = False
+    projection: Projection,
+    views: Mapping[int, int],
+    *,
+    view: int = 0,
+    turn_needs_it: bool = False,
+    is_unbound: Callable[[Block], bool] = is_unsigned,
 ) -> int:
     """Change the projection in place, and return the view that the next reply is written under.
 
@@ -36,18 +58,62 @@ def drop_invalid_reasoning(
                 block
                 for place, block in enumerate(message.blocks)
                 if not block.seal
+                or is_unbound(block)
                 or (place < intact and views.get(digest(block.seal), 0) == view)
                 or (block.kind is Kind.REASONING and position >= turn)
                 # The host has dropped what this sums up.
                 or (block.kind is Kind.SUMMARY and origins[position] == 0)
             ]
-            message = sent[position] = message.with_blocks(valid)
+            message = _blank_stale(message.with_blocks(valid), views, view, is_unbound)
+            sent[position] = message
         if not message.raw:
             view = digest(view, position, *(block.text for block in message.blocks))
     if expected != len(projection.draft.messages):
         view = digest(view, expected, len(projection.draft.messages))
-    _reopen_turn(projection, turn)
+    _reopen_turn(projection, turn, is_unbound)
     return view
+
+
+def lost_reasoning(
+    projection: Projection, is_unbound: Callable[[Block], bool]
+) -> Iterator[tuple[int, Message]]:
+    """Each step that no longer opens with its unbound reasoning, the last one first.
+
+    Gives the step's position, and the host's message that began with that reasoning. A message
+    that stands in for removed ones counts as the last step among them.
+    """
+    messages, sent, origins = projection.draft.messages, projection.messages, projection.origins
+    for position in reversed(range(1, len(sent))):
+        message, origin = sent[position], origins[position]
+        is_untouched = message.raw and origins[position - 1] == origin - 1
+        if is_untouched or message.role is not Role.ASSISTANT or _opening_reasoning(message):
+            continue
+        start = step_around(messages, origin if message.raw or message.source else origin - 1).start
+        is_first = sent[position - 1].role is not Role.ASSISTANT or origins[position - 1] < start
+        if is_first and (block := _opening_reasoning(messages[start])) and is_unbound(block):
+            yield position, messages[start]
+
+
+def _opening_reasoning(message: Message) -> Block | None:
+    return next((block for block in message.blocks[:1] if block.kind is Kind.REASONING), None)
+
+
+def _blank_stale(
+    message: Message, views: Mapping[int, int], view: int, is_unbound: Callable[[Block], bool]
+) -> Message:
+    """Unbound reasoning is stale after an edit that it did not see, or one in its own message."""
+    original = (message.source or message).blocks
+    is_edited = any(b.kind is not Kind.REASONING and b not in message.blocks for b in original)
+
+    def is_stale(block: Block) -> bool:
+        # What is not in the original is the user's own rewording.
+        if not (block.text and is_unbound(block) and block in original):
+            return False
+        return is_edited or view not in (0, views.get(digest(block.seal), 0))
+
+    return message.with_blocks(
+        replace(block, text=notes.REMOVED) if is_stale(block) else block for block in message.blocks
+    )
 
 
 def _with_nothing_changed_before(message: Message) -> int:
@@ -74,7 +140,7 @@ def _ends_turn(message: Message) -> bool:
     return message.role is Role.USER and Kind.RESULT not in message.kinds
 
 
-def _reopen_turn(projection: Projection, turn: int) -> None:
+def _reopen_turn(projection: Projection, turn: int, is_unbound: Callable[[Block], bool]) -> None:
     sent = projection.messages
     first = next((p for p in range(turn, len(sent)) if sent[p].role is Role.ASSISTANT), None)
     if first is None or _sealed_reasoning(sent[first]):
@@ -83,7 +149,8 @@ def _reopen_turn(projection: Projection, turn: int) -> None:
     for message in reversed(projection.draft.messages[: projection.origins[first] + 1]):
         if _ends_turn(message):
             break
-        opening = [replace(block, slot=None) for block in _sealed_reasoning(message)] or opening
+        bound = [block for block in _sealed_reasoning(message) if not is_unbound(block)]
+        opening = [replace(block, slot=None) for block in bound] or opening
     sent[first] = sent[first].with_blocks([*opening, *sent[first].blocks])
 
 

@@ -9,7 +9,9 @@ wire      JSON as hosts really send it
 session   the same for hosts with a native adapter; `pi_session` and `dsh_session` are two
 
 The dialects are `anthropic` (with `anthropic_blocks` and `anthropic_repairs`), `openai_chat` (with
-`chat_reasoning`), `openai_responses` (with `responses_items`), `gemini` and `ollama`.
+`chat_reasoning` and `chat_usage`), `openai_responses` (with `responses_items`), `gemini` and
+`ollama`. `third_party` tells the reasoning of DeepSeek, Kimi and the like from that of the makers
+whose dialects they borrow.
 """
 
 from urllib.parse import unquote

@@ -1,13 +1,14 @@
 """Anthropic Messages, from Anthropic itself or through Vertex AI."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
+from uuid import UUID
 
 from ctxedit.core.messages import Block, Message, Role, digest
 from ctxedit.core.reasoning import drop_invalid_reasoning
 from ctxedit.core.seams import Projection
-from ctxedit.dialects import anthropic_blocks, anthropic_repairs, base, wire
+from ctxedit.dialects import anthropic_blocks, anthropic_repairs, base, third_party, wire
 from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply
 from ctxedit.dialects.request import Request
 from ctxedit.dialects.wire import Json
@@ -58,7 +59,7 @@ class Anthropic(Dialect):
     def mend(
         self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
     ) -> Mended:
-        mended = Mended()
+        mended, is_unbound = Mended(), third_party.unbound_in(request)
         if unloaded := anthropic_repairs.unloaded_tools(request, projection):
             mended.fields["tools"] = [
                 base.without(tool, "defer_loading") if tool.get("name") in unloaded else tool
@@ -69,7 +70,9 @@ class Anthropic(Dialect):
             views,
             view=digest(view, *sorted(unloaded)) if unloaded else view,
             turn_needs_it=(request.field("thinking") or {}).get("type") == "enabled",
+            is_unbound=is_unbound,
         )
+        anthropic_repairs.keep_thinking(projection, is_unbound)
         anthropic_repairs.restate_tool_changes(request, projection)
         return mended
 
@@ -92,16 +95,17 @@ class Anthropic(Dialect):
             "model": self.model(request, path),
             "usage": usage,
         }
+        content: list[Json] = [{"type": "text", "text": text}]
+        if third_party.answers_need_reasoning(request):
+            signature = str(UUID(int=digest(text, request.body), version=4))
+            thinking = {"thinking": third_party.OWN_REASONING, "signature": signature}
+            content.insert(0, {"type": "thinking"} | thinking)
         if not request.field("stream"):
-            whole = message | end | {"content": [{"type": "text", "text": text}]}
-            return "application/json", wire.dumps(whole)
+            return "application/json", wire.dumps(message | end | {"content": content})
         start: Json = message | dict.fromkeys(end) | {"content": []}
-        empty, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
         return "text/event-stream", wire.sse(
             {"type": "message_start", "message": start},
-            {"type": "content_block_start", "index": 0, "content_block": empty},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
+            *_content_events(content),
             {"type": "message_delta", "delta": end, "usage": usage},
             {"type": "message_stop"},
             named=True,
@@ -110,6 +114,17 @@ class Anthropic(Dialect):
     def error(self, status: int, message: str) -> Json:
         kind = _ERRORS.get(status, "invalid_request_error" if status < 500 else "api_error")
         return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def _content_events(content: list[Json]) -> Iterator[Json]:
+    for index, part in enumerate(content):
+        fields = base.without(part, "type")
+        empty = part | dict.fromkeys(fields, "")
+        yield {"type": "content_block_start", "index": index, "content_block": empty}
+        for key, value in fields.items():
+            delta = {"type": f"{key}_delta", key: value}
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
 
 
 class _Reply(Reply):

@@ -5,11 +5,13 @@ messages that the model had: a summary that the provider made of them, and citat
 documents and number them by their order.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from ctxedit.core import notes
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
-from ctxedit.dialects import base, wire
+from ctxedit.core.reasoning import is_unsigned, unsigned_seal
+from ctxedit.dialects import base, third_party, wire
 from ctxedit.dialects.base import Piece
 from ctxedit.dialects.wire import Json
 
@@ -36,6 +38,9 @@ def read(item: Json) -> tuple[Role, list[Block]]:
 
 def write(message: Message, item: Json | None) -> Json:
     item = item or {"role": message.role.value, "content": []}
+    if message.source and Kind.REASONING not in message.kinds:
+        lost = filter(third_party.has_their_form, message.source.blocks[:1])
+        message = message.with_blocks([*map(note_for, lost), *message.blocks])
     content = parts_of(item) if message.sealed else item["content"]
     every = list(base.pieces(message))
     kept = [piece for piece in every if piece.slot != _CITATIONS]
@@ -45,6 +50,11 @@ def write(message: Message, item: Json | None) -> Json:
     if not kept or kept[-1].kind is Kind.REASONING:
         kept.append(Piece(None, [Block(Kind.ANSWER, notes.REMOVED)]))
     return item | {"content": base.rewrite_content(content, kept, _write)}
+
+
+def note_for(thinking: Block) -> Block:
+    """A thinking block that keeps the signature of a removed one."""
+    return replace(thinking, text=notes.REMOVED, slot=None)
 
 
 def parts_of(item: Json) -> list[Json]:
@@ -80,8 +90,9 @@ def _read(role: Role, part: Json, slot: int) -> list[Block]:
                 Block(Kind.RESULT, base.flatten(content), slot, part["tool_use_id"], loads=tools)
             ]
         case "thinking" | "redacted_thinking":
-            seal = part.get("signature") or part.get("data") or ""
-            return [Block(Kind.REASONING, part.get("thinking") or "", slot, name=kind, seal=seal)]
+            text = part.get("thinking") or ""
+            seal = part.get("signature") or part.get("data") or unsigned_seal(text)
+            return [Block(Kind.REASONING, text, slot, name=kind, seal=seal)]
         case "image" | "document":
             return [base.opaque_block(Kind.MEDIA, kind, part.get("source"), slot)]
         case "compaction" if part.get("content"):
@@ -113,7 +124,8 @@ def _write(part: Json | None, piece: Piece) -> Json:
     block = piece.blocks[0]
     if part is None and block.seal:
         if block.name == "thinking":
-            return {"type": "thinking", "thinking": block.text, "signature": block.seal}
+            signature = "" if is_unsigned(block) else block.seal
+            return {"type": "thinking", "thinking": block.text, "signature": signature}
         return {"type": block.name, "data": block.seal}
     if part is None:
         return {"type": "text", "text": piece.text}

@@ -1,13 +1,15 @@
 """What the rest of an Anthropic request relied on in the blocks that are removed."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from ctxedit.core.messages import Kind, Role
+from ctxedit.core.messages import Block, Kind, Role
+from ctxedit.core.reasoning import lost_reasoning
 from ctxedit.core.seams import Projection
 from ctxedit.dialects import base, wire
-from ctxedit.dialects.anthropic_blocks import MARKER, is_for_one_turn, parts_of
+from ctxedit.dialects.anthropic_blocks import MARKER, is_for_one_turn, note_for, parts_of
 from ctxedit.dialects.request import Request
 
 _MARKER_KEY = b'"%s"' % MARKER.encode()
@@ -26,6 +28,21 @@ def unloaded_tools(request: Request, projection: Projection) -> set[str]:
         if now != block
         for name in block.loads.split()
     }
+
+
+def keep_thinking(projection: Projection, is_unbound: Callable[[Block], bool]) -> None:
+    """A third party's thinking stays with its step, and stays thinking when its text changes."""
+    sent = projection.messages
+    for position, message in enumerate(sent):
+        if message.source and message.sealed:
+            # With no slot it is written afresh. In its old one it would become a text block.
+            sent[position] = message.with_blocks(
+                replace(b, slot=None) if is_unbound(b) and b not in message.source.blocks else b
+                for b in message.blocks
+            )
+    for position, original in lost_reasoning(projection, is_unbound):
+        message = sent[position]
+        sent[position] = message.with_blocks([note_for(original.blocks[0]), *message.blocks])
 
 
 def restate_tool_changes(request: Request, projection: Projection) -> None:

@@ -287,7 +287,10 @@ class _Reply(Reply):
             self._pieces = [] if _opens_call(part) else self._pieces
             self._pieces.append(part)
             if not _get(piece, "willContinue"):
-                self.calls.append(_call(self._pieces))
+                # A blank call has no name, and continues nothing.
+                if _opens_call(self._pieces[0]):
+                    self.calls.append(_call(self._pieces))
+                self._pieces = []
         last = self._parts[-1] if self._parts else {}
         if _is_text(part) and last.get("text") and last.get("thought") == part.get("thought"):
             self._parts[-1] = last | part | {"text": last["text"] + (part.get("text") or "")}

@@ -5,12 +5,14 @@ from typing import ClassVar
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects import base, wire
 from ctxedit.dialects.base import Call, Dialect, Piece, Purpose, Reply
-from ctxedit.dialects.openai_chat import role_of
+from ctxedit.dialects.openai_chat import is_call, role_of
 from ctxedit.dialects.request import Request
 from ctxedit.dialects.wire import Json
 
 # An image's or a call's slot is its index in its own list, after these two.
 _THINKING, _CONTENT, _FIRST_IMAGE = range(3)
+# With a fraction, as Ollama writes it: some clients parse no other form.
+_CREATED_AT = "1970-01-01T00:00:00.000000Z"
 
 
 class Ollama(Dialect):
@@ -31,7 +33,7 @@ class Ollama(Dialect):
             blocks.append(Block(Kind.OTHER, content, _CONTENT))
         for slot, image in enumerate(item.get("images") or [], _FIRST_IMAGE):
             blocks.append(base.opaque_block(Kind.MEDIA, "image", image, slot))
-        for slot, call in enumerate(map(_call, item.get("tool_calls") or []), _first_call(item)):
+        for slot, call in enumerate(map(_call, _calls(item)), _first_call(item)):
             blocks.append(Block(Kind.CALL, call.arguments, slot, call.id, call.name))
         return role or Role.USER, blocks
 
@@ -56,7 +58,7 @@ class Ollama(Dialect):
         return _Reply()
 
     def answer(self, request: Request, path: str, text: str) -> tuple[str, bytes]:
-        head = {"model": self.model(request, path), "created_at": "1970-01-01T00:00:00Z"}
+        head = {"model": self.model(request, path), "created_at": _CREATED_AT}
         end = {"done": True, "done_reason": "stop", "prompt_eval_count": 0, "eval_count": 0}
         said = head | {"message": {"role": "assistant", "content": text}}
         if request.field("stream") is False:
@@ -76,6 +78,10 @@ def _first_call(item: Json) -> int:
     return _FIRST_IMAGE + len(item.get("images") or [])
 
 
+def _calls(item: Json) -> list[Json]:
+    return list(filter(is_call, item.get("tool_calls") or []))
+
+
 def _call(call: Json) -> Call:
     """Ollama gives calls ids, but its own Python client does not send them back."""
     function = call["function"]
@@ -85,7 +91,7 @@ def _call(call: Json) -> Call:
 
 def _write_call(item: Json, piece: Piece) -> Json:
     assert piece.slot is not None
-    call: Json = item["tool_calls"][piece.slot - _first_call(item)]
+    call = _calls(item)[piece.slot - _first_call(item)]
     if not piece.is_changed:
         return call
     return call | {"function": call["function"] | {"arguments": piece.arguments}}
@@ -101,7 +107,7 @@ class _Reply(Reply):
         message = event.get("message") or {}
         for key in self._texts:
             self._texts[key] += message.get(key) or ""
-        for call in message.get("tool_calls") or []:
+        for call in _calls(message):
             self.calls.append(_call(call))
             self._calls.append(call)
         if event.get("done"):

@@ -7,7 +7,7 @@ from ctxedit.core import notes
 from ctxedit.core.messages import Block, Kind, Message, Role, digest, is_distinctive
 from ctxedit.core.reasoning import drop_invalid_reasoning
 from ctxedit.core.seams import Projection
-from ctxedit.dialects import base, chat_reasoning, stream, wire
+from ctxedit.dialects import base, chat_reasoning, chat_usage, stream, wire
 from ctxedit.dialects.base import Call, Dialect, Mended, Piece, Purpose, Reply
 from ctxedit.dialects.request import Request
 from ctxedit.dialects.wire import Json
@@ -52,10 +52,10 @@ class OpenAIChat(Dialect):
         for slot, part in enumerate(parts):
             blocks += _read(role, part, slot)
         for position, call in enumerate(_calls(item)):
-            function = call.get("function") or call["custom"]
+            function = _function(call)
             arguments = wire.text_of(function.get("arguments") or function.get("input") or "")
             slot, call_id = _FIRST_CALL_SLOT - position, call.get("id") or ""
-            blocks.append(Block(Kind.CALL, arguments, slot, call_id, function["name"]))
+            blocks.append(Block(Kind.CALL, arguments, slot, call_id, function.get("name") or ""))
         return role, blocks
 
     def write(self, message: Message, item: Json | None) -> list[Json]:
@@ -74,12 +74,12 @@ class OpenAIChat(Dialect):
             # A message of nothing but reasoning is left empty when that is no longer valid.
             empty = None if calls else notes.REMOVED
             written["content"] = base.rewrite_content(old, content, _write) or empty
-        if calls and item.get("tool_calls"):
+        if calls and any(map(is_call, item.get("tool_calls") or [])):
             written["tool_calls"] = calls
         elif calls:
             written["function_call"] = calls[0]["function"]
         reasoning = next((piece for piece in kept if piece.slot == chat_reasoning.SLOT), None)
-        return [chat_reasoning.write(written, item, reasoning)]
+        return [chat_reasoning.write(written, item | {"tool_calls": _calls(item)}, reasoning)]
 
     def mend(
         self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
@@ -124,10 +124,24 @@ def role_of(item: Json) -> Role | None:
     return _ROLES.get(item["role"].lower())
 
 
+def is_call(entry: Json | None) -> bool:
+    """Some servers put a blank entry beside a plain answer, and hosts may send it back."""
+    return bool(entry and (entry.get("id") or _function(entry).get("name")))
+
+
+def _function(call: Json) -> Json:
+    return call.get("function") or call.get("custom") or {}
+
+
+def _entries(item: Json) -> list[Json]:
+    """The calls of a message or the pieces of calls in a delta, blank ones included."""
+    listed = [entry for entry in item.get("tool_calls") or [] if entry]
+    legacy = item.get("function_call")
+    return listed if not legacy or any(map(is_call, listed)) else [*listed, {"function": legacy}]
+
+
 def _calls(item: Json) -> list[Json]:
-    if legacy := item.get("function_call"):
-        return item.get("tool_calls") or [{"function": legacy}]
-    return item.get("tool_calls") or []
+    return list(filter(is_call, _entries(item)))
 
 
 def _read(role: Role, part: Any, slot: int) -> list[Block]:
@@ -173,11 +187,7 @@ class _Reply(Reply):
         self._finished: set[int] = set()
 
     def feed(self, event: Json) -> None:
-        if usage := event.get("usage"):
-            self.usage.input = base.count(usage, "prompt_tokens")
-            self.usage.output = base.count(usage, "completion_tokens")
-            self.usage.cached = base.count(usage, "prompt_tokens_details", "cached_tokens")
-            self.usage.written = base.count(usage, "prompt_tokens_details", "cache_write_tokens")
+        chat_usage.update(self.usage, event)
         for choice in event.get("choices") or []:
             if choice.get("index"):
                 continue
@@ -186,20 +196,21 @@ class _Reply(Reply):
                 self._texts[key] += _text(delta.get(key))
             for detail in chat_reasoning.details_in(delta):
                 chat_reasoning.grow(self._details, detail)
-            for call in _calls(delta):
-                self._grow(call)
             is_whole = "message" in choice and "delta" not in choice
+            for call in _calls(delta) if is_whole else _entries(delta):
+                self._grow(call)
             self.done = self.done or is_whole or bool(choice.get("finish_reason"))
         self.done = self.done or stream.DONE in event
         self._collect()
 
     def items(self) -> list[Json]:
-        parts = {**self._texts, chat_reasoning.DETAILS: self._details, "tool_calls": self._calls}
+        calls = [call for call in self._calls if call["function"]["name"]]
+        parts = {**self._texts, chat_reasoning.DETAILS: self._details, "tool_calls": calls}
         item = {key: value for key, value in parts.items() if value}
         return [{"role": "assistant"} | item] if item else []
 
     def _grow(self, delta: Json) -> None:
-        given = delta.get("function") or delta.get("custom") or {}
+        given = _function(delta)
         index, name, call_id = delta.get("index") or 0, given.get("name"), delta.get("id")
         call = self._by_index.get(index)
         # Servers that number every call 0 start the next with a new id, or with a name again.
@@ -212,6 +223,8 @@ class _Reply(Reply):
         function["name"] = name or function["name"]
         more = wire.text_of(given.get("arguments", given.get("input")) or "")
         so_far = function["arguments"]
+        if more == "{}" and not name and _is_whole(so_far):
+            return  # A blank entry after a finished call.
         # Some servers send all the arguments so far each time.
         is_cumulative = more.startswith(so_far) and more.startswith("{")
         function["arguments"] = more if is_cumulative else so_far + more
@@ -224,7 +237,7 @@ class _Reply(Reply):
     def _collect(self) -> None:
         for position, call in enumerate(self._calls):
             name, arguments = call["function"]["name"], call["function"]["arguments"]
-            if position not in self._finished and (self.done or (name and _is_whole(arguments))):
+            if name and position not in self._finished and (self.done or _is_whole(arguments)):
                 self._finished.add(position)
                 self.calls.append(Call(call["id"], name, arguments or "{}"))
 

@@ -2,7 +2,8 @@
 
 Items lean on each other, so a projection is mended:
 
-- Reasoning goes when the item after it is removed or changed.
+- Reasoning goes when the item after it is removed or changed. A third party wants it with all that
+  stays of its step, and gets a note in its place.
 - The provider knows by their ids which items followed a reasoning item. From the first of them
   that is removed or changed, the rest lose their ids, or get others where an id is required.
 - What the provider ran itself stays or goes with the other items of the same call, and a program
@@ -14,12 +15,15 @@ alike, which are the very chats that must be kept apart.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
+from ctxedit.core.notes import REMOVED
 from ctxedit.core.pairs import step_around
+from ctxedit.core.reasoning import drop_invalid_reasoning, lost_reasoning
 from ctxedit.core.seams import Draft, Projection, close_gaps
-from ctxedit.dialects import base, responses_items, wire
+from ctxedit.dialects import base, responses_items, third_party, wire
 from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply
 from ctxedit.dialects.openai_chat import OpenAIChat
 from ctxedit.dialects.request import Request
@@ -71,9 +75,14 @@ class OpenAIResponses(Dialect):
             again = close_gaps(draft)
             projection.messages, projection.origins = again.messages, again.origins
         _move_notes_into_answers(projection.messages)
+        view = drop_invalid_reasoning(projection, views, view=view)
         _unlink_reasoning(projection)
+        for position, original in lost_reasoning(projection, third_party.unbound_in(request)):
+            note = replace(original.blocks[0], text=REMOVED)
+            projection.messages.insert(position, original.with_blocks([note]))
+            projection.origins.insert(position, projection.origins[position])
         self._load_deferred_tools(projection)
-        return Mended()
+        return Mended(view=view)
 
     def reply(self) -> Reply:
         return _Reply()
@@ -83,6 +92,9 @@ class OpenAIResponses(Dialect):
         mark = f"ctxedit{digest(text, request.body):x}"
         part = {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
         item = {"id": f"msg_{mark}", "type": "message", "role": "assistant", "status": "completed"}
+        output = [item | {"content": [part]}]
+        if third_party.answers_need_reasoning(request):
+            output.insert(0, responses_items.reasoning(f"rs_{mark}", third_party.OWN_REASONING))
         response = {
             # The provider has no record of this answer, so a chain goes on from where it was.
             "id": request.field("previous_response_id") or f"resp_{mark}",
@@ -90,7 +102,7 @@ class OpenAIResponses(Dialect):
             "created_at": 0,
             "status": "completed",
             "model": self.model(request, path),
-            "output": [item | {"content": [part]}],
+            "output": output,
             "parallel_tool_calls": True,
             "tool_choice": "auto",
             "tools": [],
@@ -226,17 +238,21 @@ def _reasoned_group(messages: Sequence[Message], index: int) -> tuple[range, ran
 
 
 def _events(response: Json) -> Iterator[tuple[str, Json]]:
-    [item] = response["output"]
+    *reasoning, item = response["output"]
     [part] = item["content"]
     begun = {"status": "in_progress"}
-    at = {"item_id": item["id"], "output_index": 0, "content_index": 0}
+    place = {"output_index": len(reasoning)}
+    at = place | {"item_id": item["id"], "content_index": 0}
     yield "created", {"response": response | begun | {"output": [], "usage": None}}
-    yield "output_item.added", {"output_index": 0, "item": item | begun | {"content": []}}
+    for index, thought in enumerate(reasoning):
+        yield "output_item.added", {"output_index": index, "item": thought}
+        yield "output_item.done", {"output_index": index, "item": thought}
+    yield "output_item.added", place | {"item": item | begun | {"content": []}}
     yield "content_part.added", at | {"part": part | {"text": ""}}
     yield "output_text.delta", at | {"delta": part["text"], "logprobs": []}
     yield "output_text.done", at | {"text": part["text"], "logprobs": []}
     yield "content_part.done", at | {"part": part}
-    yield "output_item.done", {"output_index": 0, "item": item}
+    yield "output_item.done", place | {"item": item}
     yield "completed", {"response": response}
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
+from ctxedit.core.notes import REMOVED
+from ctxedit.core.reasoning import unsigned_seal
 from ctxedit.dialects import base, wire
 from ctxedit.dialects.base import Piece
 from ctxedit.dialects.wire import Json
@@ -53,6 +55,8 @@ def write(message: Message, item: Json | None) -> list[Json]:
     kept = list(base.pieces(message))
     if item is None:
         return [_message(message.role, [piece.text for piece in kept])]
+    if _type(item) == "reasoning":
+        return [reasoning(item.get("id"), message.text_of(Kind.REASONING) or REMOVED)]
     item = _disowned(item)
     if _type(item) == "message":
         return [_write_message(message.role, item, kept)]
@@ -62,6 +66,12 @@ def write(message: Message, item: Json | None) -> list[Json]:
         if piece.slot is not None:
             written += _write_other(message.role, item, piece) if piece.is_changed else [item]
     return written
+
+
+def reasoning(id: str | None, text: str) -> Json:
+    """A reasoning item in plain text, as third parties write and want it."""
+    content = [{"type": "reasoning_text", "text": text}]
+    return {"type": "reasoning", "summary": [], "content": content} | ({"id": id} if id else {})
 
 
 def still_loads(search: Message) -> bool:
@@ -155,7 +165,10 @@ def _read_other(kind: str, item: Json) -> tuple[Role, Block]:
     label = f"[{kind}]"
     if kind == "reasoning":
         parts = [*(item.get("summary") or []), *(item.get("content") or [])]
-        return Role.ASSISTANT, Block(Kind.REASONING, base.flatten(parts), 0)
+        text = base.flatten(parts)
+        is_signed = item.get("encrypted_content") or item.get("signature")
+        seal = unsigned_seal(text) if item.get("content") and not is_signed else ""
+        return Role.ASSISTANT, Block(Kind.REASONING, text, 0, seal=seal)
     if kind in _SETTINGS or item.get("role") in ("system", "developer"):
         return Role.SYSTEM, Block(Kind.STANDING, label, 0, name=kind)
     if kind in _REMINDERS:

@@ -11,7 +11,10 @@ It is the independent judge of every projection, so it imports nothing from ctxe
 A word in the model's name switches on a rule that only some models have:
 
     strict     user and assistant alternate, and the user comes first
-    deepseek   an assistant message with calls keeps its `reasoning_content`
+    deepseek   the model always reasons, and a step with calls must come back with its reasoning:
+               `reasoning_content`, a thinking block (signed with a UUID that nothing checks),
+               or a `reasoning_text` item. With tools, so must any step but on Anthropic's route
+    kimi       the same on Anthropic's route, with signatures that look like Anthropic's
     bound      a thinking block is valid only after what preceded it when it was written
 
 Signatures and ids carry what a provider would remember, so `refusal` needs no server.

@@ -1,6 +1,9 @@
 """Anthropic Messages."""
 
+import base64
 import json
+import secrets
+import uuid
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -137,6 +140,7 @@ def check(request: Request) -> None:
     _check_cache_markers(body)
     _check_tools(request)
     _check_thinking_placement(request, runs)
+    _check_thinking_is_passed_back(request, runs)
     _check_signatures(request)
 
 
@@ -322,6 +326,20 @@ def _check_thinking_placement(request: Request, runs: list[Run]) -> None:
         )
 
 
+def _is_third_party(request: Request) -> bool:
+    return "deepseek" in request.model or "kimi" in request.model
+
+
+def _check_thinking_is_passed_back(request: Request, runs: list[Run]) -> None:
+    is_off = (request.body.get("thinking") or {}).get("type") == "disabled"
+    for run in runs if _is_third_party(request) and not is_off else []:
+        first = run.blocks[0]
+        require(
+            not run.of("tool_use") or (first["type"] == "thinking" and "signature" in first),
+            "The `content[].thinking` in the thinking mode must be passed back to the API.",
+        )
+
+
 def _thought(run: Run) -> bool:
     marked = any(call["id"].startswith(CALL_AFTER_THINKING) for call in run.of("tool_use"))
     return marked or bool(run.of(*THINKING))
@@ -408,7 +426,7 @@ def _replay(request: Request) -> tuple[Prefix, list[str]]:
     """The prefix of the next answer, and the paths of the thinking blocks that no longer fit."""
     prefix, stale = Prefix(request.body), []
     for at, role, block in _located(request.body):
-        if block["type"] in THINKING:
+        if block["type"] in THINKING and not _is_third_party(request):
             seal, _, record = _signature(block).partition("/")
             require(
                 seal == _seal(block, record),
@@ -437,7 +455,12 @@ def sign(body: Json) -> Json:
 
 def output(request: Request, reply: Reply) -> list[Json]:
     content: list[Json] = []
-    if reply.thinking is not None:
+    if _is_third_party(request):
+        opaque = base64.b64encode(secrets.token_bytes(96)).decode("ascii")
+        signature = str(uuid.uuid4()) if "deepseek" in request.model else opaque
+        thinking = reply.thinking or wire.THOUGHT
+        content.append({"type": "thinking", "thinking": thinking, "signature": signature})
+    elif reply.thinking is not None:
         content.append({"type": "thinking", "thinking": reply.thinking})
         _replay(request)[0].sign(content[0])
     if reply.text:

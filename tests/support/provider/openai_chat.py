@@ -116,7 +116,7 @@ def output(request: Request, reply: Reply) -> list[Json]:
     elif reply.thinking is not None:
         message["reasoning_content"] = reply.thinking
     elif "deepseek" in request.model and (reply.calls or request.body.get("tools")):
-        message["reasoning_content"] = "A tool will help."
+        message["reasoning_content"] = wire.THOUGHT
     if reply.calls:
         message["tool_calls"] = [
             {

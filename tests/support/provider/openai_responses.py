@@ -2,8 +2,10 @@
 
 import base64
 import json
+import uuid
 import zlib
 from collections.abc import Iterator
+from itertools import groupby
 
 from . import openai_chat, wire
 from .exchange import Call, Reply
@@ -192,6 +194,8 @@ def check(request: Request) -> None:
     require(len(ids) == len(set(ids)), "Duplicate item found. Remove duplicate items.")
     _check_pairs(history)
     _check_reasoning_pairs(history)
+    if "deepseek" in request.model:
+        _check_reasoning_is_passed_back(request, history)
 
 
 def _check_message(at: str, message: Json) -> None:
@@ -209,7 +213,7 @@ def _check_message(at: str, message: Json) -> None:
 
 def _check_reasoning(at: str, item: Json, request: Request) -> None:
     require(isinstance(item.get("summary"), list), f"Missing required parameter: '{at}.summary'.")
-    if request.body.get("store") is False and item.get("id"):
+    if request.body.get("store") is False and item.get("id") and not item.get("content"):
         require(
             item.get("encrypted_content"),
             f"Item with id '{item['id']}' not found. Nothing is kept when `store` is false.",
@@ -255,6 +259,17 @@ def _check_reasoning_pairs(history: list[Json]) -> None:
             )
 
 
+def _check_reasoning_is_passed_back(request: Request, history: list[Json]) -> None:
+    """DeepSeek reads a run of the model's items as one message, which reasoning must open."""
+    for step in [list(items) for is_models, items in groupby(history, _from_model) if is_models]:
+        parts = step[0].get("content") if _kind(step[0]) == "reasoning" else None
+        require(
+            any(part["type"] == "reasoning_text" and part["text"] for part in parts or [])
+            or not (request.body.get("tools") or any(_kind(item) in RESULTS for item in step)),
+            "The `reasoning_text` in the thinking mode must be passed back to the API.",
+        )
+
+
 # Answering
 
 
@@ -266,6 +281,10 @@ def output(request: Request, reply: Reply) -> list[Json]:
         part = {"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}
         message = {"id": wire.new_id("msg_"), "type": "message", "status": "completed"}
         items.insert(0, message | {"role": "assistant", "content": [part]})
+    if "deepseek" in request.model:
+        content = [{"type": "reasoning_text", "text": reply.thinking or wire.THOUGHT}]
+        plain = {"id": str(uuid.uuid4()), "type": "reasoning", "summary": [], "content": content}
+        return [plain, *items]
     if reply.thinking is None:
         return items
     stem = wire.new_id(PAIRED)
@@ -383,7 +402,7 @@ def _filling(item: Json) -> Iterator[tuple[str, Json]]:
     for part in item.get("content", []):
         at: Json = {"content_index": 0}
         yield "content_part.added", at | {"part": part | {"text": ""}}
-        yield from _streamed("output_text", "text", part, at | {"logprobs": []})
+        yield from _streamed(part["type"], "text", part, at | {"logprobs": []})
         yield "content_part.done", at | {"part": part}
     for part in item.get("summary", []):
         at = {"summary_index": 0}

@@ -12,6 +12,8 @@ Json = dict[str, Any]
 JSON = "application/json"
 SSE = "text/event-stream"
 CREATED = 1_790_000_000
+# What a model that always reasons thinks, unless the test says.
+THOUGHT = "A tool will help."
 
 
 class Turn(NamedTuple):
