@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3.11 python3,$(shell command -v $(nam
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: eval demo test faults test-hosts test-ui lint bench bench-budgets real-model skill dist test-install
+.PHONY: eval demo test faults test-hosts test-apps test-ui lint bench bench-budgets real-model skill dist test-install
 
 $(READY): pyproject.toml requirements.lock
 	@echo "Setting up .venv (once)..."
@@ -25,6 +25,10 @@ faults: $(READY)
 test-hosts: $(READY)
 	tests/hosts/npm/install.sh
 	$(BIN)/pytest -q -n 2 -m hosts
+
+test-apps: $(READY)
+	tests/apps/pins/install.sh
+	$(BIN)/pytest -q -n 2 -m apps
 
 test-ui: $(READY)
 	tests/web/npm/install.sh
