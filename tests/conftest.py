@@ -1,11 +1,18 @@
+import os
+
 import pytest
 from hypothesis import settings
 
+from ctxedit.hosts.shells import SHELLS
 from ctxedit.service.editor.opening import Editor
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# The tests may be run from a host's shell, and the commands under test must not take it for theirs.
+for variable in ["AI_AGENT", *(name for s in SHELLS for name in (s.marker, s.session) if name)]:
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import structs
 
 from ctxedit import terminal
 from ctxedit.cli._shared import options, printing
@@ -105,6 +106,8 @@ async def command(
     elif resume is not None:
         await _run(script, await design.load(editor, resume), jobs)
     else:
+        if wish.branches or not wish.snapshots:
+            wish = structs.replace(wish, conversation=await script.chat_name())
         await _start(script, await design.prepare(editor, wish, Path.cwd()), jobs, yes)
 
 

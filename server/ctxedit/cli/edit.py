@@ -1,5 +1,6 @@
 """`ctxedit edit`."""
 
+import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -94,7 +95,8 @@ async def _rewrite(
         if is_saved or not path.exists() or path.read_bytes() == written:
             path.unlink(missing_ok=True)
         else:
-            again = f"ctxedit edit {target} -c {workspace.id} --file {path}"
+            name = shlex.quote(script.conversation or workspace.id)
+            again = f"ctxedit edit {target} -c {name} --file {path}"
             click.echo(f"Your text is kept in {path}. To apply it: {again}", err=True)
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from ctxedit import terminal
 from ctxedit.cli._shared import options
+from ctxedit.cli._shared.naming import NamedChat
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.service.editor import purging
 from ctxedit.service.editor.purging import Purge
@@ -27,17 +28,20 @@ async def command(script: Script, yes: bool) -> None:
     if not script.conversation.strip():
         raise Refusal(Reason.INVALID_ARGUMENTS, "The id is empty. `ctxedit list` shows the ids.")
     workspace = await script.open()
+    chat = NamedChat.of(workspace)
     purge = await purging.preview(script.editor, workspace)
     what = f"the text of {purge.messages:,} message(s) of {workspace.id}"
     if script.dry_run:
         text = f"Dry run: this would delete {what}. {_what_stays(purge)}"
     else:
         if not yes:
-            _ask(f"Delete {what} ({workspace.title or 'untitled'}) for good? {_what_stays(purge)}")
+            _ask(
+                f"Delete {what} ({chat.title or chat.host or 'untitled'}) for good? {_what_stays(purge)}"
+            )
         purge = await purging.run(script.editor, workspace)
         text = f"Deleted {what}. {_what_stays(purge)}"
-    about = {"status": "ok" if script.dry_run else "applied", "message": text}
-    script.print(about | msgspec.structs.asdict(purge), text)
+    about = {"status": "ok" if script.dry_run else "applied", "message": text, "chat": chat}
+    script.print(about | msgspec.structs.asdict(purge), f"{text}\n{chat}")
 
 
 def _ask(question: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ctxedit.cli._shared import files, options, printing
+from ctxedit.cli._shared.naming import NamedChat
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.service.editor import sharing, snapshots
 from ctxedit.service.editor.snapshots import Snapshot
@@ -25,9 +26,11 @@ def command() -> None:
 @options.conversation
 async def create(script: Script, name: str, branch: str, prompt: str | None) -> None:
     """Freeze the chat's latest request, as a branch sends it."""
-    frozen = await snapshots.freeze(script.editor, await script.open(), branch, prompt)
+    workspace = await script.open()
+    frozen = await snapshots.freeze(script.editor, workspace, branch, prompt)
     saved = await snapshots.save(script.editor, frozen, name)
-    script.print(saved.about(), f"Froze {_row(saved)}")
+    chat = NamedChat.of(workspace)
+    script.print(saved.about() | {"chat": chat}, f"Froze {_row(saved)}\n{chat}")
 
 
 @command.command("list")

@@ -8,12 +8,15 @@ import signal
 import sys
 import threading
 import webbrowser
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 
 import click
 
 from ctxedit import config, web
 from ctxedit.cli._shared import options
+from ctxedit.cli._shared.script import first_shown
+from ctxedit.service.editor.opening import Editor
 
 
 @click.command("ui")
@@ -33,9 +36,17 @@ def command(
     conversation: str, port: int | None, no_browser: bool, as_json: bool, embed_in: tuple[str, ...]
 ) -> None:
     """See and edit what the model receives, in the browser."""
-    server = web.serve(config.home(), port=port, conversation=conversation, embed_in=embed_in)
+    server = _serve(conversation, port, embed_in)
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(_run(server, as_json=as_json, browse=not (no_browser or as_json)))
+
+
+@contextlib.asynccontextmanager
+async def _serve(name: str, port: int | None, embed_in: tuple[str, ...]) -> AsyncIterator[str]:
+    async with Editor.at(config.home()) as editor:
+        name = await first_shown(editor, name)
+    async with web.serve(config.home(), port=port, conversation=name, embed_in=embed_in) as url:
+        yield url
 
 
 async def _run(server: AbstractAsyncContextManager[str], *, as_json: bool, browse: bool) -> None:

@@ -8,6 +8,7 @@ health         what is wrong with the store, and the way out
 conversations  what the gateway saw, and the edit log
 calls          tool calls that the gateway saw the model make, until they are answered
 requests       what each request cost, and the latest one whole
+sessions       where a host's session has got to
 snapshots      frozen requests, and comparisons of them
 hidden         what the user hides in the editor's view
 purge          deleting a conversation's text for good

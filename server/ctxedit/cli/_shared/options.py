@@ -14,7 +14,8 @@ conversation = click.option(
     "-c",
     metavar="ID",
     default="",
-    help="An id, the start of one, or a host's session. Default: the latest.",
+    help="An id, the start of one, or a host's session. Default: the chat of the host whose shell"
+    " this is, else the latest.",
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Say what it would do, and change nothing.")
 once = click.option("--once", is_flag=True, help="Hold for the next request only.")

@@ -3,8 +3,10 @@
 import asyncio
 import functools
 import json
+import os
 import sys
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import unified_diff
 from typing import Any
@@ -13,9 +15,12 @@ import msgspec
 
 from ctxedit import config, terminal
 from ctxedit.cli._shared import options
+from ctxedit.cli._shared.naming import NamedChat
 from ctxedit.cli._shared.printing import say, say_json
 from ctxedit.dialects.wire import well_formed
 from ctxedit.errors import CtxeditError
+from ctxedit.hosts import shells
+from ctxedit.service.editor import previews
 from ctxedit.service.editor.actions import Action
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.previews import Preview
@@ -35,8 +40,12 @@ class Script:
     version: str | None = None
     once: bool = False
 
+    async def chat_name(self) -> str:
+        """What `-c` names, else the chat of the host whose shell this is. Empty: the latest."""
+        return self.conversation or await self.editor.chat_of_shell(os.environ)
+
     async def open(self) -> Workspace:
-        return await self.editor.open(self.conversation)
+        return await self.editor.open(await self.chat_name())
 
     def print(self, value: object, text: str) -> None:
         if self.json:
@@ -55,8 +64,11 @@ class Script:
         else:
             done = await self.editor.apply(workspace.id, action, version=version, once=self.once)
         about = {"status": "ok" if self.dry_run else "applied", "conversation": workspace.id}
-        text = self._describe(done)
-        self.print(about | msgspec.structs.asdict(done) | {"message": text}, text + _diff(done))
+        if shells.output_reaches_a_model(os.environ):
+            done = previews.unquoted(done)
+        text, chat = self._describe(done), NamedChat.of(workspace)
+        fields = about | {"chat": chat} | msgspec.structs.asdict(done) | {"message": text}
+        self.print(fields, f"{text}\n{chat}{_diff(done)}")
 
     def _describe(self, done: Preview) -> str:
         if not done.changes_anything:
@@ -67,6 +79,13 @@ class Script:
         if done.uncached_tokens:
             lines.append(f"About {done.uncached_tokens:,} tokens miss the prompt cache, once.")
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in done.warnings)])
+
+
+async def first_shown(editor: Editor, name: str) -> str:
+    """The chat that a UI opens on. The user can pick another there, so none is refused."""
+    with suppress(Refusal):
+        return name or await editor.chat_of_shell(os.environ)
+    return ""
 
 
 def scripted(function: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:

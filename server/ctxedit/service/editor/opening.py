@@ -8,7 +8,7 @@
 All of it acts on the user's own word, so the guard has no part in it.
 """
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from msgspec import structs
 from ctxedit.config import ConfigFile, config_path
 from ctxedit.core.edits import Actor
 from ctxedit.core.markers import Receipt
+from ctxedit.hosts import shells
 from ctxedit.service import finding
 from ctxedit.service.editor import actions, planning, previews
 from ctxedit.service.editor.actions import Action
@@ -25,16 +26,23 @@ from ctxedit.service.editor.views import Match
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.library import Library
 from ctxedit.service.results import Reason, Refusal, new_receipt
-from ctxedit.store import conversations, hidden, requests, search
+from ctxedit.store import conversations, hidden, requests, search, sessions
 from ctxedit.store.conversations import Listed
 from ctxedit.store.database import FILE_NAME, Database
 
 
 class Editor:
+    """Opens conversations and changes them.
+
+    Several sessions can share one conversation, each on its own fork. Once an editor has opened a
+    conversation by a session, that conversation's id means the session's fork to it.
+    """
+
     def __init__(self, library: Library, config: ConfigFile) -> None:
         self.library = library
         self.database = library.database
         self.config = config
+        self._followed: dict[str, str] = {}
 
     @classmethod
     @asynccontextmanager
@@ -52,6 +60,46 @@ class Editor:
 
     async def open(self, name: str = "") -> Workspace:
         """A conversation as it is now: by id, the start of one, or a session; else the latest."""
+        if session := self._followed.get(name):
+            position = await sessions.position(self.database, session, name)
+        elif position := await sessions.position(self.database, name):
+            self._followed[position.conversation] = name
+        listed = await self._listed(position.conversation if position else name)
+        concealed = await hidden.current(self.database, listed.id)
+        if position:
+            conversation = await self.library.load(listed.id)
+            head = conversation.nodes[position.head]
+            return Workspace(conversation, listed.title, position.last, concealed, head)
+        self._followed.pop(listed.id, None)
+        [last] = await requests.recent(self.database, listed.id, 1) or [requests.Sent(at=0)]
+        return Workspace(await self.library.load(listed.id), listed.title, last, concealed)
+
+    async def chat_of_shell(self, env: Mapping[str, str]) -> str:
+        """The name to open for the host whose shell has this environment. Empty outside one."""
+        found = shells.candidates(env)
+        if not found:
+            return ""
+        step = "Name a chat with -c; `ctxedit list` shows them."
+        if len(found) > 1:
+            hosts = " or ".join(shell.host for shell in found)
+            message = f"This shell may belong to {hosts}, so its chat is not known. {step}"
+            raise Refusal(Reason.AMBIGUOUS_REFERENCE, message)
+        [shell] = found
+        if session := env.get(shell.session):
+            name = session if await sessions.position(self.database, session) else None
+        else:
+            name = await sessions.latest_of_host(
+                self.database, shell.client, shell.adapter_sessions
+            )
+        if name is None:
+            raise Refusal(
+                Reason.UNKNOWN_REFERENCE,
+                f"This is a shell of {shell.host}, and ctxedit has not seen its chat: it has no"
+                f" message yet, or does not pass through the gateway (`ctxedit doctor`). {step}",
+            )
+        return name
+
+    async def _listed(self, name: str) -> Listed:
         found = await conversations.listing(self.database, 2, name)
         if not found:
             cause = f"There is no conversation {name!r}" if name else "There is no conversation yet"
@@ -60,10 +108,7 @@ class Editor:
         if name and len(found) > 1 and all(listed.id.startswith(name) for listed in found):
             message = f"Several conversations begin with {name!r}. Give more of the id."
             raise Refusal(Reason.AMBIGUOUS_REFERENCE, message)
-        id = found[0].id
-        [last] = await requests.recent(self.database, id, 1) or [requests.Sent(at=0)]
-        concealed = await hidden.current(self.database, id)
-        return Workspace(await self.library.load(id), found[0].title, last, concealed)
+        return found[0]
 
     async def apply(
         self, name: str, action: Action, *, version: str | None = None, once: bool = False

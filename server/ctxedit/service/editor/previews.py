@@ -1,8 +1,8 @@
 """What a change would do, or has done."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ctxedit.core import edits
+from ctxedit.core import edits, notes
 from ctxedit.service import plans
 from ctxedit.service.chat import Chat
 from ctxedit.service.editor import reliance
@@ -50,6 +50,15 @@ def describe(chat: Chat, plan: Plan, effect: Effect) -> Preview:
         saved_tokens=plan.saved_tokens,
         uncached_tokens=_uncached(chat, plan),
         message=plans.report(plan, effect),
+    )
+
+
+def unquoted(preview: Preview) -> Preview:
+    """Without the text that the change takes away, for a report that the model will read."""
+    return structs.replace(
+        preview,
+        differences=[structs.replace(d, before=notes.REMOVED) for d in preview.differences],
+        warnings=[reliance.Reliance(each.ref, each.on) for each in preview.warnings],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from ctxedit.core import edits, references
-from ctxedit.core.conversation import Conversation, is_on, turn_start
+from ctxedit.core.conversation import Conversation, Node, is_on, turn_start
 from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind
 from ctxedit.service import finding, plans
@@ -24,16 +24,24 @@ _LONGEST_REPLY_SECONDS = 3600
 
 
 class Workspace:
+    """The path to `head`, by default the conversation's newest, whose last request was `last`."""
+
     def __init__(
-        self, conversation: Conversation, title: str, last: Sent, hidden: frozenset[Target]
+        self,
+        conversation: Conversation,
+        title: str,
+        last: Sent,
+        hidden: frozenset[Target],
+        head: Node | None = None,
     ) -> None:
-        assert conversation.head is not None
+        head = head or conversation.head
+        assert head is not None
         self.id = conversation.id
         self.title = title
         self.last = last
         self.hidden = hidden
         self.effect = Effect(last.effect)
-        path = conversation.head.path()
+        path = head.path()
         # The reply to the last request is not in it, but will be in the next.
         replied = range(last.shown[-1][1] if last.shown else 0, len(path))
         self.chat = Chat(
