@@ -13,7 +13,6 @@ ROUTES = [
     ("anthropic", "deepseek-v4-pro"),
     ("anthropic", "kimi-for-coding"),
     ("openai-responses", "deepseek-v4-flash"),
-    ("openai-chat", "deepseek-v4-pro"),
 ]
 every_route = pytest.mark.parametrize(("dialect", "model"), ROUTES)
 UUID = "91cfbb94-554b-4136-8e21-fa02280d56ed"

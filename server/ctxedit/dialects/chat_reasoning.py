@@ -1,7 +1,7 @@
 """Reasoning in Chat Completions, where each server has fields and rules of its own for it.
 
 - DeepSeek wants `reasoning_content` on every assistant message of a chat with tools, so a note
-  stands in for reasoning that is removed, or that may quote what is; see `core.reasoning`.
+  stands in for reasoning that is removed.
 - Gemini wants its signature with the first call of a step, whichever that now is. Its own
   endpoint has it in that call. OpenRouter has it in `reasoning_details`, under the call's id.
 - Claude's signature in `reasoning_details` binds it to all that precedes it; see `core.reasoning`.
@@ -9,7 +9,6 @@
 
 from ctxedit.core import notes
 from ctxedit.core.messages import Block, Kind, Role
-from ctxedit.core.reasoning import unsigned_seal
 from ctxedit.core.seams import Projection
 from ctxedit.dialects import base
 from ctxedit.dialects.base import Piece
@@ -18,8 +17,7 @@ from ctxedit.dialects.wire import Json
 SLOT = -1
 CONTENT, DETAILS = "reasoning_content", "reasoning_details"
 
-_SIGNED = (DETAILS, "thinking_blocks")
-_KEYS = (CONTENT, "reasoning", *_SIGNED)
+_KEYS = (CONTENT, "reasoning", DETAILS, "thinking_blocks")
 
 
 def read(item: Json) -> list[Block]:
@@ -28,10 +26,7 @@ def read(item: Json) -> list[Block]:
         return []
     seals = (detail.get("signature") or detail.get("data") for detail in _of("anthropic", item))
     text = found if isinstance(found, str) else ""
-    seal = next(filter(None, seals), "")
-    if item.get(CONTENT) and not any(map(item.get, _SIGNED)):
-        seal = unsigned_seal(text)
-    return [Block(Kind.REASONING, text, SLOT, seal=seal)]
+    return [Block(Kind.REASONING, text, SLOT, seal=next(filter(None, seals), ""))]
 
 
 def write(written: Json, item: Json, piece: Piece | None) -> Json:
