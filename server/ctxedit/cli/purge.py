@@ -35,9 +35,8 @@ async def command(script: Script, yes: bool) -> None:
         text = f"Dry run: this would delete {what}. {_what_stays(purge)}"
     else:
         if not yes:
-            _ask(
-                f"Delete {what} ({chat.title or chat.host or 'untitled'}) for good? {_what_stays(purge)}"
-            )
+            name = chat.title or chat.host or "untitled"
+            _ask(f"Delete {what} ({name}) for good? {_what_stays(purge)}")
         purge = await purging.run(script.editor, workspace)
         text = f"Deleted {what}. {_what_stays(purge)}"
     about = {"status": "ok" if script.dry_run else "applied", "message": text, "chat": chat}
