@@ -63,6 +63,9 @@ async def test_a_refusal_names_the_setting_that_lifts_it(world, header, sent, se
     assert named in text
     assert ALLOW not in response.headers
 
+    world.configure(f'[gateway]\n{setting} = "{named}"\n')
+    assert "must be written like" in (await ask(url, {header: sent}))[1]
+
     world.configure(f'[gateway]\n{setting} = ["{named}"]\n')
     assert (await ask(url, {header: sent}))[0].status == 200
     assert (await ask(url, {header: f"{named}.example"}))[0].status == 403

@@ -151,6 +151,7 @@ def test_the_service_brings_both_servers_up(cold):
             assert daemon.find_gateway(cold.port)
             cold.ctxedit("setup", "librechat", "--undo")
             assert keeper.wait() == 0
+            assert "HTTP MCP server: up at" in cold.ctxedit("doctor")
         finally:
             keeper.kill()
 

@@ -98,7 +98,7 @@ class _Door:
         self, request: web.BaseRequest, config: Config, cors: dict[str, str]
     ) -> web.StreamResponse:
         if refusal := access.refusal(request.headers, config):
-            return failure(request.path, 403, refusal)
+            return failure(request.path, 403, f"{refusal} {self._config.problem}".rstrip())
         # For an origin that the user has not listed, CORS stays between it and the upstream.
         is_listed = access.is_listed(request.headers, config)
         if is_listed and access.is_preflight(request.method, request.headers):

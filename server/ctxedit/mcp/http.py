@@ -100,7 +100,7 @@ class _Gate:
     def _own_answer(self, request: Request, config: Config) -> Response | None:
         path = request.scope["path"]
         if refusal := access.refusal(request.headers, config):
-            return _error(403, refusal)
+            return _error(403, f"{refusal} {self._config.problem}".rstrip())
         # A browser sends no token with a preflight.
         if access.is_preflight(request.method, request.headers):
             return Response(status_code=204)

@@ -31,17 +31,21 @@ def examine_gateway(machine: Machine) -> list[str]:
     routes = Routes()
     lines = _examine_server(daemon.find_gateway(routes.port), routes.gateway)
     if daemon.keep_file().exists():
-        service = "at each login, and " if autostart.is_enabled(machine) else ""
-        lines.append(f"It starts {service}when a host starts ctxedit's tools.")
+        if autostart.is_enabled(machine):
+            lines.append("It starts at each login, and when a host starts ctxedit's tools.")
+        else:
+            lines.append("It starts when a host starts ctxedit's tools, or with `ctxedit gateway`.")
     return lines
 
 
 def examine_mcp() -> list[str]:
-    """Nothing if no host needs the HTTP MCP server."""
-    if not daemon.MCP.is_relied_on():
+    """Nothing if no host needs the HTTP MCP server, and none that ctxedit started is still up."""
+    is_needed = daemon.MCP.is_relied_on()
+    if not is_needed and not daemon.MCP.file("pid").exists():
         return []
     routes = Routes()
-    return _examine_server(daemon.find(daemon.MCP, routes.mcp_port), routes.mcp)
+    running = daemon.find(daemon.MCP, routes.mcp_port)
+    return _examine_server(running, routes.mcp) if running or is_needed else []
 
 
 def examine_state_folder(machine: Machine) -> list[str]:

@@ -23,14 +23,14 @@ def _steps(machine: Machine, routes: Routes) -> list[str]:
         "info": {"id": SERVER, "name": SERVER},
     }
     return [
-        "In the admin's Settings > Integrations, add a connection under External Tool Servers:\n"
-        "  Type: MCP Streamable HTTP\n"
-        f"  ID and Name: {SERVER}\n"
+        "In Settings > Admin > Integrations, add a connection under External Tool Servers:\n"
+        "  Type: MCP Streamable HTTP (click OpenAPI to change it)\n"
+        f"  Name and Connection ID: {SERVER}\n"
         f"  URL: {routes.mcp}\n"
         f"  Auth: Bearer, with the key {token}\n"
         "Or, before Open WebUI's very first start, set this variable:\n\n"
         f"TOOL_SERVER_CONNECTIONS='{json.dumps([connection])}'",
-        _pasted.addresses(routes, "each URL in the admin's Settings > Connections"),
+        _pasted.addresses(routes, "each URL in Settings > Admin > Connections"),
         f"In a chat, switch {SERVER} on under Integrations > Tools.",
         _pasted.in_docker(machine),
     ]
