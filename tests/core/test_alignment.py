@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from ctxedit.core import placement
 from ctxedit.core.alignment import History, align
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Block, Kind, Message, Role
@@ -22,6 +23,7 @@ def seen(text, session=""):
     conversation = Conversation(text)
     for message in messages(text):
         conversation.head = conversation.add(conversation.head, message)
+        conversation.head.observed = message.by_model
     conversation.sessions |= {session} - {""}
     return conversation
 
@@ -50,7 +52,12 @@ def test_a_request_is_placed_by_what_the_model_wrote(request_, expected):
 def test_within_a_session_a_rewritten_message_stands_for_the_original():
     conversation = seen("u:a one u:b two", session="s")
     assert places("u:a one u:decorated two u:c", conversation, session="s") == "m1 m2 m3 m4"
-    assert places("u:a one u:decorated two u:c", conversation) == "m1 m2"
+
+
+def test_with_no_session_short_replies_add_up_against_what_differs():
+    conversation = seen("u:a one u:b two u:c three")
+    assert places("u:a one u:fixed two u:c three u:d", conversation) == "m1 m2 m3 m4 m5 m6"
+    assert places("u:x y u:z w u:c three u:d", conversation) is None
 
 
 @pytest.mark.parametrize(("start", "expected"), [("u:a ok ", "m1 m2 m3 m4"), ("", "m3 m4")])
@@ -84,7 +91,9 @@ def test_a_walk_that_goes_on_from_the_last_agrees_with_one_from_the_top(seed):
     for _ in range(200):
         del history[len(history) - dice.choice([0, 0, 0, 1, 5, 9]) :]
         history += messages(" ".join(dice.choices(["u:a", "u:b", "ok"], k=dice.randrange(1, 7))))
-        nodes = conversation.walk(history)
+        placed = placement.walk(conversation, history)
+        placement.remember(conversation, placed)
+        nodes = list(placed.nodes)
         assert nodes == conversation.descend(None, history)
         for message in history[len(nodes) :] * dice.randrange(2):
             nodes.append(conversation.add(nodes[-1] if nodes else None, message))

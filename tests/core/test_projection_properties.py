@@ -49,6 +49,7 @@ class Simulation:
         request = self.reader.read(self.dialect, self.body())
         for message in History(request.messages, "").messages[len(self.path) :]:
             self.path.append(self.conversation.add(self.path[-1] if self.path else None, message))
+            self.path[-1].observed = message.by_model
         return request, Chat(self.conversation, self.path.copy(), set(range(len(self.path))))
 
     def project(self):

@@ -57,7 +57,7 @@ def test_a_command_acts_on_the_chat_of_the_host_that_runs_it(kind, tmp_path, mon
         model.will(Reply(calls=[Call(tool, {argument: command, "description": "Tidy"})]))
         session.say("Run it.")
         assert "Chat: " in last_result(model.last), last_result(model.last)
-        session.say("What is my colour?")
-        assert "chartreuse" not in model.last.text
+        with stage.never_sending("chartreuse"):
+            session.say("What is my colour?")
         asyncio.run(other_app_speaks())
         assert "Pixel" in stage.provider.last.text

@@ -72,8 +72,9 @@ def test_nothing_in_the_chat_can_pass_for_a_review_and_no_result_for_a_side_requ
     assert side_of(f"What does {COMPACT!r} mean?") is None
 
 
-def test_an_unknown_hosts_summary_is_guessed_only_where_there_are_no_tools():
-    prompt = "Summarize this conversation:\nUser: hello"
+def test_an_unknown_hosts_request_is_guessed_by_its_layout_and_not_by_its_words():
+    prompt = "What next?\nUser: hello\nAssistant: hi"
+    assert side_of("Summarize this conversation", tools=False) is None
     assert side_of(prompt, tools=False) is Side.GUESSED
     assert side_of(prompt, tools=True) is None
     assert side_of("Tell me a joke", tools=False) is None

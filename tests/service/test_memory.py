@@ -35,6 +35,7 @@ def tracked_chat(name, **shape):
     tracked, node = Tracked(Conversation(name)), None
     for message in parsed(raws(name, **shape)):
         node = tracked.conversation.add(node, message)
+        node.observed = message.by_model
     tracked.conversation.move_head(node, "")
     tracked.weigh()
     return tracked

@@ -4,8 +4,6 @@ from functools import partial
 
 import pytest
 
-from ctxedit.service.traffic import flattened
-
 FLAT = "user: My favourite colour is green.\nassistant: Noted: it is the colour of moss."
 
 
@@ -25,25 +23,18 @@ async def test_a_user_may_ask_for_a_summary_and_the_chat_goes_on(world, chat):
     assert (await chat.use("Undo that, then summarise the chat", "undo"))["effect"] == "live"
 
 
-@pytest.mark.parametrize(
-    ("session", "prompt", "tools", "is_redacted"),
-    [
-        (None, "Condense this:", False, True),
-        ("one", "Work on this:", True, True),
-        (None, "Look at what I pasted:", True, False),
-        ("another", "Look at what I pasted:", True, False),
-    ],
-)
-async def test_a_flattened_chat_is_redacted_unless_it_is_another_chats_paste(
-    world, session, prompt, tools, is_redacted
+@pytest.mark.parametrize("tools", [True, False])
+@pytest.mark.parametrize("session", [None, "one", "another"])
+async def test_a_request_that_quotes_several_messages_is_redacted_whatever_it_asks(
+    world, session, tools
 ):
     chat = world.chat(session="one")
     await chat.say("My favourite colour is green.", "Noted: it is the colour of moss.")
     await chat.clear()
     other = world.chat(session=session)
-    await other.post(other.body([other.wire.user(f"{prompt}\n{FLAT}")], tools=tools))
+    await other.post(other.body([other.wire.user(f"Work on this:\n{FLAT}")], tools=tools))
 
-    assert ("green" not in world.sent.text) == is_redacted
+    assert "green" not in world.sent.text
 
 
 @pytest.mark.parametrize(
@@ -117,12 +108,11 @@ async def test_a_report_on_another_chat_gets_that_chats_edits(world):
     assert "green" not in world.sent.text
 
 
-async def test_a_memory_of_an_old_chat_is_redacted_by_the_session_that_it_names(world, monkeypatch):
+async def test_a_memory_of_an_old_chat_is_redacted_by_the_session_that_it_names(world):
     thread = "0199a213-81c0-7800-8aa1-bbab2a035a53"
     chat = world.chat(session=thread)
     await chat.say("My favourite colour is green.", "Noted: it is the colour of moss.")
     await chat.clear()
-    monkeypatch.setattr(flattened, "_RECENT", 0)
     await world.restart_gateway()
     prompt = (
         "Analyze this rollout and produce JSON with `rollout_summary`.\n"

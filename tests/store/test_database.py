@@ -28,8 +28,9 @@ def test_many_processes_can_create_the_store_at_once(tmp_path):
 def test_a_failed_migration_leaves_the_store_as_it_was(monkeypatch):
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
         version = migrations.migrate(connection)
-        good = (*migrations.MIGRATIONS, "CREATE TABLE later (x);\n")
-        monkeypatch.setattr(migrations, "MIGRATIONS", (*good, "NOT SQL;\n"))
+        good = (*migrations.MIGRATIONS, lambda store: store.execute("CREATE TABLE later (x)"))
+        bad = (*good, lambda store: store.execute("NOT SQL"))
+        monkeypatch.setattr(migrations, "MIGRATIONS", bad)
         with pytest.raises(sqlite3.OperationalError):
             migrations.migrate(connection)
 

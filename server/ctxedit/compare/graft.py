@@ -25,7 +25,8 @@ from ctxedit.dialects.request import Reader, Request
 from ctxedit.service import equipment
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.snapshots import Snapshot
-from ctxedit.service.traffic.lens import Incoming, side_of
+from ctxedit.service.traffic.incoming import Incoming
+from ctxedit.service.traffic.recognition import Reading
 from ctxedit.upstreams import Upstreams, cause_of, end_to_end, url_under
 
 # What a host adds to its base URL by itself.
@@ -110,7 +111,7 @@ class Graft:
         return (
             request.dialect.name == self._arm.dialect
             and "".join(self._arm.prompt.split()) in "".join(said.split())
-            and side_of(request, incoming) is None
+            and Reading(incoming, request).side is None
         )
 
     def _grafted(self, request: Request) -> bytes:

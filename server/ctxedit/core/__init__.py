@@ -6,10 +6,17 @@ markers       ctxedit's own traces in a chat: its tool names and receipts
 pairs         which result answers which call
 edits         the entries of the log, and what they add up to
 conversation  the tree of messages seen, and which edits hold on a path through it
-alignment     where a request lies in a conversation
+forks         a new conversation that starts as a copy of another
+alignment     which conversation a request continues, by the evidence
+placement     where its messages lie in that conversation
+matching      the same block by block, where the host has rewritten its history
+wrapping      the user's own words inside what a host puts around them
 routes        the router's choices, as one more edit on top of the log
 projection    what the model receives; uses `scrub`, `seams` and `reasoning`
-redaction     the same for a chat that a host has flattened into one text
+rewording     carrying a rewording over to a text that the host has changed
+second_pass   looking for removed text in whatever alignment did not account for
+removed       which text that is
+passages      finding it by its `words`
 references    `m7` and `m7.2`
 notes         all that ctxedit writes into a request
 scripts       which scripts are searched by character

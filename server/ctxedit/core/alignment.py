@@ -1,238 +1,302 @@
-"""Where a request lies in a conversation.
+"""Which conversation a request continues, going by the evidence in all of it.
 
-1. Walk down from the root while fingerprints match. This settles nearly every request.
-2. If model-written messages are left over, the host has rewritten its history: slid the window,
-   dropped calls, compacted. Take the newest of them that the tree knows as the tip, and line up
-   the messages before it with the tip's ancestors.
-3. A host's summary that nothing known follows continues its session's conversation.
+These count:
 
-User-written text alone proves nothing, except within one session. A line-up in which the user's
-words differ needs strong evidence: the session, a receipt, or replies that the gateway saw.
+- the session id, once any message matches;
+- a receipt in a tool's result;
+- replies that the gateway saw the model write. One is enough if it is long, or if the request
+  agrees with the conversation in most else, so short ones add up.
+
+Text that the gateway never saw written (a preset, a greeting, examples) counts for nothing, with
+one exception: a request that holds all of a chat's latest request is that chat, tried again.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, field
 
-from ctxedit.core.conversation import Conversation, Node
-from ctxedit.core.messages import Kind, Message, is_distinctive
+from ctxedit.core import placement
+from ctxedit.core.conversation import Conversation, Node, Placed
+from ctxedit.core.edits import still_standing
+from ctxedit.core.matching import Fit, Match
+from ctxedit.core.messages import Kind, Message
 
-# How many of a request's newest model-written messages are tried as the tip.
-TIPS = 12
-_PLACES_PER_TIP = 64
-# Two chats are unlikely to share a reply of this many characters.
+# Two chats are unlikely to share replies of this many characters in all.
 TELLING_REPLY_LENGTH = 80
-_OPENING = 40
+# Replies shorter than this in all are stock phrases.
+_STOCK_LENGTH = 20
 
 
 class History:
-    """The messages of a request that have references, and the clues in them."""
+    """The messages of a request that have references, and what names their chat."""
 
     def __init__(self, messages: Sequence[Message], session: str, forked_from: str = "") -> None:
         self.messages = [message for message in messages if message.numbered]
         self.session = session
         self.kin = {session, forked_from} - {""}
-        self.receipts = [r for m in self.messages if m.receipts for r in m.receipts]
-        self.tips: list[int] = []
-        for index in range(len(self.messages) - 1, -1, -1):
-            if self.messages[index].by_model:
-                self.tips.append(index)
-                if len(self.tips) == TIPS:
-                    break
+        marked = [message for message in self.messages if message.receipts]
+        self.receipts = [receipt for message in marked for receipt in message.receipts]
+        # A user can paste a receipt into any chat, so only these say which chat it is.
+        self.in_results = [r for m in marked if Kind.RESULT in m.kinds for r in m.receipts]
+        replies = (i for i in reversed(range(len(self.messages))) if self.messages[i].by_model)
+        # How many messages there are up to the model's last. The rest are new in every turn.
+        self.answered = next(replies, -1) + 1
+
+    @property
+    def replies(self) -> list[Message]:
+        return [message for message in self.messages if message.by_model]
 
 
 @dataclass(slots=True)
 class Alignment:
+    """Where a request lies in a conversation."""
+
     conversation: Conversation
-    # For the first messages of the history, their nodes; None for one that the host slipped in.
-    nodes: list[Node | None]
+    placed: Placed
     # What the remaining messages follow.
     tip: Node | None
-    # The nodes are exactly the path to the tip.
-    exact: bool = False
+    # For the part that had to be lined up block by block.
+    matches: list[Match] = field(default_factory=list)
+
+    @property
+    def nodes(self) -> list[Node | None]:
+        return self.placed.nodes
 
     def explains(self, history: History) -> bool:
         """Whether all that the model wrote is accounted for."""
-        return not history.tips or len(self.nodes) > history.tips[0]
+        if len(self.nodes) < history.answered:
+            return False
+        pairs = zip(self.placed.messages, self.nodes, strict=True) if None in self.nodes else ()
+        return all(n or Kind.SUMMARY in m.kinds or not m.by_model for m, n in pairs)
+
+    @property
+    def is_at_end(self) -> bool:
+        """Whether the request goes on where a branch of the conversation had got to."""
+        return self.tip is not None and self.conversation.newest_child(self.tip) is None
 
     def is_beyond_doubt(self, history: History) -> bool:
         """Whether no conversation that was not considered could fit better."""
+        conversation = self.conversation
         return (
             self.explains(history)
-            and all(map(self.conversation.knows, history.receipts))
-            and (not history.session or history.session in self.conversation.sessions)
+            and all(map(conversation.knows, history.in_results))
+            and (history.session in conversation.sessions if history.session else self.is_at_end)
         )
 
 
+class Ambiguous(Exception):
+    """A request fits two conversations, and their edits differ. The first has some in force."""
+
+    def __init__(self, edited: Alignment, other: Alignment) -> None:
+        self.edited, self.other = edited, other
+
+
 def align(history: History, conversations: Iterable[Conversation]) -> Alignment | None:
-    walks = [_walk(history, conversation) for conversation in conversations]
-    found = [walk for walk in walks if _is_evidence(history, walk)]
-    for walk in walks:
-        if not walk.explains(history) and (
-            _has_receipt(history, walk.conversation)
-            or not any(other.explains(history) for other in found)
-        ):
-            rewritten = _by_tip(history, walk) or _by_summary(history, walk.conversation)
-            found.extend([rewritten] if rewritten else [])
-    return max(found, key=lambda alignment: _rank(history, alignment), default=None)
+    """None if it continues none of them. Raises `Ambiguous`."""
+    walks = [(c, placement.walk(c, history.messages)) for c in conversations]
+    quick = [Alignment(conversation, walked, walked.last) for conversation, walked in walks]
+    found = [a for a in quick if a.is_at_end and a.is_beyond_doubt(history)]
+    if not (found := [a for a in found if _has_evidence(history, a)]):
+        lined_up = (_lined_up(history, alignment) for alignment in quick)
+        found = [alignment for alignment in lined_up if _has_evidence(history, alignment)]
+    if len(found) < 2:
+        return next(iter(found), None)
+    ranked = sorted(((_rank(history, a), a) for a in found), key=_newest_first, reverse=True)
+    (top, best), *others = ranked
+    for rank, other in others:
+        is_tie = rank == top and not history.session
+        if is_tie and _in_force(history, best) != _in_force(history, other):
+            raise Ambiguous(*((best, other) if _in_force(history, best) else (other, best)))
+        # A chat that was lost from sight has gone on as a second conversation.
+        if _has_more(other, best) and _in_force(history, other) - _in_force(history, best):
+            if _in_force(history, best):
+                raise Ambiguous(other, best)
+            return other
+    return best
 
 
-def _rank(history: History, alignment: Alignment) -> tuple[float, ...]:
-    conversation, tip = alignment.conversation, alignment.tip
-    return (
-        sum(map(conversation.knows, history.receipts)),
-        alignment.explains(history),
-        history.session in conversation.sessions,
-        # Of two chats with the same words, the one that has not yet gone on from here.
-        alignment.explains(history) and tip is not None and not conversation.newest_child(tip),
-        len(alignment.nodes) - alignment.nodes.count(None),
-        alignment.exact,
-        conversation.active_at,
+def from_head(history: History, conversation: Conversation) -> Alignment:
+    """For a request that is known to be this chat's, and holds none of its messages."""
+    return Alignment(conversation, Placed([], [], exact=False), _head(history, conversation))
+
+
+def _lined_up(history: History, walked: Alignment) -> Alignment:
+    conversation = walked.conversation
+    if len(walked.nodes) == len(history.messages):
+        return walked
+    placed, matches = placement.line_up(
+        conversation, history.messages, walked.placed, history.session
     )
+    # An old branch that has these very messages is a better guess than a newer one that lacks some.
+    found = walked
+    if len(placed.nodes) > len(walked.nodes):
+        found = Alignment(conversation, placed, placed.last, matches)
+        found = _as_rewind(history, found) or found
+    return _after_summary(history, found) or found
 
 
-def _walk(history: History, conversation: Conversation) -> Alignment:
-    nodes = conversation.walk(history.messages)
-    return Alignment(conversation, [*nodes], nodes[-1] if nodes else None, exact=True)
+def _as_rewind(history: History, found: Alignment) -> Alignment | None:
+    """A newest prompt that is known from later in the chat can mean two things.
 
-
-def _is_evidence(history: History, walk: Alignment) -> bool:
-    matched = history.messages[: len(walk.nodes)]
-    if history.session in walk.conversation.sessions:
-        return any(message.is_prompt or message.by_model for message in matched)
-    return any(message.by_model for message in matched)
-
-
-def _has_receipt(history: History, conversation: Conversation) -> bool:
-    return any(receipt in conversation.edits for receipt in history.receipts)
-
-
-def _by_tip(history: History, walk: Alignment) -> Alignment | None:
-    conversation, messages = walk.conversation, history.messages
-    for index in history.tips:
-        if index < len(walk.nodes):
-            break
-        places = conversation.by_model.get(messages[index].fingerprint, [])[-_PLACES_PER_TIP:]
-        if not places:
-            continue
-        tip = max(reversed(places), key=lambda node: _run_length(messages, index, node))
-        if _is_stock_phrase(messages, index, tip):
-            continue
-        nodes = [*_line_up(messages[:index], tip.path()[:-1]), tip]
-        if _comes_too_early(history, conversation, nodes, tip):
-            continue
-        if _is_consistent(messages, nodes, tip) or _is_certain(history, conversation, nodes):
-            below = conversation.descend(tip, messages[index + 1 :])
-            return Alignment(conversation, [*nodes, *below], below[-1] if below else tip)
-    return None
-
-
-def _is_stock_phrase(messages: Sequence[Message], index: int, tip: Node) -> bool:
-    """Whether the tip is a host's fixed question before a summary, or its thanks for another."""
-    if Kind.SUMMARY in tip.message.kinds:
-        blocks = messages[index].blocks
-        return all(len(b.text) < TELLING_REPLY_LENGTH and not b.identity for b in blocks)
-    if not (index and tip.parent):
-        return False
-    ours, theirs = messages[index - 1], tip.parent.message
-    return Kind.SUMMARY in ours.kinds & theirs.kinds and ours.fingerprint != theirs.fingerprint
-
-
-def _by_summary(history: History, conversation: Conversation) -> Alignment | None:
-    index = next((i for i in history.tips if Kind.SUMMARY in history.messages[i].kinds), None)
-    # A fork's first request continues its original.
-    known = history.kin & conversation.sessions
-    head = conversation.head_of(history.session if history.session in known else min(known or [""]))
-    if index is None or head is None or not known:
+    The host deleted what lay between, or the user went back and typed it again. The second is
+    taken only if the first would bring removed text back.
+    """
+    if not (found.conversation.edits and len(found.nodes) > history.answered):
         return None
-    return Alignment(conversation, _line_up(history.messages[:index], head.path()), head)
+    placed, prompt = found.placed.first(history.answered), found.nodes[history.answered]
+    if prompt is None or placed.last in (None, prompt.parent):
+        return None
+    matches = [match for match in found.matches if match.message < history.answered]
+    rewound = Alignment(found.conversation, placed, placed.last, matches)
+    return rewound if _in_force(history, rewound) - _in_force(history, found) else None
 
 
-def _run_length(messages: Sequence[Message], index: int, tip: Node) -> int:
-    length = 0
-    for node in tip.lineage():
-        if length > index or messages[index - length].fingerprint != node.message.fingerprint:
-            break
-        length += 1
-    return length
+def _after_summary(history: History, found: Alignment) -> Alignment | None:
+    """A new summary follows the head, whichever older messages the host has kept in front of it."""
+    conversation, messages = found.conversation, history.messages
+    summaries = (i for i in reversed(range(history.answered)) if Kind.SUMMARY in messages[i].kinds)
+    if (index := next(summaries, None)) is None:
+        return None
+    later = found.nodes[index:]
+    # Hosts put stock phrases around a summary, so it is known only together with what follows.
+    same = [n and n.message.fingerprint == m.fingerprint for n, m in zip(later, messages[index:])]  # noqa: B905
+    if any(node and node.observed for node in later) or same[:2] == [True] * len(
+        messages[index:][:2]
+    ):
+        return None
+    head = _head(history, conversation)
+    if head is None or history.kin.isdisjoint(conversation.sessions):
+        return None
+    placed = found.placed.first(min(index, len(found.nodes)))
+    placed.nodes += [None] * (index - len(placed.nodes))
+    placed.messages, placed.exact = messages[:index], False
+    return Alignment(conversation, placed, head)
 
 
-def _line_up(messages: Sequence[Message], path: Sequence[Node]) -> list[Node | None]:
-    """Each message's node, in order. A changed message stands for the node in its place."""
-    ours = [message.fingerprint for message in messages]
-    theirs = [node.message.fingerprint for node in path]
-    same_end: list[Node | None] = []
-    while ours and theirs and ours[-1] == theirs[-1]:
-        same_end.append(path[len(theirs) - 1])
-        del ours[-1], theirs[-1]
-    nodes: list[Node | None] = [None] * len(ours)
-    if ours:
-        for verb, start, stop, first, last in SequenceMatcher(None, ours, theirs).get_opcodes():
-            gap = messages[start:stop]
-            nodes[start:stop] = (
-                path[first:last] if verb == "equal" else _fill(gap, path[first:last])
-            )
-    return nodes + same_end[::-1]
+def _head(history: History, conversation: Conversation) -> Node | None:
+    """A fork's first request continues its original."""
+    known = history.kin & conversation.sessions
+    return conversation.head_of(history.session if history.session in known else min(known or [""]))
 
 
-def _fill(messages: Sequence[Message], candidates: Sequence[Node]) -> list[Node | None]:
-    """The nodes that unmatched messages are rewritten copies of."""
-    nodes: list[Node | None] = [None] * len(messages)
-    if any(Kind.SUMMARY in message.kinds for message in messages):
-        return nodes
-    if [m.role for m in messages] == [node.message.role for node in candidates]:
-        return list(candidates)
-    remaining = list(candidates[-_PLACES_PER_TIP:])
-    for index in range(len(messages) - 1, -1, -1):
-        for place in range(len(remaining) - 1, -1, -1):
-            if _is_related(messages[index], remaining[place].message):
-                nodes[index] = remaining[place]
-                del remaining[place:]
-                break
-    return nodes
-
-
-def _is_related(message: Message, known: Message) -> bool:
-    """Whether one was cut short, added to, or stripped of its calls to give the other."""
-    if message.role is not known.role:
+def _has_evidence(history: History, found: Alignment) -> bool:
+    conversation = found.conversation
+    if found.tip is None:
         return False
-    ids = {block.call_id for block in known.blocks if is_distinctive(block.call_id)}
-    ours, theirs = (m.text_of(Kind.USER, Kind.ANSWER).strip() for m in (message, known))
-    return any(block.call_id in ids for block in message.blocks) or (
-        bool(ours and theirs) and (ours[:_OPENING] in theirs or theirs[:_OPENING] in ours)
+    if not history.kin.isdisjoint(conversation.sessions):
+        return found.tip is not found.placed.last or any(
+            node and (node.message.is_prompt or node.message.by_model) for node in found.nodes
+        )
+    if any(map(conversation.knows, history.in_results)):
+        return True
+    return _has_seen_replies(history, found) or _is_tried_again(history, found)
+
+
+def _has_seen_replies(history: History, found: Alignment) -> bool:
+    if not found.matches:
+        return any(node and node.observed for node in reversed(found.nodes))
+    lined_up = {match.origin.node for match in found.matches}
+    if any(node and node.observed and node not in lined_up for node in found.nodes):
+        return True
+    fitting = [match for match in found.matches if match.fit is not Fit.PLACE]
+    replies = {m.identity.content_key: m for m in fitting if _is_seen_reply(m)}
+    quoted = {node for match in fitting for node in match.merged if node.observed}
+    length = sum(map(_length, replies.values()))
+    length += sum(len(node.message.text_of(Kind.ANSWER)) for node in quoted)
+    asked = {_prompt_of(match.origin.node) for match in replies.values()}
+    prompts = {m.identity.content_key: m.identity.size for m in fitting if m.origin.node in asked}
+    if length + sum(prompts.values()) >= TELLING_REPLY_LENGTH:
+        return True
+    agreeing = len(replies) + len(quoted) + len(prompts)
+    differing = found.nodes.count(None) + sum(
+        match.fit is Fit.PLACE and match.identity.kind in (Kind.USER, Kind.ANSWER)
+        for match in found.matches
+    )
+    if history.session and found.conversation.sessions:
+        # Stock replies do not show that another session is a fork of this one.
+        return agreeing > 2 * differing and length >= _STOCK_LENGTH
+    if agreeing == 1:
+        return not differing and found.tip is found.conversation.head and length >= _STOCK_LENGTH
+    return agreeing > 2 * differing
+
+
+def _prompt_of(reply: Node) -> Node | None:
+    return next((node for node in reply.lineage() if node.message.is_prompt), None)
+
+
+def _is_seen_reply(match: Match) -> bool:
+    return match.origin.node.observed and match.identity.kind in (Kind.ANSWER, Kind.CALL)
+
+
+def _length(match: Match) -> int:
+    """A call's own id says as much as a long reply."""
+    known = match.origin.node.message.identities
+    if match.identity.id_key and any(match.identity.id_key == each.id_key for each in known):
+        return TELLING_REPLY_LENGTH
+    # Any chat may read the same file.
+    return 0 if match.identity.kind is Kind.CALL else match.identity.size
+
+
+def _is_tried_again(history: History, found: Alignment) -> bool:
+    """Whether the request holds the chat's latest one, whose reply is missing or another."""
+    conversation, asked = found.conversation, found.conversation.asked
+    if found.tip is not asked or asked is None or None in found.nodes:
+        return False
+    if any(match.fit is Fit.PLACE for match in found.matches):
+        return False
+    has_replies = any(message.by_model for message in found.placed.messages)
+    if not (has_replies or found.placed.exact):
+        return False
+    goes_on = len(found.nodes) < history.answered
+    is_whole = goes_on or len(found.nodes) == len(history.messages)
+    # A new chat can open with the very same request. Only an edit is worth that risk.
+    is_edited = not history.session and bool(_in_force(history, found))
+    is_same_session = not (history.session and conversation.sessions)
+    return is_same_session and ((has_replies and goes_on) or (is_whole and is_edited))
+
+
+def _rank(history: History, found: Alignment) -> tuple[int, ...]:
+    conversation = found.conversation
+    # Each reply counts once, so that repeats of "OK" do not outweigh one that says something.
+    replies = {m.fingerprint: m for m in map(found.placed.messages.__getitem__, _seen(found))}
+    lengths = (len(reply.text_of(Kind.ANSWER, Kind.CALL)) + 1 for reply in replies.values())
+    seen = sum(min(length, TELLING_REPLY_LENGTH) for length in lengths)
+    is_own = history.session in conversation.sessions
+    return (
+        is_own and seen > 0,
+        sum(map(conversation.knows, history.in_results)),
+        seen,
+        is_own,
+        len(found.nodes) - found.nodes.count(None),
+        # Of two chats with the same words, the one that has not yet gone on from here.
+        found.is_at_end,
+        found.placed.exact,
     )
 
 
-def _comes_too_early(
-    history: History, conversation: Conversation, nodes: list[Node | None], tip: Node
-) -> bool:
-    """Whether a message before the tip is known to come after it. The tip is then a mere repeat."""
-    for index in history.tips:
-        fingerprint = history.messages[index].fingerprint
-        if index >= len(nodes) or ((n := nodes[index]) and n.message.fingerprint == fingerprint):
-            continue
-        places = conversation.by_model.get(fingerprint, [])[-_PLACES_PER_TIP:]
-        if any(place.depth > tip.depth and tip in place.lineage() for place in places):
-            return True
-    return False
+def _newest_first(ranked: tuple[tuple[int, ...], Alignment]) -> tuple[object, ...]:
+    return ranked[0], ranked[1].conversation.active_at
 
 
-def _is_consistent(messages: Sequence[Message], nodes: list[Node | None], tip: Node) -> bool:
-    """Whether the user's words agree, down to the prompt that the tip answers."""
-    prompts = [(m, node) for m, node in zip(messages, nodes, strict=False) if m.is_prompt]
-    if any(node is None or node.message.fingerprint != m.fingerprint for m, node in prompts):
+def _seen(found: Alignment) -> set[int]:
+    """The indexes of the request's messages that the gateway saw written in this conversation."""
+    guessed = {match.origin.node for match in found.matches if match.fit is Fit.PLACE}
+    return {i for i, n in enumerate(found.nodes) if n and n.observed and n not in guessed}
+
+
+def _has_more(other: Alignment, best: Alignment) -> bool:
+    """Whether another conversation saw replies written that come before all that the best saw."""
+    if other.conversation.sessions != best.conversation.sessions:
         return False
-    answered = next((node for node in tip.lineage() if node.message.is_prompt), None)
-    return not prompts or prompts[-1][1] is answered
+    first = min(_seen(best), default=0)
+    earlier = {
+        other.placed.messages[index].text_of(Kind.ANSWER) for index in _seen(other) if index < first
+    }
+    return sum(map(len, earlier)) >= _STOCK_LENGTH
 
 
-def _is_certain(history: History, conversation: Conversation, nodes: list[Node | None]) -> bool:
-    if history.session in conversation.sessions or _has_receipt(history, conversation):
-        return True
-    seen = [
-        message
-        for message, node in zip(history.messages, nodes, strict=False)
-        if node and node.observed and node.message.fingerprint == message.fingerprint
-    ]
-    long = {m.fingerprint for m in seen if len(m.text_of(Kind.ANSWER)) >= TELLING_REPLY_LENGTH}
-    return len(long) > 1 or any(is_distinctive(b.call_id) for m in seen for b in m.blocks)
+def _in_force(history: History, found: Alignment) -> set[str]:
+    conversation = found.conversation
+    if not (conversation.edits and found.tip):
+        return set()
+    log = conversation.log_on(found.tip.path(), history.session, history.receipts)
+    return {edit.receipt for edit in still_standing(log)}

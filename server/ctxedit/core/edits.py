@@ -117,7 +117,7 @@ ROUTE = "route"
 
 
 class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    # The receipt in the result that reported it.
+    # The receipt in the result that reported it. In a fork's copy, `/` and the fork's id follow.
     id: str
     changes: tuple[Change, ...]
     # On whose word it was made.
@@ -141,6 +141,11 @@ class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     once: bool = False
     # The key of the branch that it was made on, or `EVERY`.
     branch: str = MAIN
+
+    @property
+    def receipt(self) -> str:
+        """The same for an edit and for a fork's copy of it."""
+        return self.id.partition("/")[0]
 
     @property
     def is_undo(self) -> bool:

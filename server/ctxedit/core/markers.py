@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from itertools import pairwise
 
 
 class Tool(StrEnum):
@@ -25,13 +26,25 @@ class Receipt(StrEnum):
     QUESTION = "ctx-q-"
 
 
+# Every tool's definition has this, so it tells ctxedit's tools under any name.
+TOKEN_DESCRIPTION = "Only from retry_with"
+# The arguments that may quote the chat, and then all that the tools take.
+FREE_TEXT = frozenset(
+    {"request", "start", "end", "summary", "message", "text", "find", "replace", "query", "before"}
+)
+ARGUMENTS = FREE_TEXT | {"token", "kind", "limit", "include_removed", "unpin", "action", "name"}
+
 RECEIPT_DIGITS = 10
 _RECEIPT = re.compile(rf"(?:{'|'.join(Receipt)})[0-9a-f]{{{RECEIPT_DIGITS}}}")
 
-# Hosts add prefixes, and code modes turn names into camelCase.
+# Code modes turn names into camelCase.
 _SPELLINGS = {tool: re.compile(tool.replace("_", "[_-]?"), re.IGNORECASE) for tool in Tool}
-_ENDINGS = {tool.replace("_", ""): tool for tool in Tool}
 _SERVER = "ctxedit"
+_LAST_WORDS = {tool.rpartition("_")[2] for tool in Tool}
+# In JSON, XML or code.
+_ARGUMENT = re.compile(r"""\b(?:request|start|message|query)(?:["']\s*[:>]|>|\s*=\s*["'])""")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_NAME_PART = re.compile("[a-z0-9]+")
 
 
 def receipts_in(text: str) -> list[str]:
@@ -39,9 +52,15 @@ def receipts_in(text: str) -> list[str]:
 
 
 def tool_named(name: str) -> Tool | None:
-    """The tool that a host's name may stand for. Another server's tool can share the name."""
-    letters = name.replace("_", "").replace("-", "").lower()
-    return next((tool for ending, tool in _ENDINGS.items() if letters.endswith(ending)), None)
+    """The tool that a host's name may stand for. Another server's tool can share the name.
+
+    Hosts add their own words before and after a name, and change its case.
+    """
+    if not any(word in name.lower() for word in _LAST_WORDS):
+        return None
+    parts = _NAME_PART.findall(_HUMP.sub("_", name).lower())
+    joined = {*parts, *map("".join, pairwise(parts))}
+    return next((tool for tool in Tool if tool.replace("_", "") in joined), None)
 
 
 def is_surely_ours(name: str) -> bool:
@@ -60,3 +79,13 @@ def tools_wrapped(arguments: str) -> list[Tool]:
         and tool.rpartition("_")[2] in lowered
         and spelling.search(arguments)
     ]
+
+
+def tools_called_in(answer: str) -> list[Tool]:
+    """The tools that an answer may call in plain text: it names one, and holds code or markup."""
+    return tools_wrapped(answer) if any(mark in answer for mark in "{<(`") else []
+
+
+def may_call_in(answer: str) -> bool:
+    """Looser, for a host that has renamed the tools: one of their arguments is given a value."""
+    return bool(tools_called_in(answer) or _ARGUMENT.search(answer))

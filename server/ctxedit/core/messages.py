@@ -2,14 +2,16 @@
 
 Hosts rewrite their own history, so a fingerprint leaves out all that they are known to change:
 cache markers, strings against block lists, white space, reminders, standing instructions,
-reasoning, and the text of a result whose call has an id of its own.
+reasoning, and the text of a result whose call has an id of its own. That is enough while a host
+only adds to its history. Where it rewrites more, each block is known by its `Identity`.
 """
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 import xxhash
 
@@ -42,6 +44,8 @@ class Kind(StrEnum):
 # A message with nothing but these comes and goes, so it has no reference.
 PASSING = frozenset({Kind.REASONING, Kind.REMINDER})
 _UNSTABLE = PASSING | {Kind.STANDING, Kind.ATTACHMENT}
+# A host without tool calls of its own hands a tool's result to the model as a user's text.
+_CARRY_RECEIPTS = frozenset({Kind.RESULT, Kind.USER, Kind.OTHER})
 
 # Hosts still move cache markers about in this many messages at the end of a request.
 UNSETTLED = 4
@@ -65,10 +69,23 @@ class Block:
 
     @property
     def may_be_ours(self) -> bool:
-        """Whether this is a call that may reach one of ctxedit's tools."""
-        return self.kind is Kind.CALL and bool(
-            markers.tool_named(self.name) or markers.tools_wrapped(self.text)
-        )
+        """Whether this may be a call to one of ctxedit's tools, also one written as plain text."""
+        if self.kind is Kind.CALL:
+            return bool(markers.tool_named(self.name) or markers.tools_wrapped(self.text))
+        return self.kind is Kind.ANSWER and bool(markers.tools_called_in(self.text))
+
+
+class Identity(NamedTuple):
+    """What a block is known by in any wire format, and in any message."""
+
+    # Its index among the message's blocks.
+    position: int
+    kind: Kind
+    content_key: int
+    # For a call or result with an id of its own. It holds when the host trims the text.
+    id_key: int
+    # In characters, without white space.
+    size: int
 
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
@@ -98,17 +115,16 @@ class Message:
     opens: int = field(init=False)
     # Filled in by `tokens.of_messages`, which is never on a request's way out.
     tokens: int | None = field(init=False, default=None)
+    # Filled in by `dialects.extras`: whether it has text in fields that ctxedit does not know.
+    has_extras: bool | None = field(init=False, default=None)
+    _identities: tuple[Identity, ...] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         blocks = self.blocks
         self.kinds = kinds = _shared(frozenset(block.kind for block in blocks))
-        self.receipts = tuple(
-            receipt
-            for block in blocks
-            if block.kind is Kind.RESULT
-            for receipt in markers.receipts_in(block.text)
-        )
-        self.fingerprint = digest(self.role, *map(_essence, blocks), *self.receipts)
+        self.receipts = _receipts_in(blocks, _CARRY_RECEIPTS)
+        in_results = _receipts_in(blocks, {Kind.RESULT}) if self.receipts else ()
+        self.fingerprint = digest(self.role, *map(_essence, blocks), *in_results)
         self.numbered = self.role is not Role.SYSTEM and not (kinds and kinds <= PASSING)
         self.by_model = self.numbered and (self.role is Role.ASSISTANT or Kind.SUMMARY in kinds)
         self.is_prompt = self.role is Role.USER and (
@@ -127,13 +143,21 @@ class Message:
         return blocks
 
     @property
+    def identities(self) -> tuple[Identity, ...]:
+        """For the blocks that a host sends again each time. Only a rewritten history needs them."""
+        if self._identities is None:
+            lasting = ((i, b) for i, b in enumerate(self.blocks) if b.kind not in _UNSTABLE)
+            self._identities = tuple(_identity(*pair) for pair in lasting)
+        return self._identities
+
+    @property
     def is_shed(self) -> bool:
         return not isinstance(self._blocks, tuple)
 
     def shed(self, parse: "Parse") -> None:
         """Free the decoded text until it is next asked for. Recognising a message needs none."""
         if self.raw:
-            self._blocks = parse
+            self._blocks, self._identities = parse, None
 
     def with_blocks(self, blocks: Iterable[Block]) -> "Message":
         changed = tuple(blocks)
@@ -193,6 +217,21 @@ def _number(text: str) -> float:
     """JavaScript hosts send `1.0` back as `1`."""
     value = float(text)
     return int(value) if value.is_integer() else value
+
+
+def _receipts_in(blocks: Iterable[Block], kinds: Container[Kind]) -> tuple[str, ...]:
+    texts = (block.text for block in blocks if block.kind in kinds)
+    return tuple(receipt for text in texts for receipt in markers.receipts_in(text))
+
+
+def _identity(position: int, block: Block) -> Identity:
+    is_call = block.kind is Kind.CALL
+    text = canonical_json(block.text) if is_call else "".join(block.text.split())
+    content = digest(block.name, text) if is_call else digest(block.identity or text)
+    has_id = block.kind in (Kind.CALL, Kind.RESULT) and is_distinctive(block.call_id)
+    # Twin chats can get different results from ctxedit for calls with the same id.
+    id_key = digest(block.kind, block.call_id, *markers.receipts_in(block.text)) if has_id else 0
+    return Identity(position, block.kind, content, id_key, len(text))
 
 
 def _essence(block: Block) -> str:

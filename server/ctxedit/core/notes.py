@@ -7,10 +7,15 @@ LEFT_OUT = (
     "[ctxedit: some earlier turns are left out to save room. If you may need one, find it with"
     " search_context and bring it back with restore_range.]"
 )
+_DROPPED = "[ctxedit dropped this output: "
 
 
 def dropped_output(reason: str) -> str:
-    return f"[ctxedit dropped this output: {reason}.]"
+    return f"{_DROPPED}{reason}.]"
+
+
+def is_dropped_output(text: str) -> bool:
+    return text.startswith(_DROPPED)
 
 
 def summary(text: str) -> str:

@@ -2,22 +2,24 @@
 
 1. Edits decide which blocks survive. Standing instructions and the latest prompt always do.
 2. A call and its result stay or go together. A clear keeps a pair that it would cut in two.
-3. ctxedit's own earlier calls and search results lose what they quoted (`scrub`).
-4. The gaps are closed so that roles still alternate (`seams`).
+3. Removed text is taken out of whatever those steps did not account for (`second_pass`).
+4. ctxedit's own earlier calls and search results lose what they quoted (`scrub`).
+5. The gaps are closed so that roles still alternate (`seams`).
 
 A message that none of this touches is passed on as the same object, and so as the same bytes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ctxedit.core import notes
-from ctxedit.core.conversation import Node
-from ctxedit.core.edits import ROUTE, Exclude, Fate, Outcome
+from ctxedit.core import notes, rewording
+from ctxedit.core.conversation import Node, Origin, Rewritten
+from ctxedit.core.edits import ROUTE, Exclude, Fate, Outcome, Replace
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.pairs import Pair, Place, late_results, pairs_in, provider_pairs, step_around
 from ctxedit.core.scrub import scrub
 from ctxedit.core.seams import Draft, Projection, close_gaps
+from ctxedit.core.second_pass import Road, SecondPass
 
 
 def project(
@@ -26,29 +28,68 @@ def project(
     outcome: Outcome,
     *,
     keep_prompt: bool = True,
+    rewritten: Mapping[int, Rewritten] | None = None,
+    second_pass: SecondPass | None = None,
 ) -> Projection:
-    """`nodes` runs parallel to `messages`. A side request has no prompt of the user's to keep."""
+    """`nodes` runs parallel to `messages`, and `rewritten` goes by their indexes.
+
+    A side request has no prompt of the user's to keep.
+    """
     draft = Draft(messages)
     if outcome.edits:
-        _Drafter(draft, nodes, outcome, keep_prompt).run()
+        drafter = _Drafter(draft, nodes, rewritten or {}, outcome, keep_prompt)
+        drafter.run()
+        if second_pass and second_pass.is_active:
+            drafter.check(second_pass)
+        scrub(draft, nodes, outcome)
     return close_gaps(draft)
 
 
 class _Drafter:
+    """Works out which blocks of a request survive, and writes that into the draft."""
+
     def __init__(
-        self, draft: Draft, nodes: Sequence[Node | None], outcome: Outcome, keep_prompt: bool
+        self,
+        draft: Draft,
+        nodes: Sequence[Node | None],
+        rewritten: Mapping[int, Rewritten],
+        outcome: Outcome,
+        keep_prompt: bool,
     ) -> None:
         self.draft = draft
         self.messages = draft.messages
         self.nodes = nodes
+        self.rewritten = rewritten
         self.outcome = outcome
         self.prompt = latest_prompt(self.messages) if keep_prompt else None
         self.summarised: set[int] = set()
+
+    def check(self, second_pass: SecondPass) -> None:
+        draft, count = self.draft, 0
+        for index, (message, node) in enumerate(zip(self.messages, self.nodes, strict=True)):
+            rewritten = self.rewritten.get(index)
+            is_sent = index >= draft.cut or index in draft.changed or message.role is Role.SYSTEM
+            if is_sent and (rewritten or second_pass.is_due(count, message, node)):
+                blocks = draft.blocks(index)
+                cleaned = second_pass.cleaned(
+                    blocks,
+                    message,
+                    node,
+                    rewritten,
+                    is_first=not count,
+                    is_newest=index == self.prompt,
+                )
+                if cleaned != blocks:
+                    draft.changed[index] = cleaned
+                    draft.taken_out.add(Road.SYSTEM if message.role is Role.SYSTEM else Road.HOST)
+            count += message.numbered
 
     def run(self) -> None:
         draft, targeted = self.draft, self.outcome.targeted
         draft.cut = self._cut()
         named = [i for i, node in enumerate(self.nodes) if node and node.id in targeted]
+        if self.rewritten:
+            named = sorted({*named, *filter(self._holds_edited, self.rewritten)})
         for index in named:
             self._apply_fates(index)
         for index in named:
@@ -61,7 +102,6 @@ class _Drafter:
                 for pair in pairs_in(self.messages, step):
                     self._keep_together(pair)
         self._keep_together_across_steps()
-        scrub(draft, self.nodes, self.outcome)
 
     def _cut(self) -> int:
         """The index of the first message that the clears leave."""
@@ -76,21 +116,57 @@ class _Drafter:
                 cut = index + 1
         return cut if self.prompt is None else min(cut, self.prompt)
 
+    def _holds_edited(self, index: int) -> bool:
+        return any(
+            self.outcome.singles_out(node)
+            or (index >= self.draft.cut and node.depth < self.outcome.cut)
+            for node in self.rewritten[index].nodes
+        )
+
     def _apply_fates(self, index: int) -> None:
-        message, node = self.messages[index], self.nodes[index]
-        assert node is not None
-        whole = self.outcome.of_message(node)
+        message = self.messages[index]
         blocks: list[Block | None] = []
-        for block, address in zip(message.blocks, message.addresses(), strict=True):
-            fate = self.outcome.of_block(node, address, block)
-            if fate is None or (index == self.prompt and fate is whole):
+        for position, address in enumerate(message.addresses()):
+            block = message.blocks[position]
+            fate, origin = self._fate_of(index, position, address)
+            if fate is None:
                 blocks.append(block)
             elif fate.removed:
                 blocks.append(None)
                 self._summarise(index, fate)
+            elif origin and isinstance(fate.change, Replace):
+                text = rewording.carried_over(block.text, origin.block.text, fate.change.text)
+                blocks.append(replace(block, text=text))
             else:
                 blocks.append(replace(block, text=fate.text_of(block)))
         self.draft.changed[index] = blocks
+
+    def _fate_of(
+        self, index: int, position: int, address: str
+    ) -> tuple[Fate | None, Origin | None]:
+        """An edit follows its block into whichever message now holds it."""
+        message, node, rewritten = (
+            self.messages[index],
+            self.nodes[index],
+            self.rewritten.get(index),
+        )
+        assert node is not None
+        block = message.blocks[position]
+        origin = rewritten.origins.get(position) if rewritten else None
+        if origin:
+            node, address, block = origin.node, origin.address, origin.block
+        whole = self.outcome.of_message(node)
+        if (
+            rewritten
+            and not origin
+            and any(each.position == position for each in message.identities)
+        ):
+            # A block that the host merged or added goes only if all that it may hold has gone.
+            fates = map(self.outcome.of_message, rewritten.nodes)
+            fate = whole if all(each and each.removed for each in fates) else None
+        else:
+            fate = self.outcome.of_block(node, address, block)
+        return (None if index == self.prompt and fate is whole else fate), origin
 
     def _summarise(self, index: int, fate: Fate) -> None:
         change = fate.change
@@ -153,14 +229,3 @@ class _Drafter:
 
 def latest_prompt(messages: Sequence[Message]) -> int | None:
     return next((i for i in range(len(messages) - 1, -1, -1) if messages[i].is_prompt), None)
-
-
-def hidden_texts(projection: Projection) -> list[tuple[Block, str]]:
-    """Each block that does not reach the model as it was, with the text that stands for it."""
-    draft = projection.draft
-    return [
-        (block, notes.REMOVED if now is None else now.text)
-        for index in sorted({*range(draft.cut), *draft.changed})
-        for block, now in zip(draft.messages[index].blocks, draft.blocks(index), strict=True)
-        if now != block and block.kind is not Kind.MEDIA
-    ]

@@ -2,7 +2,8 @@
 
 A call that the model wrote before an edit may quote what that edit removed. Its free-text
 arguments are blanked, unless the user's message of that turn says the same. A search result is
-replaced when a message that it lists has changed since.
+replaced when a message that it lists has changed since. Both hold also in hosts where calls and
+results are plain text.
 """
 
 import json
@@ -13,26 +14,16 @@ from dataclasses import replace
 from ctxedit.core import markers, notes
 from ctxedit.core.conversation import Node
 from ctxedit.core.edits import Cut, Edit, Exclude, Outcome, Replace
-from ctxedit.core.messages import Block, Kind, Role
+from ctxedit.core.markers import FREE_TEXT
+from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.pairs import Pair, pairs_in, step_around
 from ctxedit.core.references import REFERENCE
 from ctxedit.core.seams import Draft
 
-FREE_TEXT = (
-    "request",
-    "start",
-    "end",
-    "summary",
-    "message",
-    "text",
-    "find",
-    "replace",
-    "query",
-    "before",
-)
 # A string literal given to one of those names, in JSON, JavaScript or Python.
 _ARGUMENT = re.compile(
-    rf"""(\b(?:{"|".join(FREE_TEXT)})["']?\s*[:=]\s*)(["'`])((?:\\.|(?!\2)[^\\])*)\2""", re.DOTALL
+    rf"""(\b(?:{"|".join(sorted(FREE_TEXT))})["']?\s*[:=]\s*)(["'`])((?:\\.|(?!\2)[^\\])*)\2""",
+    re.DOTALL,
 )
 _LISTED = re.compile(r"(?:\b|\\n)m(\d+)\b")
 
@@ -51,15 +42,18 @@ def scrub(draft: Draft, nodes: Sequence[Node | None], outcome: Outcome) -> None:
         if later := outcome.made_after(first.depth - 1):
             for pair in pairs_in(messages, step):
                 _scrub_pair(draft, pair, first, later)
+            _scrub_texts(draft, step, first, later)
 
 
 def _scrub_pair(draft: Draft, pair: Pair, node: Node, later: list[Edit]) -> None:
     call = draft.at(pair.call)
     result = draft.at(pair.result) if pair.result else None
-    if call is None or not call.may_be_ours:
+    if call is None:
         return
+    # A receipt shows a call to be ctxedit's, whatever name the host gave the tool.
     receipts = markers.receipts_in(result.text) if result else []
-    if not (receipts or markers.is_surely_ours(call.name) or "ctxedit" in call.text):
+    is_named = call.may_be_ours and (markers.is_surely_ours(call.name) or "ctxedit" in call.text)
+    if not (receipts or is_named):
         return
     blanked = _blank(call.text, _visible_prompt(draft, pair.call[0]))
     if blanked != call.text:
@@ -68,10 +62,31 @@ def _scrub_pair(draft: Draft, pair: Pair, node: Node, later: list[Edit]) -> None
         draft.put(pair.result, _without_stale_hits(result, node, later))
 
 
+def _scrub_texts(draft: Draft, step: range, node: Node, later: list[Edit]) -> None:
+    messages = draft.messages
+    if any(Kind.CALL in messages[index].kinds for index in step):
+        return
+    results = next((messages[i] for i in step if messages[i].role is not Role.ASSISTANT), None)
+    if not (results and results.receipts):
+        return
+    for index in step:
+        for position, block in enumerate(draft.blocks(index)):
+            if block and block.kind is Kind.ANSWER:
+                blanked = _blank(block.text, _visible_prompt(draft, index))
+                draft.put((index, position), replace(block, text=blanked))
+            elif block and messages[index] is results and markers.Receipt.SEARCH in block.text:
+                draft.put((index, position), _without_stale_hits(block, node, later))
+
+
 def _visible_prompt(draft: Draft, index: int) -> str:
-    prompt = next((i for i in range(index, -1, -1) if draft.messages[i].is_prompt), None)
+    earlier = (i for i in range(index, -1, -1) if not _is_text_result(draft.messages[i]))
+    prompt = next((i for i in earlier if draft.messages[i].is_prompt), None)
     blocks = [] if prompt is None else draft.blocks(prompt)
     return " ".join(b.text for b in blocks if b and b.kind is Kind.USER).casefold()
+
+
+def _is_text_result(message: Message) -> bool:
+    return bool(message.receipts) and Kind.RESULT not in message.kinds
 
 
 def _blank(arguments: str, prompt: str) -> str:

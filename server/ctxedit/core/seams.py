@@ -27,6 +27,8 @@ class Draft:
     # Parallel to a message's blocks; None for a removed one.
     changed: dict[int, list[Block | None]] = field(default_factory=dict)
     notes: dict[int, list[str]] = field(default_factory=dict)
+    # The roads by which removed text had come back, before the second pass took it out.
+    taken_out: set[str] = field(default_factory=set)
 
     @staticmethod
     def standing_only(message: Message) -> list[Block | None]:

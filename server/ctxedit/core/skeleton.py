@@ -38,7 +38,7 @@ class Skeleton(Struct, frozen=True, array_like=True):
 
 
 def _marks(block: Block) -> tuple[str, ...]:
-    if block.kind is Kind.RESULT:
+    if block.kind in (Kind.RESULT, Kind.USER, Kind.OTHER):
         return tuple(markers.receipts_in(block.text))
     wrapped = markers.tools_wrapped(block.text) if block.kind is Kind.CALL else []
     return tuple(f"ctxedit.{tool}" for tool in wrapped)

@@ -2,6 +2,7 @@
 
 base      what a dialect provides, and the parts that all share
 request   a body split into messages without parsing them again, and spliced back together
+extras    the text outside its messages' blocks: the system prompt, and unknown fields
 settings  a request's tools and output limit
 stream    a response's bytes as events
 toolset   a request without some of its tools
@@ -18,7 +19,7 @@ from urllib.parse import unquote
 
 from ctxedit.core.messages import Message
 from ctxedit.dialects.anthropic import Anthropic
-from ctxedit.dialects.base import Dialect, Purpose
+from ctxedit.dialects.base import AS_OUTPUT, Dialect, Purpose
 from ctxedit.dialects.dsh_session import DshSession
 from ctxedit.dialects.gemini import Gemini
 from ctxedit.dialects.ollama import Ollama
@@ -38,6 +39,8 @@ SESSION_FORMATS: dict[str, SessionFormat] = {
 
 def stored(name: str, raw: bytes) -> Message:
     """A message from the store, which has those of every dialect and session format."""
+    if name.endswith(AS_OUTPUT):
+        return DIALECTS[name.removesuffix(AS_OUTPUT)].output(raw)
     return (DIALECTS.get(name) or SESSION_FORMATS[name]).message(raw)
 
 

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # What reading a body of the wrong shape raises.
 MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError, RecursionError)
+# Follows the dialect's name in a message that `Dialect.output` has read.
+AS_OUTPUT = "/output"
 
 _MODEL_IN_PATH = re.compile(r"[mM]odels/([^/]+):\w+/?$")
 _T = TypeVar("_T")
@@ -94,6 +96,8 @@ class Dialect(ABC):
     envelopes: ClassVar[tuple[str, ...]] = ()
     # For a fault of ctxedit's own that trying again will not mend.
     unavailable: ClassVar[int] = 503
+    # Some hosts of this dialect give a tool's output to the model as a system message.
+    has_system_outputs: ClassVar[bool] = False
 
     @abstractmethod
     def read(self, item: Json) -> tuple[Role, list[Block]]:
@@ -174,6 +178,14 @@ class Dialect(ABC):
         if role is Role.USER:
             blocks = [*quirks.sort_user_text(blocks), *quirks.standing_in_results(blocks)]
         return Message(role, tuple(blocks), raw, self.name)
+
+    def output(self, raw: bytes) -> Message:
+        """A system message that is no instruction but a tool's output, and so part of the chat."""
+        blocks = (
+            replace(b, kind=Kind.RESULT) if b.kind is Kind.STANDING else b
+            for b in self.message(raw).blocks
+        )
+        return Message(Role.USER, tuple(blocks), raw, self.name + AS_OUTPUT)
 
 
 def _require_text(*values: object) -> None:

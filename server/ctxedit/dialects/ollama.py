@@ -17,6 +17,7 @@ _CREATED_AT = "1970-01-01T00:00:00.000000Z"
 
 class Ollama(Dialect):
     name = "ollama"
+    has_system_outputs = True
     routes: ClassVar = {"/api/chat": Purpose.CHAT}
 
     def read(self, item: Json) -> tuple[Role, list[Block]]:

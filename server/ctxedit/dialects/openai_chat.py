@@ -28,6 +28,7 @@ _FIRST_CALL_SLOT = chat_reasoning.SLOT - 1
 
 class OpenAIChat(Dialect):
     name = "openai-chat"
+    has_system_outputs = True
     routes: ClassVar = {
         "/chat/completions": Purpose.CHAT,
         # Mistral

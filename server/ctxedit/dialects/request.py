@@ -10,15 +10,16 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 from weakref import WeakValueDictionary
 
 import msgspec
 import xxhash
 
-from ctxedit.core.messages import UNSETTLED, Message, Role
+from ctxedit.core.messages import UNSETTLED, Kind, Message, Role
 from ctxedit.dialects import wire
-from ctxedit.dialects.base import MALFORMED, Dialect
+from ctxedit.dialects.base import AS_OUTPUT, MALFORMED, Dialect
 
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
@@ -181,7 +182,10 @@ class Reader:
         dialect, body = request.dialect, request.body
         # All are cut out before any is decoded, so that shed text leaves one gap and not thousands.
         raws = [body[start:stop] for start, stop in items]
+        start = len(request.messages)
         request.messages += [self.message(dialect, raw) for raw in raws]
+        if dialect.has_system_outputs:
+            self._read_outputs(request, start)
         if len(items) <= UNSETTLED:
             return False
         length = items[-UNSETTLED - 1][1]
@@ -192,6 +196,32 @@ class Reader:
             request.messages[:-UNSETTLED], before, start, request.envelope
         )
         return True
+
+    def _read_outputs(self, request: Request, start: int) -> None:
+        """System messages straight after an answer are the output of what it called in plain text.
+
+        That is so if the model is to respond to them, or if the answer ends in code or markup.
+        Otherwise they are instructions for the user's next message.
+        """
+        messages = request.messages
+        while start and messages[start - 1].role is Role.SYSTEM:
+            start -= 1
+        for is_system, group in groupby(
+            range(start, len(messages)), lambda i: messages[i].role is Role.SYSTEM
+        ):
+            run = list(group) if is_system else []
+            if not (run and run[0]):
+                continue
+            before, after = messages[run[0] - 1], messages[run[-1] + 1 : run[-1] + 2]
+            is_answered = not after or after[0].role is Role.ASSISTANT
+            is_call = before.text_of(Kind.ANSWER).rstrip().endswith(("```", ">"))
+            follows_answer = before.role is Role.ASSISTANT and not before.opens
+            if before.dialect.endswith(AS_OUTPUT) or (follows_answer and (is_answered or is_call)):
+                for index in run:
+                    key = _key(request.dialect.name + AS_OUTPUT, raw := messages[index].raw)
+                    messages[index] = self._known[key] = self._known.get(
+                        key
+                    ) or request.dialect.output(raw)
 
     def _trim(self) -> None:
         held = sum(length for _, length, _ in self._prefixes)

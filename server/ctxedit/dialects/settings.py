@@ -40,6 +40,11 @@ def tools(request: Request) -> list[Definition]:
     return list(found.values())
 
 
+def defined_in(tools: Any) -> list[Definition]:
+    """The same for the value of one field."""
+    return list(_flattened(tools))
+
+
 def holds_tools(message: Message) -> bool:
     return message.loads_tools or any(block.name == ADDED_TOOLS for block in message.blocks)
 

@@ -17,8 +17,9 @@ from ctxedit.errors import unexpected
 from ctxedit.gateway import limits
 from ctxedit.gateway.encoding import UNDECODABLE, Decoder
 from ctxedit.gateway.limits import TooLarge
-from ctxedit.service.traffic.lens import Incoming, Lens, Passage
-from ctxedit.service.traffic.standby import Watcher
+from ctxedit.service.traffic.incoming import Incoming
+from ctxedit.service.traffic.pipeline import Forwarding, RequestPipeline
+from ctxedit.service.traffic.side_reply import Watcher
 from ctxedit.upstreams import Upstreams, cause_of, end_to_end, url_under
 
 # These describe the bytes that the host sent.
@@ -41,9 +42,9 @@ class _Unreadable(Exception):
 
 
 class Relay:
-    def __init__(self, config: ConfigFile, lens: Lens, upstreams: Upstreams) -> None:
+    def __init__(self, config: ConfigFile, pipeline: RequestPipeline, upstreams: Upstreams) -> None:
         self._config = config
-        self._lens = lens
+        self._pipeline = pipeline
         self._upstreams = upstreams
 
     async def handle(self, request: web.BaseRequest, cors: Mapping[str, str]) -> web.StreamResponse:
@@ -64,7 +65,7 @@ class Relay:
         query = request.raw_path[len(request.raw_path.partition("?")[0]) :]
         url = url_under(known[name], slash + rest + query)
         try:
-            body, passage = await self._prepare(request, name)
+            body, forwarding = await self._prepare(request, name)
         except (TooLarge, TooManyMessages) as error:
             limit = str(error) or f"{MOST_MESSAGES:,} messages"
             return failure(path, 413, f"The request has more than {limit}. Send less.")
@@ -78,41 +79,41 @@ class Relay:
                 "The request cannot be unpacked, so edits cannot be applied to it. Send it plain,"
                 " or as gzip, deflate, br or zstd.",
             )
-        if passage.answer:
-            return web.Response(content_type=passage.answer[0], body=passage.answer[1])
+        if forwarding.answer:
+            return web.Response(content_type=forwarding.answer[0], body=forwarding.answer[1])
         headers = end_to_end(request.headers)
-        if passage.body is not None:
-            body = passage.body
+        if forwarding.body is not None:
+            body = forwarding.body
             for header in _OF_THE_BODY:
                 headers.popall(header, None)
-        if passage.exchange:
-            passage.exchange.open()
+        if forwarding.watcher:
+            forwarding.watcher.open()
         try:
-            return await self._forward(request, name, url, headers, body, passage.exchange, cors)
+            return await self._forward(request, name, url, headers, body, forwarding.watcher, cors)
         finally:
-            if passage.exchange:
-                passage.exchange.close()
+            if forwarding.watcher:
+                forwarding.watcher.close()
 
     async def _prepare(
         self, request: web.BaseRequest, upstream: str
-    ) -> tuple[bytes | AsyncIterable[bytes], Passage]:
+    ) -> tuple[bytes | AsyncIterable[bytes], Forwarding]:
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         routed = dialects.route(request.path) if request.method == hdrs.METH_POST else None
         if routed is None:
-            return (request.content.iter_any() if request.body_exists else b""), Passage()
+            return (request.content.iter_any() if request.body_exists else b""), Forwarding()
         body = await limits.read(request)
         try:
             plain = await limits.unpack(body, request.headers.get(hdrs.CONTENT_ENCODING, ""))
         except (LookupError, *UNDECODABLE):
             # The provider may well be able to read it, and it could be any chat's.
-            if self._lens.has_any_edits():
+            if self._pipeline.has_any_edits():
                 raise _Unreadable from None
-            return body, Passage()
+            return body, Forwarding()
         # Of the query, only what chooses a stream's framing: the rest may hold a key.
         path = request.path + ("?alt=sse" if request.query.get("alt") == "sse" else "")
         incoming = Incoming(*routed, upstream, path, request.headers, plain)
-        return body, await self._lens.pass_on(incoming)
+        return body, await self._pipeline.pass_on(incoming)
 
     async def _forward(
         self,

@@ -14,7 +14,7 @@ from ctxedit.errors import CtxeditError, to_show
 from ctxedit.gateway.relay import Relay, failure
 from ctxedit.service.editor import purging
 from ctxedit.service.library import Library
-from ctxedit.service.traffic.lens import Lens
+from ctxedit.service.traffic.pipeline import RequestPipeline
 from ctxedit.service.traffic.recorder import Recorder
 from ctxedit.store import missed
 from ctxedit.store.database import FILE_NAME, Database
@@ -39,7 +39,7 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
         stack.push_async_callback(_stop, asyncio.create_task(purging.retain(library, config)))
         upstreams = Upstreams()
         stack.push_async_callback(upstreams.close)
-        relay = Relay(config, Lens(library, recorder, config), upstreams)
+        relay = Relay(config, RequestPipeline(library, recorder, config), upstreams)
         door = _Door(home, config, recorder, relay, addresses)
         server = web.Server(
             door,

@@ -15,6 +15,7 @@ plans       the changes that a clear, exclude, edit or undo comes to, or why it 
 branches    named sets of edits; `equipment` applies their skills and tools to a request
 typed       commands that the user types into the chat
 projecting  from a request and its edits to the bytes that are sent
+proof       whether the requests that were sent held any removed text
 routing     the router's choice for each prompt
 suggestions tool outputs that are safe to drop
 finding     search

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ctxedit.core import markers, routes, tokens
+from ctxedit.core import markers, routes, tokens, wrapping
 from ctxedit.core.conversation import Conversation, Node
 from ctxedit.core.edits import Branches, Cut, Edit, Exclude, Fate, Outcome, Replace, Target
 from ctxedit.core.messages import PASSING, Block, Kind, Message, Role
@@ -12,7 +12,8 @@ from ctxedit.core.pairs import pairs_in, step_around
 from ctxedit.core.projection import project
 from ctxedit.core.references import REFERENCE
 from ctxedit.core.seams import Projection
-from ctxedit.hosts import catalog
+from ctxedit.core.wrapping import Wrapped
+from ctxedit.hosts import catalog, quirks
 from ctxedit.service.results import Reason, Refusal
 
 # For the model and for a person.
@@ -96,11 +97,15 @@ class Chat:
     compacted: bool = False
     # See `Dialect.remote_history`.
     remote_history: str = ""
+    # What the host wrapped around the user's earlier messages.
+    wrappings: Sequence[Wrapped] = ()
 
     @cached_property
     def log(self) -> list[Edit]:
         edits = self.conversation.edits.values()
-        siblings = {edit.id for edit in edits if self.exchange and edit.exchange == self.exchange}
+        siblings = {
+            edit.receipt for edit in edits if self.exchange and edit.exchange == self.exchange
+        }
         return self.conversation.log_on(self.path, self.session, siblings)
 
     @cached_property
@@ -124,11 +129,18 @@ class Chat:
 
     @cached_property
     def words(self) -> str:
+        """The user's latest message, without what the host is known to have wrapped around it."""
         return self.words_of(self.prompt) if self.prompt else ""
+
+    @cached_property
+    def likely_words(self) -> str:
+        """The same without all that looks like a host's wrapping. It may be the user's paste."""
+        return self.words_of(self.prompt, certain=False) if self.prompt else ""
 
     def prompt_before(self, depth: int) -> Node | None:
         earlier = (self.path[index] for index in range(depth - 1, -1, -1))
-        return next((n for n in earlier if n.message.is_prompt or self._is_typed(n)), None)
+        asking = (n for n in earlier if n.message.is_prompt or self._is_typed(n))
+        return next((node for node in asking if not _is_text_result(node)), None)
 
     def _is_typed(self, node: Node) -> bool:
         """OpenCode's question for a summary comes first in a request. Later, the user typed it."""
@@ -137,9 +149,11 @@ class Chat:
         )
         return asks and node.depth - 1 in self.shown
 
-    def words_of(self, prompt: Node) -> str:
+    def words_of(self, prompt: Node, *, certain: bool = True) -> str:
         fresh = prompt.message.blocks[self.left_over(prompt) :]
-        return "\n".join(block.text for block in fresh if block.kind is Kind.USER)
+        text = "\n".join(block.text for block in fresh if block.kind is Kind.USER)
+        wrapped = wrapping.unwrap(text, [*self.wrappings, *quirks.WRAPPINGS])
+        return wrapped.words if wrapped.is_certain or not certain else text
 
     def left_over(self, prompt: Node) -> int:
         """How many of a prompt's blocks are an earlier, unanswered one that the host merged in."""
@@ -270,6 +284,16 @@ class Chat:
 
     def _spot(self, depth: int, index: int) -> Spot:
         return self.spots(self.nodes[depth])[index]
+
+
+def _is_text_result(node: Node) -> bool:
+    """Whether a user message is ctxedit's answer to a call that the model wrote as plain text."""
+    answer = node.parent.message if node.parent and node.message.receipts else None
+    return bool(
+        answer
+        and answer.role is Role.ASSISTANT
+        and markers.may_call_in(answer.text_of(Kind.ANSWER))
+    )
 
 
 def _plain(text: str) -> str:

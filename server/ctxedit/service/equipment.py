@@ -11,11 +11,9 @@ from typing import Any
 from ctxedit.core import notes
 from ctxedit.core.edits import Equip
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
-from ctxedit.dialects import toolset
+from ctxedit.dialects import extras, toolset
 from ctxedit.dialects.request import Request
 from ctxedit.hosts import catalog
-
-_SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 
 
 def view_of(equipment: Collection[Equip]) -> int:
@@ -34,7 +32,7 @@ def equipped(request: Request, equipment: Collection[Equip]) -> bytes:
     items = [request.dialect.bytes_of(message) for message in messages]
     fields = {
         name: new
-        for name in _SYSTEM_FIELDS
+        for name in extras.SYSTEM_FIELDS
         if (new := _everywhere(old := request.field(name), skills, tools)) != old
     }
     if tools:

@@ -13,9 +13,13 @@ from ctxedit.core.alignment import Alignment, History, align
 from ctxedit.core.conversation import Conversation, node_id
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.memory import Memory, Tracked
-from ctxedit.store import conversations, purge
+from ctxedit.store import conversations, fingerprints, purge
 from ctxedit.store.conversations import Unsaved
 from ctxedit.store.database import DamagedStore, Database, StoreError, Writer
+from ctxedit.store.fingerprints import Author
+
+# From so many messages on, they are hashed in a thread, so that other chats do not wait.
+_MANY = 500
 
 
 class Library:
@@ -92,22 +96,22 @@ class Library:
                 index.forget(index.pending() - (await conversations.of_edits(self.database)).keys())
 
     async def locate(self, history: History) -> Alignment | None:
-        """Where a request lies. The store is asked only when memory has no full answer."""
+        """Where a request lies. The store is asked only when memory has no full answer.
+
+        Raises `Ambiguous`.
+        """
         await self.catch_up()
-        if not (history.tips or history.kin):
+        if not history.messages:
             return None
-        found = self._align(history)
+        found = align(history, self._likely(history))
         if found and found.is_beyond_doubt(history):
             return found
-        ids = await conversations.candidates(
-            self.database,
-            receipts=history.receipts,
-            sessions=history.kin,
-            nodes=_exact_places(history),
-            fingerprints=[history.messages[index].fingerprint for index in history.tips],
-        )
-        await self.load_all(ids)
-        return self._align(history)
+        known = await self.load_all(await self._candidates(history))
+        return align(history, dict.fromkeys([*self._likely(history), *known]))
+
+    async def save(self, tracked: Tracked) -> None:
+        async with self.saving(tracked):
+            pass
 
     @asynccontextmanager
     async def saving(self, tracked: Tracked) -> AsyncIterator[Writer]:
@@ -146,17 +150,50 @@ class Library:
             self._last_edit, self._last_purge, self._lost = 0, 0, None
         self._generation = self.database.generation
 
-    def _align(self, history: History) -> Alignment | None:
-        tips = [history.messages[index].fingerprint for index in history.tips]
-        return align(
-            history,
-            (
-                conversation
-                for conversation in self.in_memory()
-                if not history.kin.isdisjoint(conversation.sessions)
-                or not conversation.by_model.keys().isdisjoint(tips)
-            ),
+    def _likely(self, history: History) -> list[Conversation]:
+        """Those in memory with the request's session, its newest reply, or its first messages."""
+        messages = history.messages
+        newest = messages[history.answered - 1].fingerprint if history.answered else 0
+        return [
+            conversation
+            for conversation in self.in_memory()
+            if not history.kin.isdisjoint(conversation.sessions)
+            or newest in conversation.by_model
+            or (
+                (placed := conversation.last_placed).rewritten
+                and messages[: len(placed.messages)] == placed.messages
+            )
+        ]
+
+    async def _candidates(self, history: History) -> list[str]:
+        is_long = len(history.messages) >= _MANY
+        hashes = await anyio.to_thread.run_sync(_hashes, history) if is_long else _hashes(history)
+        holding = await conversations.holding(self.database, hashes)
+        most = max((candidate.hits for candidate in holding), default=0)
+        ids = [
+            candidate.conversation
+            for candidate in holding
+            # A chat with no reply in common matters only if its first request is tried again.
+            if (candidate.is_edited and (candidate.hits > 1 or most == 1))
+            or (
+                history.answered
+                and candidate.author is not Author.OTHER
+                and 2 * candidate.hits >= most
+            )
+        ]
+        ids += await conversations.candidates(
+            self.database,
+            receipts=history.in_results,
+            sessions=history.kin,
+            nodes=_exact_places(history),
+            # A chat that was purged before the store had `fingerprints` has only these.
+            replies={m.fingerprint for m in history.replies} if not holding else (),
         )
+        return list(dict.fromkeys(ids))
+
+
+def _hashes(history: History) -> set[int]:
+    return {fingerprints.of_block(block) for m in history.messages for block in m.blocks} - {0}
 
 
 def _exact_places(history: History) -> list[int]:
@@ -164,4 +201,5 @@ def _exact_places(history: History) -> list[int]:
     ids = [0]
     for message in history.messages:
         ids.append(node_id(ids[-1], message))
-    return [ids[index + 1] for index in history.tips]
+    pairs = zip(history.messages, ids[1:], strict=True)
+    return [id for message, id in pairs if message.by_model][-_MANY:]

@@ -14,8 +14,10 @@ from ctxedit.core.conversation import Conversation, Node
 from ctxedit.core.messages import UNSETTLED, Message
 from ctxedit.dialects import stored
 from ctxedit.service.projecting import Projector
+from ctxedit.service.proof import Checker
 from ctxedit.service.routing import Router
 from ctxedit.store.conversations import Cursor, Unsaved
+from ctxedit.store.requests import Frame
 
 BUDGET_BYTES = 128 * 2**20
 MOST_CONVERSATIONS = 128
@@ -38,6 +40,8 @@ class Tracked:
     conversation: Conversation
     cursor: Cursor = field(default_factory=Cursor)
     unsaved: Unsaved = field(default_factory=Unsaved)
+    # That of its latest turn, if this process has seen one.
+    frame: Frame | None = None
     # Estimates: what cannot be shed, and what can.
     bare_bytes: int = 0
     decoded_bytes: int = 0
@@ -47,6 +51,7 @@ class Tracked:
 
     def __post_init__(self) -> None:
         self.project = Projector(self.conversation)
+        self.check = Checker()
         self.route = Router(self.conversation, self.unsaved.note_route)
 
     def revive(self, messages: Iterable[Message], nodes: Iterable[Node | None]) -> None:
@@ -86,6 +91,7 @@ class Tracked:
         self.bare_bytes = sum([len(m.raw) for m in messages]) + len(messages) * _MESSAGE_BYTES
         self.decoded_bytes = sum(decoded) + len(decoded) * _BLOCKS_BYTES
         self.decoded_bytes += len(self.route.indexed) * _INDEXED_BYTES
+        self.decoded_bytes += self.project.second_pass.bytes_held if self.project.second_pass else 0
         copied = [len(message.raw) for message in self.project.copy]
         self.decoded_bytes += 2 * sum(copied) + len(copied) * (_MESSAGE_BYTES + _BLOCKS_BYTES)
 

@@ -5,17 +5,23 @@ opening plus the new messages. `Projector` keeps that opening, so that a request
 whether one edit is in force or a thousand.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ctxedit.core.conversation import Conversation, Node
+from ctxedit.core import removed
+from ctxedit.core.conversation import Conversation, Node, Rewritten, is_on
 from ctxedit.core.edits import Edit, Outcome
 from ctxedit.core.messages import UNSETTLED, Kind, Message, digest, loaded_tools
 from ctxedit.core.pairs import has_late_results, step_around
 from ctxedit.core.projection import latest_prompt, project
 from ctxedit.core.reasoning import turn_in_progress
+from ctxedit.core.second_pass import Road, SecondPass
+from ctxedit.dialects import extras
 from ctxedit.dialects.request import Reader, Request
+from ctxedit.dialects.wire import Json
 from ctxedit.service import equipment
+
+_Rewritten = Mapping[int, Rewritten]
 
 
 @dataclass(frozen=True)
@@ -25,16 +31,20 @@ class Projected:
     messages: Sequence[Message] = ()
     # See `core.reasoning`.
     view: int = 0
+    # The roads by which removed text had come back, before it was taken out.
+    taken_out: frozenset[str] = frozenset()
+    # None where no edit is in force.
+    second_pass: SecondPass | None = None
 
 
 @dataclass
 class _Opening:
     """The first messages of a request, which hold every change, and what they project to."""
 
-    log: Sequence[Edit]
-    outcome: Outcome
+    second_pass: SecondPass
     source: list[Message]
     nodes: list[Node | None]
+    rewritten: _Rewritten
     sent: list[Message]
     encoded: list[bytes]
     view: int
@@ -42,20 +52,31 @@ class _Opening:
     # Rules for the turn in progress apply only while it is. None: that turn has no changes.
     turn: tuple[object, ...] | None
     deferred_tools: set[str]
+    # A dialect's rules differ between models.
+    model: object
+    # The system prompt, where it is a field and the second pass has changed it.
+    system: Json
+    taken_out: frozenset[str]
 
 
 class Projector:
-    """For one conversation."""
+    """Projects the requests of one conversation, and keeps what the next one can use again."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._opening: _Opening | None = None
+        self._fields = extras.Fields()
+        self.second_pass: SecondPass | None = None
+        # The end of the path that it was made for, and how many nodes were off that path.
+        self._made_for: tuple[Node | None, int] = None, 0
         self.forget_copy()
 
     def forget_copy(self) -> None:
         self._reader = Reader()
         # What the reader holds: a projected body is read again to change its skills and tools.
         self.copy: Sequence[Message] = ()
+        if self.second_pass:
+            self.second_pass.shed()
 
     def __call__(
         self,
@@ -64,21 +85,54 @@ class Projector:
         log: Sequence[Edit],
         *,
         keep_prompt: bool = True,
+        rewritten: _Rewritten | None = None,
+        path: Sequence[Node] | None = None,
     ) -> Projected:
-        """`nodes` has an entry for each message of the request that has a reference."""
+        """`nodes` has an entry for each message of the request that has a reference.
+
+        `rewritten` goes by the same indexes. `path`: the chat's, if it is not that of the nodes.
+        """
         if not (log or self._conversation.views):
             return Projected()
-        spread = _spread(request.messages, nodes)
+        spread, changed = _spread(request.messages, nodes, rewritten or {})
+        if path is None:
+            last = next(filter(None, reversed(nodes)), None)
+            path = last.path() if last else []
+        second_pass = self._second_pass(log, path)
+        system, unknown = self._fields.cleaned(request, second_pass)
         opening = self._opening
-        if opening and keep_prompt and self._continues(opening, request, spread, log):
+        if (
+            opening
+            and keep_prompt
+            and (opening.second_pass, opening.system) == (second_pass, system)
+            and self._continues(opening, request, spread, changed)
+        ):
             rest = request.messages[len(opening.source) :]
-            body = request.rebuilt(opening.encoded + [message.raw for message in rest], {})
-            result = Projected(body, opening.sent + rest, opening.view)
-            _extend(opening, request.messages, spread)
-            return self._equipped(request, result, opening.outcome)
-        outcome = self._conversation.outcome(log)
-        result = self._afresh(request, spread, log, outcome, keep_prompt)
-        return self._equipped(request, result, outcome)
+            items = opening.encoded + [message.raw for message in rest]
+            body = request.rebuilt(items, system | unknown)
+            result = Projected(body, opening.sent + rest, opening.view, opening.taken_out)
+            _extend(opening, request.messages, spread, changed)
+        else:
+            result = self._afresh(request, spread, changed, system, unknown, keep_prompt)
+        if second_pass.is_active:
+            roads = [Road.SYSTEM] * bool(system) + [Road.UNKNOWN_FIELD] * bool(unknown)
+            result = replace(
+                result, taken_out=result.taken_out.union(roads), second_pass=second_pass
+            )
+        return self._equipped(request, result, second_pass.outcome)
+
+    def _second_pass(self, log: Sequence[Edit], path: Sequence[Node]) -> SecondPass:
+        """The same one for as long as the edits stay, and nothing more is derived from them."""
+        conversation, known = self._conversation, self.second_pass
+        (end, off_path), now_off = self._made_for, len(conversation.nodes) - len(path)
+        self._made_for = path[-1] if path else None, now_off
+        is_same_log = known is not None and known.log == log
+        if known and is_same_log and now_off == off_path and (end is None or is_on(path, end)):
+            return known
+        derived = removed.derived_from_removed(conversation, log, path) if now_off else []
+        if not (known and is_same_log and known.derived == derived):
+            known = self.second_pass = SecondPass(conversation, log, derived)
+        return known
 
     def _equipped(self, request: Request, result: Projected, outcome: Outcome) -> Projected:
         if not outcome.equipment:
@@ -92,24 +146,43 @@ class Projector:
         self,
         request: Request,
         nodes: list[Node | None],
-        log: Sequence[Edit],
-        outcome: Outcome,
+        rewritten: _Rewritten,
+        system: Json,
+        unknown: Json,
         keep_prompt: bool,
     ) -> Projected:
-        dialect, messages = request.dialect, request.messages
-        projection = project(messages, nodes, outcome, keep_prompt=keep_prompt)
+        dialect, messages, second_pass = request.dialect, request.messages, self.second_pass
+        assert second_pass is not None
+        outcome = second_pass.outcome
+        projection = project(
+            messages,
+            nodes,
+            outcome,
+            keep_prompt=keep_prompt,
+            rewritten=rewritten,
+            second_pass=second_pass,
+        )
         view = equipment.view_of(outcome.equipment.values())
+        view = digest(view, system) if system else view
         mended = dialect.mend(request, projection, self._conversation.views, view)
-        if projection.is_identity and not mended.fields:
+        plain = dialect.encode(request, projection)
+        encoded = extras.cleaned(plain, projection.messages, second_pass)
+        fields = mended.fields | system | unknown
+        if projection.is_identity and not fields and encoded is plain:
             return Projected(view=mended.view)
-        encoded = dialect.encode(request, projection)
+        taken_out = frozenset(projection.draft.taken_out)
+        taken_out |= set() if encoded is plain else {Road.UNKNOWN_FIELD}
         same = _same_at_end(messages, encoded)
         stop = len(messages) - UNSETTLED
         # The step in which the opening ends must be untouched: it may gain more messages.
         is_settled = stop > 0 and step_around(messages, stop - 1).start > len(messages) - same
         prompt = latest_prompt(messages)
         # The latest prompt is spared by an edit that names it, but only until there is another.
-        spared = prompt is not None and (node := nodes[prompt]) and _is_touched(outcome, node)
+        spared = (
+            prompt is not None
+            and (node := nodes[prompt])
+            and (_is_touched(outcome, node) or prompt in rewritten)
+        )
         if keep_prompt and is_settled and not (mended.fields or spared):
             start = min(prompt or 0, turn_in_progress(messages) - 1)
             # It may also hold reasoning that is sent only until it ends.
@@ -117,40 +190,53 @@ class Projector:
                 self._is_stale(message, mended.view) for message in messages[start:]
             )
             self._opening = _Opening(
-                log,
-                outcome,
+                second_pass,
                 messages[:stop],
                 nodes[:stop],
+                _before(rewritten, stop),
                 projection.messages[:-UNSETTLED],
                 encoded[:-UNSETTLED],
                 mended.view,
                 prompt or 0,
                 None if is_ordinary_turn else _turn(request),
                 loaded_tools(messages[:stop]),
+                request.field("model"),
+                system,
+                taken_out,
             )
-        return Projected(request.rebuilt(encoded, mended.fields), projection.messages, mended.view)
+        body = request.rebuilt(encoded, fields)
+        return Projected(body, projection.messages, mended.view, taken_out)
 
     def _continues(
-        self, opening: _Opening, request: Request, nodes: list[Node | None], log: Sequence[Edit]
+        self, opening: _Opening, request: Request, nodes: list[Node | None], rewritten: _Rewritten
     ) -> bool:
         messages, length = request.messages, len(opening.source)
         return (
-            log == opening.log
-            and messages[:length] == opening.source
+            messages[:length] == opening.source
             and nodes[:length] == opening.nodes
+            and _before(rewritten, length) == opening.rewritten
+            and request.field("model") == opening.model
             and len(messages) >= length + UNSETTLED
             and (latest_prompt(messages) or 0) >= opening.prompt
             and (opening.turn is None or opening.turn == _turn(request))
             and not has_late_results(messages[step_around(messages, length).start :])
-            and all(map(self._is_plain, messages[length:], nodes[length:]))
+            and all(
+                self._is_plain(opening, messages[index], nodes[index], rewritten.get(index))
+                for index in range(length, len(messages))
+            )
         )
 
-    def _is_plain(self, message: Message, node: Node | None) -> bool:
-        opening = self._opening
-        assert opening is not None
+    def _is_plain(
+        self, opening: _Opening, message: Message, node: Node | None, rewritten: Rewritten | None
+    ) -> bool:
+        """Whether a message after the opening is sent as it is."""
+        second_pass, blocks = opening.second_pass, list(message.blocks)
+        held = rewritten.nodes if rewritten else filter(None, [node])
         return not (
             message.has_ours
-            or (node and _is_touched(opening.outcome, node))
+            or any(_is_touched(second_pass.outcome, each) for each in held)
+            or (second_pass.is_active and extras.has_any(message))
+            or second_pass.cleaned(blocks, message, node, rewritten) != blocks
             or self._is_stale(message, opening.view)
             or any(b.kind is Kind.CALL and b.name in opening.deferred_tools for b in message.blocks)
         )
@@ -167,13 +253,23 @@ def projected(
     log: Sequence[Edit],
     *,
     keep_prompt: bool,
+    rewritten: _Rewritten | None = None,
+    path: Sequence[Node] | None = None,
 ) -> Projected:
     """One projection, from scratch."""
-    return Projector(conversation)(request, nodes, log, keep_prompt=keep_prompt)
+    project = Projector(conversation)
+    return project(request, nodes, log, keep_prompt=keep_prompt, rewritten=rewritten, path=path)
 
 
-def _extend(opening: _Opening, messages: list[Message], nodes: list[Node | None]) -> None:
+def _before(rewritten: _Rewritten, stop: int) -> _Rewritten:
+    return {index: each for index, each in rewritten.items() if index < stop}
+
+
+def _extend(
+    opening: _Opening, messages: list[Message], nodes: list[Node | None], rewritten: _Rewritten
+) -> None:
     settled = slice(len(opening.source), len(messages) - UNSETTLED)
+    opening.rewritten = _before(rewritten, settled.stop)
     opening.source += messages[settled]
     opening.nodes += nodes[settled]
     opening.sent += messages[settled]
@@ -195,8 +291,14 @@ def _same_at_end(messages: Sequence[Message], encoded: Sequence[bytes]) -> int:
     return next(differing, min(len(messages), len(encoded)))
 
 
-def _spread(messages: Sequence[Message], nodes: Sequence[Node | None]) -> list[Node | None]:
+def _spread(
+    messages: Sequence[Message], nodes: Sequence[Node | None], rewritten: _Rewritten
+) -> tuple[list[Node | None], _Rewritten]:
+    """The same by the indexes of all messages, those without a reference included."""
     spread = list(nodes)
     for index in [index for index, message in enumerate(messages) if not message.numbered]:
         spread.insert(index, None)
-    return spread
+    if rewritten and len(spread) > len(nodes):
+        places = [index for index, message in enumerate(messages) if message.numbered]
+        rewritten = {places[index]: each for index, each in rewritten.items()}
+    return spread, rewritten

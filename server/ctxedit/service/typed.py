@@ -2,38 +2,53 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 
+from ctxedit import guard
+from ctxedit.core import wrapping
 from ctxedit.core.edits import Actor, Edit
 from ctxedit.core.markers import Receipt
 from ctxedit.core.messages import Kind
+from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.request import Request
 from ctxedit.dialects.responses_items import REFERENCE
-from ctxedit.service import plans
+from ctxedit.hosts import quirks
+from ctxedit.service import plans, proof
 from ctxedit.service.chat import Chat
+from ctxedit.service.proof import Proof
 from ctxedit.service.results import Effect, Refusal, new_receipt
 
 # The second spelling is for hosts that keep the slash for themselves.
-_COMMAND = re.compile(r"\s*(?:/|/?ctx[ :])(clear|undo|context)\s*", re.IGNORECASE)
+_COMMAND = re.compile(r"(?:/|/?ctx[ :])(clear|undo|context)", re.IGNORECASE)
 _HINT = "Type `ctx clear` or `ctx undo`, or run `ctxedit ui` to see and edit it all."
 
 
-def command_in(request: Request) -> str | None:
+def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tuple) -> str | None:
+    """`wrappings` gives what the host wrapped around the user's earlier messages."""
     last = request.last
     words = [block.text for block in last.blocks if block.kind is Kind.USER] if last else []
-    found = _COMMAND.fullmatch(words[-1]) if words else None
+    if not (words and _COMMAND.search(words[-1])):
+        return None
+    wrapped = wrapping.unwrap(words[-1], [*wrappings(), *quirks.WRAPPINGS])
+    found = _COMMAND.fullmatch(wrapped.words.strip()) if wrapped.is_certain else None
     # A host that sends answers back by their ids would name one that the provider never gave.
     if not found or request.dialect.remote_history(request) == REFERENCE:
         return None
     return found[1].lower()
 
 
-def run(command: str, chat: Chat) -> tuple[str, Edit | None]:
+def run(command: str, chat: Chat, shown: Proof | None = None) -> tuple[str, Edit | None]:
     """The answer, and the edit to commit before it is given."""
     prompt = chat.prompt
     assert prompt is not None
     try:
         if command == "context":
-            return f"{overview(chat, Effect.LIVE)}\n{_HINT}", None
+            lines = [
+                overview(chat, Effect.LIVE),
+                *([proof.describe(shown)] if shown else []),
+                _HINT,
+            ]
+            return "\n".join(lines), None
         plans.require_editable(chat)
         if command == "undo":
             plan = plans.undo(chat, plans.undoable(chat))
@@ -45,6 +60,23 @@ def run(command: str, chat: Chat) -> tuple[str, Edit | None]:
     except Refusal as refusal:
         return f"ctxedit: {refusal.result().message}", None
     return f"ctxedit: {plans.report(plan, Effect.LIVE)} [{receipt}]", edit
+
+
+def plain_clear(chat: Chat) -> Edit | None:
+    """For a host with no MCP: the clear that its newest message asks for, beyond any doubt."""
+    prompt = chat.prompt
+    if prompt is not chat.path[-1] or guard.judge_clear(chat.words) is not guard.Verdict.ALLOW:
+        return None
+    try:
+        plans.require_editable(chat)
+        plan = plans.clear(chat, prompt, mending=True)
+        return (
+            plan.edit(chat, new_receipt(Receipt.CHANGE), Actor.USER, prompt)
+            if plan.changes
+            else None
+        )
+    except Refusal:
+        return None
 
 
 def overview(chat: Chat, effect: Effect) -> str:

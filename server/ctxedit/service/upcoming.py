@@ -1,11 +1,12 @@
 """The next request as far as it can be known: the latest one, its reply, and today's edits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ctxedit.core.alignment import History, align
-from ctxedit.core.conversation import Node, is_on
+from ctxedit.core import placement
+from ctxedit.core.alignment import History
+from ctxedit.core.conversation import Node, Placed, Rewritten, is_on
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects import DIALECTS
 from ctxedit.dialects.request import Reader, Request
@@ -31,6 +32,8 @@ class Upcoming:
     nodes: Sequence[Node | None]
     # What the conversation has gained since.
     reply: Sequence[Node]
+    # See `Placed`.
+    rewritten: Mapping[int, Rewritten]
 
     @classmethod
     async def load(cls, database: Database, chat: Chat, *, busy: bool) -> "Upcoming | None":
@@ -42,16 +45,17 @@ class Upcoming:
         if not (latest and received):
             return None
         history = History(received.messages, chat.session)
-        nodes: Sequence[Node | None] = chat.path[: len(history.messages)]
+        placed = Placed(history.messages, [*chat.path[: len(history.messages)]])
         own = [node.message.fingerprint for node in chat.path[: len(history.messages)]]
         if own != [message.fingerprint for message in history.messages]:
-            found = align(history, [chat.conversation])
-            nodes = found.nodes if found else []
+            conversation, unplaced = chat.conversation, Placed([], [])
+            placed, _ = placement.line_up(conversation, history.messages, unplaced, chat.session)
+        nodes = placed.nodes
         tip = max(filter(None, nodes), key=lambda node: node.depth, default=None)
         if not (tip and is_on(chat.path, tip) and len(nodes) == len(history.messages)):
             return None
         reply = [n for n in chat.path[tip.depth + 1 :] if n.message.dialect == latest.dialect]
-        return cls(chat, busy, latest, reader, received, nodes, reply)
+        return cls(chat, busy, latest, reader, received, nodes, reply, placed.rewritten)
 
     def is_of(self, sent: Sent) -> bool:
         """The body is written a moment after the request's row, so it can be the one before."""
@@ -84,7 +88,9 @@ class Upcoming:
         own = own if branch is None else branches.switched(chat, own, branch)
         log = routing.held(chat.conversation, path, own)
         nodes = [*self.nodes, *added]
-        body = projected(request, nodes, chat.conversation, log, keep_prompt=True).body
+        body = projected(
+            request, nodes, chat.conversation, log, keep_prompt=True, rewritten=self.rewritten
+        ).body
         return self._read(body) if body else request
 
     def _read(self, body: bytes) -> Request:

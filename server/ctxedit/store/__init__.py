@@ -6,6 +6,7 @@ edited         the index of edited chats, for when the store fails; `clues` is w
 missed         the gateway's sign that it could not record a call
 health         what is wrong with the store, and the way out
 conversations  what the gateway saw, and the edit log
+fingerprints   the hashes by which a conversation is looked up
 calls          tool calls that the gateway saw the model make, until they are answered
 requests       what each request cost, and the latest one whole
 sessions       where a host's session has got to

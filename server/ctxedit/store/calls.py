@@ -10,12 +10,15 @@ import msgspec
 
 from ctxedit.core.markers import Receipt
 from ctxedit.core.messages import Message
+from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Call
 from ctxedit.store import purge
 from ctxedit.store.database import Database
 
 # A person may take long to approve a call. After this, its host is taken to have gone.
 _LIFETIME_SECONDS = 24 * 3600
+# Stands for whatever calls a reply makes in plain text. The scene has that reply.
+IN_TEXT = Call("", "(text)", "")
 
 
 class Scene(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -29,6 +32,10 @@ class Scene(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     remote_history: str = ""
     dialect: str = ""
     reply: tuple[str, ...] = ()
+    # By the host's names, the descriptions of ctxedit's tools.
+    descriptions: dict[str, str] = msgspec.field(default_factory=dict)
+    # What the host wrapped around the user's earlier messages.
+    wrappings: tuple[Wrapped, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -102,4 +109,12 @@ async def close(
             "receipts": json.dumps(receipts),
             "unique": f"{Receipt.CHANGE}%",
         },
+    )
+
+
+async def close_in_text(writer: aiosqlite.Connection, conversation: str, head: int) -> None:
+    """Forget the calls in plain text of the reply to a request, now that the chat has gone on."""
+    await writer.execute(
+        "DELETE FROM calls WHERE conversation = ? AND head = ? AND name IN (?, '')",
+        (conversation, head, IN_TEXT.name),
     )

@@ -16,12 +16,14 @@ from ctxedit.core.messages import Kind, Message
 from ctxedit.core.routes import Route
 from ctxedit.core.skeleton import Skeleton
 from ctxedit.dialects import stored
-from ctxedit.store import purge
+from ctxedit.store import fingerprints, purge
 from ctxedit.store.database import Database, Writer
+from ctxedit.store.fingerprints import Author
 
 _EDIT = msgspec.json.Decoder(Edit)
 _ROUTE = msgspec.json.Decoder(Route)
 _SKELETON = msgspec.json.Decoder(Skeleton)
+_SPANS = msgspec.json.Decoder(tuple[tuple[int, int], ...])
 _TITLE_LENGTH = 120
 _PER_CLUE = 8
 # From so many messages on, they are parsed in a thread, so that other chats do not wait.
@@ -45,6 +47,17 @@ class Listed:
     messages: int
     edits: int
     purged: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A conversation that holds some of a request's text."""
+
+    conversation: str
+    # How many of the request's hashes it has, and the highest author among those.
+    hits: int
+    author: Author
+    is_edited: bool
 
 
 @dataclass
@@ -76,8 +89,10 @@ def digest_of(message: Message) -> bytes:
 async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None:
     assert conversation.head is not None
     await writer.execute(
-        "INSERT INTO conversations (id, head, active_at, title) VALUES (?, ?, ?, ?)"
+        "INSERT INTO conversations (id, head, active_at, title, last_used)"
+        " VALUES (?, ?, ?, ?, (SELECT coalesce(max(last_used), 0) + 1 FROM conversations))"
         " ON CONFLICT (id) DO UPDATE SET head = excluded.head, active_at = excluded.active_at,"
+        " last_used = iif(active_at = excluded.active_at, last_used, excluded.last_used),"
         " title = iif(title = '' AND purged_at < excluded.active_at, excluded.title, title)",
         (conversation.id, conversation.head.id, conversation.active_at, _title(new)),
     )
@@ -93,14 +108,22 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
         "INSERT OR IGNORE INTO messages (digest, dialect, raw) VALUES (?, ?, ?)": [
             (digest, node.message.dialect, node.message.raw) for node, digest in nodes
         ],
-        "INSERT OR REPLACE INTO nodes"
-        " (conversation, id, parent, depth, fingerprint, observed, inherited, message)"
-        " SELECT ?, ?, ?, ?, ?, ?, ?, id FROM messages WHERE digest = ?": [
+        f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, message)"
+        " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id FROM messages WHERE digest = ?": [
             (conversation.id, *_node_row(node), digest) for node, digest in nodes
         ],
-        "INSERT OR REPLACE INTO nodes"
-        " (conversation, id, parent, depth, fingerprint, observed, inherited, skeleton)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)": [
+        fingerprints.INSERT: [
+            row
+            for node, _ in nodes
+            for row in fingerprints.rows(
+                conversation.id,
+                node.message,
+                node.parent.message if node.parent and node.observed else None,
+                is_aside=node.is_aside and node.observed,
+            )
+        ],
+        f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, skeleton)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)": [
             (conversation.id, *_node_row(node), msgspec.json.encode(Skeleton.of(node.message)))
             for node in new.nodes.values()
             if node.message.purged
@@ -128,7 +151,9 @@ def _title(new: Unsaved) -> str:
 def _node_row(node: Node) -> tuple[object, ...]:
     parent = node.parent.id if node.parent else None
     fingerprint = node.message.fingerprint if node.message.by_model else None
-    return node.id, parent, node.depth, fingerprint, node.observed, " ".join(node.inherited)
+    sources = msgspec.json.encode(node.sources) if node.sources else None
+    seen = node.observed, " ".join(node.inherited), node.edits_before, node.echoes_system
+    return node.id, parent, node.depth, fingerprint, *seen, node.is_aside, sources
 
 
 async def append(writer: Writer, conversation: Conversation, edit: Edit) -> None:
@@ -156,8 +181,8 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     sessions = await database.rows("SELECT session, head FROM sessions WHERE conversation = ?", key)
     views = await database.rows("SELECT seal, view FROM views WHERE conversation = ?", key)
     nodes = await database.rows(
-        "SELECT seq, nodes.id, parent, observed, inherited, dialect, raw, skeleton FROM nodes"
-        " LEFT JOIN messages ON messages.id = message"
+        "SELECT seq, nodes.id, parent, observed, inherited, edits_before, echoes_system, is_aside,"
+        " sources, dialect, raw, skeleton FROM nodes LEFT JOIN messages ON messages.id = message"
         " WHERE conversation = ? AND seq > ? ORDER BY depth",
         (*key, cursor.node),
     )
@@ -165,11 +190,14 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     parsed = await anyio.to_thread.run_sync(_parsed, unknown) if len(unknown) >= _MANY else {}
     # Another reader may have got further meanwhile.
     nodes = [row for row in nodes if row[0] > cursor.node]
-    for seq, id, parent, observed, inherited, dialect, raw, skeleton in nodes:
+    for seq, id, parent, observed, inherited, before, echoes, is_aside, sources, *content in nodes:
         node = conversation.nodes.get(id)
-        if node is None or node.message.purged != bool(skeleton):
-            message = parsed.get(id) or _message(dialect, raw, skeleton)
-            node = node or conversation.add(conversation.nodes.get(parent), message, id)
+        if node is None or node.message.purged != bool(content[-1]):
+            message = parsed.get(id) or _message(*content)
+            above = conversation.nodes.get(parent)
+            node = node or conversation.add(above, message, id, aside=bool(is_aside))
+            node.edits_before, node.echoes_system = before, bool(echoes)
+            node.sources = _SPANS.decode(sources) if sources else ()
             conversation.swap(node, message)
         if observed:
             conversation.observe(node, inherited.split())
@@ -215,7 +243,7 @@ async def listing(database: Database, limit: int, prefix: str = "") -> list[List
         " FROM conversations c JOIN nodes ON nodes.id = head AND conversation = c.id"
         " WHERE instr(c.id, ?1) = 1 OR ?1 = ''"
         " OR c.id IN (SELECT conversation FROM sessions WHERE session = ?1)"
-        " ORDER BY active_at DESC LIMIT ?2",
+        " ORDER BY last_used DESC LIMIT ?2",
         (prefix, limit),
     )
     return [replace(Listed(*row), purged=bool(row[-1])) for row in rows]
@@ -235,13 +263,22 @@ async def edited_since(database: Database, seq: int) -> list[str]:
     return [conversation for (conversation,) in rows]
 
 
-async def recently_edited(database: Database, limit: int) -> list[str]:
+async def holding(database: Database, hashes: Collection[int]) -> list[Candidate]:
+    """The few conversations with most of these `fingerprints`, and the same among edited ones."""
     rows = await database.rows(
-        "SELECT id FROM conversations WHERE id IN (SELECT conversation FROM edits)"
-        " ORDER BY active_at DESC LIMIT ?",
-        (limit,),
+        "SELECT conversation, count(DISTINCT hash), max(author),"
+        " EXISTS (SELECT 1 FROM edits WHERE edits.conversation = c.id)"
+        " FROM fingerprints JOIN conversations c ON c.id = conversation"
+        " WHERE hash IN (SELECT value FROM json_each(?))"
+        " GROUP BY 1 ORDER BY 2 DESC, last_used DESC",
+        (json.dumps(list(hashes)),),
     )
-    return [conversation for (conversation,) in rows]
+    ranked = [
+        Candidate(id, hits, Author(author), bool(edited)) for id, hits, author, edited in rows
+    ]
+    edited = [candidate for candidate in ranked if candidate.is_edited]
+    summed_up = [candidate for candidate in ranked if candidate.author is Author.SUMMARY]
+    return list(dict.fromkeys(c for some in (ranked, edited, summed_up) for c in some[:_PER_CLUE]))
 
 
 async def candidates(
@@ -250,14 +287,14 @@ async def candidates(
     receipts: Collection[str] = (),
     sessions: Collection[str] = (),
     nodes: Collection[int] = (),
-    fingerprints: Collection[int] = (),
+    replies: Collection[int] = (),
 ) -> list[str]:
     """For each kind of clue, the few conversations that it points to most."""
     clues: Iterable[tuple[str, str, Collection[object]]] = (
         ("edits", "id", receipts),
         ("sessions", "session", sessions),
         ("nodes", "id", nodes),
-        ("nodes", "fingerprint", fingerprints),
+        ("nodes", "fingerprint", replies),
     )
     found: dict[str, None] = {}
     for table, column, values in clues:
@@ -265,7 +302,7 @@ async def candidates(
             rows = await database.rows(
                 f"SELECT conversation FROM {table} JOIN conversations c ON c.id = conversation"
                 f" WHERE {table}.{column} IN (SELECT value FROM json_each(?)) GROUP BY 1"
-                f" ORDER BY count(DISTINCT {table}.{column}) DESC, active_at DESC LIMIT ?",
+                f" ORDER BY count(DISTINCT {table}.{column}) DESC, last_used DESC LIMIT ?",
                 (json.dumps(list(values)), _PER_CLUE),
             )
             found.update(dict.fromkeys(conversation for (conversation,) in rows))

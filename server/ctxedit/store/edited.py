@@ -61,9 +61,16 @@ class Index:
         return {id for id in self.confirmed() if self._entry(id, _CONFIRMED)}
 
     def may_cover(
-        self, found: Iterable[int], receipts: Container[str], among: Collection[str] | None = None
+        self,
+        found: Iterable[int],
+        receipts: Container[str],
+        among: Collection[str] | None = None,
+        quoted: Iterable[int] = (),
     ) -> bool:
-        """Whether an edit that is not undone may hold on a request with these clues."""
+        """Whether an edit that is not undone may hold on a request with these clues.
+
+        `quoted`: weaker clues, of which it takes several.
+        """
         # Pending ones first, so that one which is confirmed meanwhile is not missed.
         pending = {id: entry for id in self.pending() if (entry := self._entry(id, _PENDING))}
         entries = {id: self._entry(id, _CONFIRMED) for id in self.confirmed()}
@@ -81,7 +88,7 @@ class Index:
             if entry is None or id in receipts:
                 return True
             known |= entry.clues
-        return bool(known) and not known.isdisjoint(found)
+        return bool(known) and (not known.isdisjoint(found) or len(known.intersection(quoted)) > 1)
 
     def _entry(self, id: str, ending: str) -> _Entry | None:
         if id not in self._read:

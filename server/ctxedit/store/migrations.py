@@ -1,6 +1,11 @@
 """The schema. A released migration never changes: add another to the list."""
 
 import sqlite3
+from contextlib import suppress
+
+from ctxedit.dialects import stored
+from ctxedit.dialects.base import MALFORMED
+from ctxedit.store import fingerprints
 
 _FIRST_SCHEMA = """
 CREATE TABLE conversations (
@@ -153,7 +158,48 @@ CREATE TABLE search_progress (message INTEGER NOT NULL);
 INSERT INTO search_progress VALUES (0);
 """
 
-MIGRATIONS = (_FIRST_SCHEMA,)
+_EVIDENCE = """
+-- Counts up with each use, so that the order of conversations does not rest on the clock.
+ALTER TABLE conversations ADD COLUMN last_used INTEGER NOT NULL DEFAULT 0;
+UPDATE conversations SET last_used =
+    (SELECT count(*) FROM conversations c WHERE c.active_at <= conversations.active_at);
+CREATE INDEX conversations_by_use ON conversations (last_used);
+
+-- See `Node`.
+ALTER TABLE nodes ADD COLUMN edits_before INTEGER;
+ALTER TABLE nodes ADD COLUMN echoes_system INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE nodes ADD COLUMN is_aside INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE nodes ADD COLUMN sources BLOB;
+
+-- See `fingerprints`.
+CREATE TABLE fingerprints (
+    hash INTEGER NOT NULL,
+    conversation TEXT NOT NULL REFERENCES conversations,
+    author INTEGER NOT NULL,
+    PRIMARY KEY (hash, conversation, author)
+) WITHOUT ROWID;
+"""
+
+
+def _first_schema(connection: sqlite3.Connection) -> None:
+    _run(connection, _FIRST_SCHEMA)
+
+
+def _recognition_by_evidence(connection: sqlite3.Connection) -> None:
+    _run(connection, _EVIDENCE)
+    stored_messages = connection.execute(
+        "SELECT conversation, dialect, raw FROM nodes JOIN messages ON messages.id = message"
+    )
+    for conversation, dialect, raw in stored_messages:
+        # A damaged message is reported when its conversation is used.
+        with suppress(*MALFORMED):
+            message = stored(dialect, raw)
+            connection.executemany(
+                fingerprints.INSERT, fingerprints.rows(conversation, message, None)
+            )
+
+
+MIGRATIONS = (_first_schema, _recognition_by_evidence)
 
 
 def migrate(connection: sqlite3.Connection) -> int:
@@ -164,14 +210,19 @@ def migrate(connection: sqlite3.Connection) -> int:
         connection.execute("BEGIN IMMEDIATE")
         # Another process may have got here first.
         for number in range(_version(connection), len(MIGRATIONS)):
-            statement = ""
-            for line in MIGRATIONS[number].splitlines(keepends=True):
-                statement += line
-                if sqlite3.complete_statement(statement):
-                    connection.execute(statement)
-                    statement = ""
+            MIGRATIONS[number](connection)
             connection.execute(f"PRAGMA user_version = {number + 1}")
     return _version(connection)
+
+
+def _run(connection: sqlite3.Connection, script: str) -> None:
+    """`executescript` would commit first."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            connection.execute(statement)
+            statement = ""
 
 
 def _version(connection: sqlite3.Connection) -> int:

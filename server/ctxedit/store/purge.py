@@ -14,6 +14,12 @@ from ctxedit.core.skeleton import Skeleton
 from ctxedit.dialects import stored
 from ctxedit.store.database import Database
 
+# All of a node's row but its content.
+NODE_COLUMNS = (
+    "conversation, id, parent, depth, fingerprint, observed, inherited, edits_before,"
+    " echoes_system, is_aside, sources"
+)
+
 
 async def is_purged(writer: aiosqlite.Connection, conversation: str) -> bool:
     sql = "SELECT 1 FROM conversations WHERE id = ? AND purged_at >= active_at"
@@ -78,10 +84,8 @@ async def _strip(writer: aiosqlite.Connection, conversation: str) -> None:
         key,
     )
     await writer.executemany(
-        "INSERT OR REPLACE INTO nodes"
-        " (conversation, id, parent, depth, fingerprint, observed, inherited, skeleton)"
-        " SELECT conversation, id, parent, depth, fingerprint, observed, inherited, ?"
-        " FROM nodes WHERE seq = ?",
+        f"INSERT OR REPLACE INTO nodes ({NODE_COLUMNS}, skeleton)"
+        f" SELECT {NODE_COLUMNS}, ? FROM nodes WHERE seq = ?",
         [
             (msgspec.json.encode(Skeleton.of(stored(dialect, raw))), seq)
             for seq, dialect, raw in rows

@@ -11,6 +11,33 @@ from ctxedit.store import purge
 from ctxedit.store.database import Database
 
 
+class Frame(msgspec.Struct, frozen=True, array_like=True):
+    """What stands around a request's messages. A side request has its own."""
+
+    # A hash of how the system prompt opens.
+    system: int
+    has_tools: bool
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """Removed text in a request that was sent."""
+
+    # One of `Road`.
+    road: str
+    # The message that holds it, if it has a reference.
+    ref: str = ""
+
+
+class Check(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Whether a request held any removed text; see `service.proof`."""
+
+    # Stands for the edits that were in force.
+    edits: int
+    came_back: tuple[Finding, ...] = ()
+    # The roads by which the host had put some back, before ctxedit took it out.
+    taken_out: tuple[str, ...] = ()
+
+
 class Sent(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One request of a chat."""
 
@@ -36,6 +63,9 @@ class Sent(msgspec.Struct, kw_only=True, omit_defaults=True):
     input_tokens: int | None = None
     cached_tokens: int | None = None
     output_tokens: int | None = None
+    frame: Frame | None = None
+    # None where no edit had removed any text.
+    check: Check | None = None
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ async def conversations(database: Database, terms: list[str], limit: int) -> lis
     """The most recently used conversations with a message that holds every term."""
     rows = await database.rows(
         "SELECT id FROM conversations WHERE id IN (SELECT conversation FROM nodes WHERE message IN"
-        " (SELECT rowid FROM search WHERE search MATCH ?)) ORDER BY active_at DESC LIMIT ?",
+        " (SELECT rowid FROM search WHERE search MATCH ?)) ORDER BY last_used DESC LIMIT ?",
         (await _query(database, terms), limit),
     )
     return [id for (id,) in rows]

@@ -16,16 +16,25 @@ from ctxedit.hosts.quirks.identity import (
     session_of,
     session_quoted_in,
 )
-from ctxedit.hosts.quirks.sides import may_ask_for_summary, replace_prior_summary, side_of
+from ctxedit.hosts.quirks.sides import (
+    may_ask_for_summary,
+    may_ask_for_title,
+    names_speakers,
+    replace_prior_summary,
+    side_of,
+)
 from ctxedit.hosts.quirks.table import Side
-from ctxedit.hosts.quirks.user_text import sort_user_text, standing_in_results
+from ctxedit.hosts.quirks.user_text import WRAPPINGS, sort_user_text, standing_in_results
 
 __all__ = [
+    "WRAPPINGS",
     "Side",
     "call_ids",
     "declines_unasked",
     "forked_from",
     "may_ask_for_summary",
+    "may_ask_for_title",
+    "names_speakers",
     "replace_prior_summary",
     "session_of",
     "session_quoted_in",

@@ -1,9 +1,9 @@
 """Every host's table."""
 
-from ctxedit.hosts.quirks import claude_code, codex, gemini_cli, opencode, pi, vscode
+from ctxedit.hosts.quirks import claude_code, codex, gemini_cli, open_webui, opencode, pi, vscode
 from ctxedit.hosts.quirks.table import Quirks
 
-_ANY_HOST = Quirks(session_headers=("x-session-id", "x-conversation-id", "x-openwebui-chat-id"))
+_ANY_HOST = Quirks(session_headers=("x-session-id", "x-conversation-id"))
 
 HOSTS = (
     claude_code.QUIRKS,
@@ -13,4 +13,5 @@ HOSTS = (
     pi.QUIRKS,
     vscode.QUIRKS,
     _ANY_HOST,
+    open_webui.QUIRKS,
 )

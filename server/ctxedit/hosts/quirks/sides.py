@@ -1,9 +1,8 @@
-"""Telling a side request from a turn of the chat: by a host's table, or else by its wording."""
+"""What the hosts' tables, and a request's wording, say of whether it is a side request."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from ctxedit.core.markers import receipts_in
 from ctxedit.core.messages import Kind, Message
 from ctxedit.hosts.quirks.known import HOSTS
 from ctxedit.hosts.quirks.table import Side
@@ -23,8 +22,18 @@ _CHAT = (
 _SIDE_WORDING = re.compile(
     rf"(?:{_TASK}).{{0,160}}(?:{_CHAT})|(?:{_CHAT}).{{0,160}}(?:{_TASK})", re.S
 )
-_TITLE_WORDING = re.compile(r"\b(?:generate|write|create|give|suggest)\b.{0,60}\btitle\b")
+_TITLE_WORDING = re.compile(r"\b(?:generate|write|create|give|suggest)\b.{0,60}\btitles?\b")
+_CHATS_TITLE = re.compile(
+    r"(?:title|标题|標題).{0,40}(?:conversation|chat|对话|對話)"
+    r"|(?:conversation|chat|对话|對話).{0,40}(?:title|标题|標題)"
+)
 _ABOVE_WORDING = re.compile(rf"(?:{_TASK}).{{0,60}}(?:above|so far|以上)")
+_TASK_WORD = re.compile(_TASK)
+_USERS_LINE = re.compile(r"^\[?(?:user|human)\]?:", re.IGNORECASE | re.MULTILINE)
+_OTHERS_LINE = re.compile(r"^\[?(?:assistant|ai|model|system)\]?:", re.IGNORECASE | re.MULTILINE)
+_ROLE = re.compile(r'"role":\s?"(\w+)"')
+# A host may ask in a system message at the end, which is read as a result with no call.
+_ASKING = (Kind.USER, Kind.RESULT)
 _EDGE = 1000
 
 
@@ -41,31 +50,35 @@ def side_of(
         for text in texts:
             if known := by_opening(text, table):
                 return known
-    if has_tools:
-        return None
-    sounds_like_one = (
-        any(_SIDE_WORDING.search(_edges(text)) for text in [*systems, *prompts])
-        or any(_TITLE_WORDING.search(_edges(text)) for text in systems)
-        or any(map(receipts_in, prompts))
-        or _is_task_on_transcript("\n".join(map(_edges, [*systems, *prompts])))
-    )
-    return Side.GUESSED if sounds_like_one else None
+    is_transcript = not has_tools and any(map(_is_transcript, prompts))
+    return Side.GUESSED if is_transcript else None
 
 
 def may_ask_for_summary(prompt: Message) -> bool:
     """Too loose to go by alone: users ask for summaries and titles too."""
-    text = _edges(prompt.text_of(Kind.USER))
-    return any(wording.search(text) for wording in (_SIDE_WORDING, _TITLE_WORDING, _ABOVE_WORDING))
+    text = _edges("\n".join(b.text for b in prompt.blocks if b.kind in _ASKING and not b.call_id))
+    wordings = (_SIDE_WORDING, _TITLE_WORDING, _ABOVE_WORDING)
+    return bool(_TASK_WORD.search(text)) and any(wording.search(text) for wording in wordings)
+
+
+def may_ask_for_title(systems: Sequence[str], prompt: str) -> bool:
+    """Likewise too loose: it counts only where the request also quotes a chat's first message."""
+    briefs = (text.lower() for text in systems if len(text) < _EDGE)
+    return any(map(_TITLE_WORDING.search, briefs)) or bool(_CHATS_TITLE.search(_edges(prompt)))
 
 
 def replace_prior_summary(text: str, stand_in: str) -> str:
     return _PRIOR_SUMMARY.sub(lambda found: f"<{found[1]}>\n{stand_in}\n</{found[1]}>", text)
 
 
-def _is_task_on_transcript(text: str) -> bool:
-    return all(
-        re.search(part, text) for part in (_TASK, r"\b(?:user|human):", r"\b(?:assistant|ai):")
-    )
+def names_speakers(text: str) -> bool:
+    """Whether a text is laid out as a chat, in lines or as JSON."""
+    return _is_transcript(text) or {"user", "assistant"} <= set(_ROLE.findall(text))
+
+
+def _is_transcript(text: str) -> bool:
+    """Whether lines begin with the user's label and with another speaker's."""
+    return bool(_USERS_LINE.search(text) and _OTHERS_LINE.search(text))
 
 
 def _edges(text: str) -> str:

@@ -14,7 +14,7 @@ class Side(Enum):
     STRUCTURED = auto()
     # May hold them as one text instead.
     FLATTENED = auto()
-    # Worded like a title or summary prompt, by a host that is not known. It could be the chat.
+    # From a host that is not known: it has no tools, and its prompt is laid out as a transcript.
     GUESSED = auto()
     # A guardrail's look at an action. It must see the user's words as they were.
     REVIEW = auto()
@@ -36,6 +36,8 @@ class Quirks:
     tags: Mapping[str, Kind] = field(default_factory=dict)
     # Tags that the host wraps the user's own words in, at the end of all that it adds.
     prompt_tags: tuple[str, ...] = ()
+    # How the rules begin that the host puts before retrieved text and the user's words.
+    wrappings: tuple[str, ...] = ()
     # How text begins inside a tag for reminders. A user could begin a message with the same words.
     reminder_openings: Mapping[str, Kind] = field(default_factory=dict)
     # Blocks from one that begins with the key to one that begins with the value are attachments.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ctxedit.core.messages import Block, Kind
+from ctxedit.core.wrapping import Wrapped
 from ctxedit.hosts.quirks.known import HOSTS
 
 _OPENINGS = {text: kind for quirks in HOSTS for text, kind in quirks.openings.items()}
@@ -15,6 +16,7 @@ _TAGS = {tag: kind for quirks in HOSTS for tag, kind in quirks.tags.items()}
 _RUNS = {first: last for quirks in HOSTS for first, last in quirks.attachment_runs.items()}
 _TRAILERS = {tool: marks for quirks in HOSTS for tool, marks in quirks.result_trailers.items()}
 _PROMPT_TAGS = [tag for quirks in HOSTS for tag in quirks.prompt_tags]
+WRAPPINGS = [Wrapped(text, "") for quirks in HOSTS for text in quirks.wrappings]
 
 _TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})(?: [^<>\n]*)?>", re.MULTILINE)
 _NAMES_INSTRUCTIONS = re.compile(

@@ -53,26 +53,14 @@ def plan(chat: Chat, action: Action, *, busy: bool) -> Plan:
 
 
 def anchor_of(chat: Chat, made: Plan) -> Node:
-    """An edit from the editor hangs on its earliest target, so that regenerating keeps it."""
-    conversation, nodes = chat.conversation, []
-    for change in made.changes:
-        match change:
-            case edits.Replace(target):
-                nodes.append(conversation.nodes[target.node])
-            case edits.Exclude(targets) | edits.Restore(targets) | edits.Pin(targets):
-                nodes += (conversation.nodes[target.node] for target in targets)
-            case edits.Routing():
-                nodes.append(chat.path[0])
-            case edits.Undo(edit):
-                nodes.append(conversation.nodes[conversation.edits[edit].anchor])
-            case edits.Cut(depth):
-                turn = (
-                    chat.prompt if made.queued else chat.prompt_before(min(depth, len(chat.path)))
-                )
-                nodes.append(turn or chat.path[0])
-            case _:
-                nodes.append(branches.anchor(chat))
-    return min(nodes, key=lambda node: node.depth)
+    """An edit from the editor hangs as early as it can, so that no rewind in the app lifts it."""
+    conversation = chat.conversation
+    match made.changes[0]:
+        case edits.Undo(edit):
+            return conversation.nodes[conversation.edits[edit].anchor]
+        case edits.Cut() if made.queued:
+            return chat.prompt or chat.path[0]
+    return branches.anchor(chat)
 
 
 def _exclude(chat: Chat, action: actions.Exclude, busy: bool) -> Plan:

@@ -38,7 +38,7 @@ def undoable(chat: Chat) -> Edit:
             for edit in chat.log
             if not (edit.is_undo and turn and edit.anchor == turn[0].id)
             or edit.exchange in ("", chat.exchange)
-            or not visible.isdisjoint([edit.id, edit.call_id])
+            or not visible.isdisjoint([edit.receipt, edit.call_id])
         ]
     )
     if not standing:

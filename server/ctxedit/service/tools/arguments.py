@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ctxedit.core.markers import Tool
+from ctxedit.core.markers import TOKEN_DESCRIPTION, Tool
 from ctxedit.dialects.wire import well_formed
 from ctxedit.service.results import Reason, Refusal
 
@@ -29,7 +29,7 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="ignore", frozen=True, coerce_numbers_to_str=True)
 
     tool: ClassVar[Tool]
-    token: Annotated[str, Field(description="Only from retry_with")] = ""
+    token: Annotated[str, Field(description=TOKEN_DESCRIPTION)] = ""
 
     @model_validator(mode="before")
     @classmethod

@@ -7,7 +7,7 @@ from ctxedit.config import Config, ConfigFile
 from ctxedit.core.edits import Actor
 from ctxedit.core.markers import Receipt, Tool
 from ctxedit.errors import to_show
-from ctxedit.service import branches, finding, plans, routing, suggestions
+from ctxedit.service import branches, finding, plans, proof, routing, suggestions
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans import Plan
 from ctxedit.service.results import (
@@ -152,7 +152,7 @@ class _Seated:
             plan = plans.clear(chat, asking)
             if consent.was_agreed_in_chat(chat, consent.question(chat, plan, asked.question)):
                 return plan, asked
-        offered = consent.follows_offer(chat)
+        offered = consent.may_mean_clear(chat)
         given = consent.for_clear(chat.words, allowed=self.may_clear, after_offer=offered)
         return plans.clear(chat, chat.prompt or chat.path[-1]), given
 
@@ -167,6 +167,8 @@ class _Seated:
         if isinstance(call, arguments.Inspect):
             usage = await seat.usage(self.windows)
             text = reports.context(chat, usage, seat.effect, receipt, is_stored=seat.is_stored)
+            if shown := await seat.proof():
+                text += f"\n{proof.describe(shown)}"
             review = None if seat.effect is Effect.SOFT else suggestions.review(chat, self.cache)
             if review and review.suggestions:
                 text += f"\n{suggestions.for_model(review)}"

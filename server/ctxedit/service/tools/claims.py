@@ -1,8 +1,13 @@
 """Which chat a call belongs to, when that chat goes through the gateway.
 
 The gateway records each call as the model writes it. A call is matched to its record by the id
-that the host passes on, else by a retry token, else by name and arguments. Where that leaves any
-doubt, the answer is `retry` with a token, which can only turn up in the one right chat.
+that the host passes on, else by a retry token, else by its arguments and its tool's name or
+definition. Failing that, it belongs to the reply that holds its arguments, as text or under another
+name. Where that leaves any doubt, the answer is `retry` with a token, which can only turn up in the
+one right chat.
+
+A wrong match changes nothing, since an edit holds only where its receipt turns up. But a result
+that quotes the chat cannot be taken back, so it needs the token unless the match is a close one.
 
 For a while after the gateway has failed to record something, a call with no record of its own may
 still be one that it saw. That is a doubt too, so it is never passed off as soft or as a twin's.
@@ -13,12 +18,14 @@ from collections.abc import Mapping
 from ctxedit.core import markers, references
 from ctxedit.core.edits import Edit
 from ctxedit.core.markers import Receipt
-from ctxedit.core.messages import is_distinctive
+from ctxedit.core.messages import Kind, is_distinctive
+from ctxedit.core.words import words_of
 from ctxedit.dialects import DIALECTS, wire
 from ctxedit.dialects.base import MALFORMED
-from ctxedit.service import measuring
+from ctxedit.service import measuring, proof
 from ctxedit.service.chat import Chat
 from ctxedit.service.library import Library
+from ctxedit.service.proof import Proof
 from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, new_receipt
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
@@ -27,6 +34,11 @@ from ctxedit.service.usage import Usage
 from ctxedit.store import calls, conversations, missed, search
 from ctxedit.store.calls import Record
 from ctxedit.store.database import StoreError
+
+# Their results, or their questions to the user, quote the chat.
+_QUOTING = (arguments.Search, arguments.Reword)
+# Hosts put their own words around a description, and cut it short.
+_DESCRIPTION_START = 30
 
 
 class Claims:
@@ -56,8 +68,11 @@ class Claims:
             return await self._after_failure(call, failed_at)
         same = [record for record in records if _is_same_call(record, call)]
         wrapped = [r for r in records if call.tool in markers.tools_wrapped(r.call.arguments)]
+        is_close = bool(same) and not caller.shared
+        same = same or [record for record in records if _holds_arguments(record, call)]
         free = [record for record in same if not record.receipt]
-        if len(free) == 1 and all(record in same or record.receipt for record in wrapped):
+        is_only = len(free) == 1 and all(record in same or record.receipt for record in wrapped)
+        if is_only and (is_close or not isinstance(call, _QUOTING)):
             return await self._seat(free[0], is_certain=False)
         # A token that the gateway never saw shows that this chat does not pass through it.
         is_unseen = call.token and not any(call.token in r.call.arguments for r in records)
@@ -86,6 +101,7 @@ class Claims:
             [DIALECTS[scene.dialect].message(raw.encode()) for raw in scene.reply],
             scene.compacted,
             scene.remote_history,
+            scene.wrappings,
         )
         return _LiveSeat(self._library, record, chat, is_certain)
 
@@ -114,6 +130,9 @@ class _LiveSeat(Seat):
     async def usage(self, windows: Mapping[str, int]) -> Usage:
         return await measuring.usage_in_turn(self._database, self.chat, windows)
 
+    async def proof(self) -> Proof | None:
+        return await proof.of_chat(self._database, self._record.conversation, self.chat.outcome)
+
 
 def retry() -> Result:
     token = new_receipt(Receipt.RETRY)
@@ -127,9 +146,38 @@ def retry() -> Result:
 
 
 def _is_same_call(record: Record, call: Arguments) -> bool:
-    if markers.tool_named(record.call.name) is not call.tool:
-        return False
+    description = record.scene.descriptions.get(record.call.name, "")
+    is_defined_so = (call.__doc__ or "")[:_DESCRIPTION_START] in description
+    is_named_so = markers.tool_named(record.call.name) is call.tool
+    return (is_defined_so or is_named_so) and _has_arguments(record, call)
+
+
+def _has_arguments(record: Record, call: Arguments) -> bool:
     try:
         return arguments.parse(call.tool, wire.loads(record.call.arguments.encode())) == call
     except (Refusal, *MALFORMED):
         return False
+
+
+def _holds_arguments(record: Record, call: Arguments) -> bool:
+    """Whether a reply makes this call in plain text, or under a name that says nothing."""
+    given = {k: v for k, v in call.model_dump(exclude_defaults=True).items() if isinstance(v, str)}
+    if record.call != calls.IN_TEXT:
+        is_other = record.call.name in record.scene.descriptions or markers.tool_named(
+            record.call.name
+        )
+        return bool(given) and not is_other and _has_arguments(record, call)
+    dialect = DIALECTS[record.scene.dialect]
+    answer = "\n".join(
+        dialect.message(raw.encode()).text_of(Kind.ANSWER) for raw in record.scene.reply
+    )
+    named = markers.tools_called_in(answer)
+    if call.tool not in named and (named or not given):
+        return False
+    text = f" {' '.join(words_of(answer))} "
+    return all(
+        f" {' '.join(words_of(part))} " in text
+        for pair in given.items()
+        for part in pair
+        if words_of(part)
+    )

@@ -74,8 +74,17 @@ def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Consen
     )
 
 
-def follows_offer(chat: Chat) -> bool:
-    """Whether the user says yes to an answer that spoke of clearing."""
+def may_mean_clear(chat: Chat) -> bool:
+    """Whether to ask, though the user's message as a whole is no request to clear.
+
+    It may be a yes to an answer that spoke of clearing, or a request inside a wrapping that
+    is not known for the host's.
+    """
+    if (
+        chat.likely_words != chat.words
+        and guard.judge_clear(chat.likely_words) is not Verdict.REJECT
+    ):
+        return True
     answers = (n.message for n in _turn_before_yes(chat) if n.message.role is Role.ASSISTANT)
     return any(guard.mentions_clearing(answer.text_of(Kind.ANSWER)) for answer in answers)
 

@@ -14,9 +14,9 @@ from http import HTTPStatus
 
 from msgspec import structs
 
-from ctxedit.core import references, tokens
+from ctxedit.core import forks, references, tokens
 from ctxedit.core.conversation import Node
-from ctxedit.core.edits import Actor, Edit, Undo, still_standing
+from ctxedit.core.edits import Actor, Edit, still_standing
 from ctxedit.core.markers import Receipt
 from ctxedit.core.messages import Kind, Message, Role, digest
 from ctxedit.core.projection import project
@@ -61,11 +61,6 @@ def conversation_of(session: str) -> str:
     return f"{digest(session):016x}"[-12:]
 
 
-def receipt_of(edit: Edit) -> str:
-    """The same for an edit and for a fork's copy of it."""
-    return edit.id.partition("/")[0]
-
-
 async def record(library: Library, branch: Branch) -> "Native | None":
     """Bring the store up to date with a branch. None if nothing has been said on it."""
     conversation = await library.load(conversation_of(branch.session))
@@ -82,7 +77,7 @@ async def record(library: Library, branch: Branch) -> "Native | None":
     if tracked.unsaved.nodes or conversation.head is not path[-1]:
         inherited = await _inherit(library, tracked, branch, path) if is_new else []
         conversation.move_head(path[-1], branch.session)
-        conversation.active_at = time.time()
+        conversation.note_use(time.time())
         async with library.saving(tracked) as writer:
             for edit in inherited:
                 await conversations.append(writer, conversation, edit)
@@ -201,7 +196,6 @@ class Native:
 class _NativeSeat(Seat):
     effect = Effect.NATIVE
     is_stored = True
-    is_stored = True
 
     def __init__(self, native: Native, chat: Chat, call_id: str) -> None:
         self._native = native
@@ -240,15 +234,9 @@ async def _inherit(
     shared = [parent.nodes[node.id] for node in path if node.id in parent.nodes]
     log = [edit for edit in parent.entries_on(shared, "") if edit.made_at <= branch.started_at]
 
-    def own(id: str) -> str:
-        return f"{id.partition('/')[0]}/{tracked.conversation.id}"
-
-    copies = []
     for edit in log:
         _grow(tracked, [node.message for node in parent.nodes[edit.origin].path()])
-        changes = tuple(Undo(own(c.edit)) if isinstance(c, Undo) else c for c in edit.changes)
-        copies.append(structs.replace(edit, id=own(edit.id), changes=changes))
-    return copies
+    return [forks.copy_of(edit, tracked.conversation.id) for edit in log]
 
 
 def _in_order(nodes: Sequence[Node | None]) -> list[Node | None]:

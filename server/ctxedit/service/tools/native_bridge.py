@@ -77,7 +77,7 @@ class Bridge:
         except CtxeditError as error:
             return {"error": str(error)}
         changes = dict(_changes(_format_of(ask), recorded.projection()))
-        receipts = [native.receipt_of(edit) for edit in recorded.chat().log]
+        receipts = [edit.receipt for edit in recorded.chat().log]
         return answer | {"changes": changes, "receipts": receipts}
 
     def _read(self, line: bytes) -> tuple[_Ask, Branch]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ctxedit.core.edits import Edit
 from ctxedit.service import usage
 from ctxedit.service.chat import Chat
+from ctxedit.service.proof import Proof
 from ctxedit.service.results import Effect, Result
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.usage import Usage
@@ -46,6 +47,10 @@ class Seat(ABC):
     async def usage(self, windows: Mapping[str, int]) -> Usage:
         """What fills the context. `windows`: the sizes that the user has configured."""
         return usage.of_messages(self.chat)
+
+    async def proof(self) -> Proof | None:
+        """What the requests since the latest change show, where ctxedit sees them."""
+        return None
 
 
 # Gives the seat; or a result, to end the call there; or None, if the chat is not its kind.

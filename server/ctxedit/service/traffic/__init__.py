@@ -1,9 +1,14 @@
 """A request through the gateway, and its reply.
 
-lens       the request on its way to the provider
-exchange   the reply on its way back, and what is written down
-standby    the reply to a request that only sounded like a side request
-recorder   the writes, off the request's path
-flattened  side requests that hold a chat as one text
-outage     which requests may go on when the store has failed
+incoming     the request as the gateway hands it over
+pipeline     the request on its way to the provider
+recognition  whether it is a turn or a side request, and of which chat
+quotes       which chats a request quotes, when it continues none
+forking      a chat that goes on under another session id
+flattened    taking removed text out of a side request that holds a chat as plain text
+exchange     the reply on its way back, and what is written down
+tool_calls   which calls in a reply may be meant for ctxedit
+side_reply   the reply to a side request
+recorder     the writes, off the request's path
+outage       which requests may go on when the store has failed
 """

@@ -1,0 +1,420 @@
+"""Lining up a request's blocks with those on one path of a conversation.
+
+Blocks are compared by content, so the wire format, call ids and the bounds between messages do
+not matter. Matches keep their order. Each step looks only at the gaps that the steps before it
+have left:
+
+1. what occurs once on both sides: call ids, then long texts, then any text;
+2. equal texts, going outward from those matches;
+3. a text that the host has added to, cut short, or merged with its neighbours;
+4. a block that stands just where another stood, as after a correction in the app.
+
+Steps 2 to 4 stop at the first new block after the last match: from there on, the chat is new.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import chain
+from typing import NamedTuple
+
+from ctxedit.core import wrapping
+from ctxedit.core.conversation import Node, Origin
+from ctxedit.core.messages import Identity, Kind, Message
+from ctxedit.core.words import are_alike
+
+# In characters. A text this long does not occur twice by chance.
+TELLING = 16
+# How many of the nearest blocks a changed one is compared with.
+_NEAREST = 8
+_OPENING = 40
+_TEXTS = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.OTHER)
+_TOOL_KINDS = (Kind.CALL, Kind.RESULT, Kind.MEDIA)
+
+
+class Fit(IntEnum):
+    """How a block was matched. A better fit is stronger evidence."""
+
+    PLACE = 1
+    # It holds this block's text and more of the chat besides, so it is not that block.
+    MERGED = 2
+    CHANGED = 3
+    SAME = 4
+
+
+@dataclass(slots=True)
+class Match:
+    """A block of a request, and the block of the conversation that it is."""
+
+    # The index of its message in the request.
+    message: int
+    identity: Identity
+    origin: Origin
+    fit: Fit
+    # The other nodes whose text it holds.
+    merged: tuple[Node, ...] = ()
+
+
+class _Unit(NamedTuple):
+    # The index of the message in the request, or of the node on the path.
+    at: int
+    message: Message
+    identity: Identity
+    key: int
+
+    @property
+    def text(self) -> str:
+        return self.message.blocks[self.identity.position].text
+
+
+def match(
+    messages: Sequence[Message], path: Sequence[Node], aliases: Mapping[int, int], *, is_own: bool
+) -> list[Match]:
+    """The blocks of these messages that are on the path, in order.
+
+    `aliases`: content keys that stand for others. `is_own`: the request has the chat's session id.
+    """
+    return _Matcher(messages, path, aliases, is_own).run()
+
+
+class _Matcher:
+    """Pairs the request's blocks ("ours") with the path's ("theirs"), by the steps above."""
+
+    def __init__(
+        self,
+        messages: Sequence[Message],
+        path: Sequence[Node],
+        aliases: Mapping[int, int],
+        is_own: bool,
+    ) -> None:
+        self.is_own = is_own
+        # A purged message has no text left, and is known by its fingerprint.
+        purged = {node.message.fingerprint for node in path if node.message.purged}
+        self.path = path
+        # What comes before the messages is known to be what comes before the path.
+        self.is_anchored = bool(path and path[0].parent)
+        self.ours = _units(messages, purged)
+        self.theirs = _units([node.message for node in path], purged)
+        if aliases:
+            known = {unit.key for unit in self.theirs}
+            self.ours = [
+                unit if unit.key in known else unit._replace(key=aliases.get(unit.key, unit.key))
+                for unit in self.ours
+            ]
+        # For each of our units that is matched, the index of theirs.
+        self.pairs: dict[int, int] = {}
+        self.fits: dict[int, Fit] = {}
+        self.merged: dict[int, list[int]] = {}
+        # The units after the model's last are the user's newest words, or fresh results.
+        by_model = (i for i in reversed(range(len(self.ours))) if self.ours[i].message.by_model)
+        self.newest = next(by_model, -1) + 1
+
+    def run(self) -> list[Match]:
+        self._anchor(lambda unit: unit.identity.id_key)
+        self._anchor(lambda unit: unit.key if unit.identity.size >= TELLING else 0)
+        self._anchor(lambda unit: unit.key)
+        if not (self.pairs or self.is_anchored):
+            self._anchor_on_last_reply()
+        for ours, theirs in self._gaps():
+            if ours.start == 0 and not self.is_anchored and ours.stop < self.newest:
+                self._equal(ours[::-1], theirs[::-1])
+            elif ours.stop < self.newest:
+                self._equal(ours, theirs)
+        for ours, theirs in self._gaps():
+            if ours.stop < self.newest:
+                self._fill(ours, theirs)
+        self._go_on()
+        return [self._match(index) for index in sorted(self.pairs)]
+
+    def _match(self, index: int) -> Match:
+        ours, theirs = self.ours[index], self.theirs[self.pairs[index]]
+        origin = Origin(self.path[theirs.at], theirs.identity.position)
+        merged = tuple(self.path[self.theirs[other].at] for other in self.merged.get(index, ()))
+        return Match(ours.at, ours.identity, origin, self.fits[index], merged)
+
+    def _pair(self, ours: int, theirs: int, fit: Fit = Fit.SAME) -> None:
+        self.pairs[ours], self.fits[ours] = theirs, fit
+
+    def _gaps(self) -> list[tuple[range, range]]:
+        """The runs of unmatched units before the newest, each with the units that it may be."""
+        return self._gaps_in(range(self.newest), range(len(self.theirs)))
+
+    def _gaps_in(self, ours: range, theirs: range) -> list[tuple[range, range]]:
+        gaps, start, first = [], ours.start, theirs.start
+        inside = [(index, self.pairs[index]) for index in ours if index in self.pairs]
+        for stop, last in [*inside, (ours.stop, theirs.stop)]:
+            # A merged block holds units before the one that it is paired with.
+            free = min([last, *self.merged.get(stop, ())])
+            if start < stop and first < free:
+                gaps.append((range(start, stop), range(first, free)))
+            start, first = stop + 1, last + 1
+        return gaps
+
+    def _anchor(self, key_of: Callable[[_Unit], int]) -> None:
+        for ours, theirs in self._gaps():
+            once = _once([key_of(self.theirs[index]) for index in theirs], theirs)
+            found = [
+                (index, once[key])
+                for key, index in _once([key_of(self.ours[index]) for index in ours], ours).items()
+                if key in once
+            ]
+            for pair in _longest_rising(found):
+                self._pair(*pair)
+
+    def _anchor_on_last_reply(self) -> None:
+        """With nothing unique to go by, a request most likely ends where the path does."""
+        last = {unit.key: index for index, unit in enumerate(self.theirs) if unit.message.by_model}
+        replies = [i for i in reversed(range(self.newest)) if self.ours[i].message.by_model]
+        if (known := next((i for i in replies if self.ours[i].key in last), None)) is not None:
+            self._pair(known, last[self.ours[known].key])
+            return
+        nearest = range(len(self.theirs))[: -_NEAREST - 1 : -1]
+        for index in replies[:_NEAREST]:
+            for other in nearest:
+                if _is_changed_copy(self.ours[index], self.theirs[other], is_inside=False):
+                    self._pair(index, other, Fit.CHANGED)
+                    return
+
+    def _equal(self, ours: range, theirs: range) -> None:
+        """Pair each unit with the nearest equal one, in the direction of the ranges."""
+        places: dict[int, list[int]] = {}
+        for place, index in enumerate(theirs):
+            places.setdefault(self.theirs[index].key, []).append(place)
+        reached = 0
+        for count, index in enumerate(ours):
+            same = places.get(self.ours[index].key, [])
+            if (found := bisect_left(same, reached)) == len(same):
+                continue
+            # A far repeat of a short text must not use up what the units after it need.
+            leaves_room = len(theirs) - same[found] >= len(ours) - count
+            if same[found] == reached or leaves_room or len(theirs) < len(ours):
+                self._pair(index, theirs[same[found]])
+                reached = same[found] + 1
+
+    def _changed(self, ours: range, theirs: range) -> None:
+        stop = theirs.stop
+        for index in reversed(ours):
+            unit, nearest = self.ours[index], range(theirs.start, stop)[: -_NEAREST - 1 : -1]
+            held = [other for other in nearest if _holds(unit, self.theirs[other])]
+            copies = (o for o in nearest if _is_changed_copy(unit, self.theirs[o], is_inside=True))
+            corrected = (o for o in nearest if _is_corrected(unit, self.theirs[o]))
+            copy = next(chain(copies, corrected), None)
+            # A new message may quote an old one, and is still a new message.
+            if copy is None and all(
+                self.theirs[o].identity.kind is not unit.identity.kind for o in held
+            ):
+                continue
+            others = [
+                o for o in held if copy is None or not _holds(self.theirs[copy], self.theirs[o])
+            ]
+            if copy is not None and not others:
+                self._pair(index, copy, Fit.CHANGED)
+                # The rest of a message that was split in two is in the same block.
+                is_part = unit.identity.size < self.theirs[copy].identity.size
+                earlier = index - 1 in ours and _holds(self.theirs[copy], self.ours[index - 1])
+                stop = copy + (is_part and earlier)
+                continue
+            last, *rest = sorted({*others, *([] if copy is None else [copy])}, reverse=True)
+            self._pair(index, last, Fit.MERGED)
+            self.merged[index] = rest
+            stop = min([last, *rest])
+
+    def _by_place(self, ours: range, theirs: range) -> None:
+        if any(Kind.SUMMARY in self.ours[index].message.kinds for index in ours):
+            return
+        if ours.start == 0 and not self.is_anchored:
+            # A window may begin with turns that the gateway never saw. But what stands just before
+            # a reply that it saw written is what that reply answered.
+            if not self.path[self.theirs[theirs.stop].at].observed:
+                return
+            if len(ours) != len(theirs):
+                ours, theirs = ours[-1:], theirs[-1:]
+        kinds = [[self.ours[i].identity.kind for i in ours]]
+        kinds.append([self.theirs[i].identity.kind for i in theirs])
+        if kinds[0] == kinds[1]:
+            pairs = list(zip(ours, theirs, strict=True))
+        else:
+            pairs = []
+            for kind in _TOOL_KINDS:
+                own = [index for index in ours if self.ours[index].identity.kind is kind]
+                known = [index for index in theirs if self.theirs[index].identity.kind is kind]
+                if len(own) == len(known):
+                    pairs += zip(own, known, strict=True)
+            pairs = _longest_rising(sorted(pairs))
+        for index, other in pairs:
+            is_close = _is_corrected(self.ours[index], self.theirs[other])
+            self._pair(index, other, Fit.CHANGED if is_close else Fit.PLACE)
+
+    def _go_on(self) -> None:
+        """Follow the path from the last match, for as long as the request does."""
+        index, other = max(self.pairs.items(), default=(-1, -1))
+        later: dict[int, list[int]] = {}
+        for place in range(other + 1, len(self.theirs)):
+            later.setdefault(self.theirs[place].key, []).append(place)
+        while (index := index + 1) < len(self.ours) and (other := other + 1) < len(self.theirs):
+            unit, following = self.ours[index], self.theirs[other]
+            same = later.get(unit.key, [])
+            same = same[bisect_left(same, other) :]
+            has_its_id = 0 != unit.identity.id_key == following.identity.id_key
+            if has_its_id or same[:1] == [other]:
+                self._pair(index, other)
+            elif index < self.newest and _holds(unit, following) and self._takes_from(index, other):
+                other = self.pairs[index]
+            elif _is_same_prompt(unit, following) or (
+                index < self.newest
+                and (
+                    _is_changed_copy(unit, following, is_inside=False)
+                    or _is_corrected(unit, following)
+                )
+            ):
+                self._pair(index, other, Fit.CHANGED)
+            elif (found := self._skipped_to(index, other, same)) is not None:
+                self._pair(index, other := found, Fit.SAME if found in same else Fit.CHANGED)
+            elif resumed := self._resumed_at(index, other):
+                self._pair(*resumed, Fit.CHANGED)
+                self._fill(range(index, resumed[0]), range(other, resumed[1]))
+                index, other = resumed
+            else:
+                return
+
+    def _takes_from(self, index: int, other: int) -> bool:
+        """Pair a unit that holds the next on the path, and perhaps some after that too."""
+        self._changed(range(index, index + 1), range(len(self.theirs))[other : other + _NEAREST])
+        return index in self.pairs
+
+    def _resumed_at(self, index: int, other: int) -> tuple[int, int] | None:
+        """Where the two go on together again, if this unit was changed and is not new."""
+        if index >= self.newest or not (self.pairs or self.is_anchored):
+            return None
+        ours, theirs = self.ours[index : index + 2], self.theirs[other : other + 2]
+        is_in_place = (
+            len(ours) == len(theirs) == 2 and ours[0].identity.kind is theirs[0].identity.kind
+        )
+        if is_in_place and index + 1 < self.newest and ours[1].key == theirs[1].key:
+            return index + 1, other + 1
+        latest = self._latest_prompt(other)
+        if (
+            latest is not None
+            and self.newest < len(self.ours)
+            and self.newest - index <= latest - other
+        ):
+            is_same = _is_same_prompt(self.ours[self.newest], self.theirs[latest])
+            return (self.newest, latest) if is_same else None
+        return None
+
+    def _fill(self, ours: range, theirs: range) -> None:
+        """Steps 3 and 4, in one gap."""
+        self._changed(ours, theirs)
+        for still_ours, still_theirs in self._gaps_in(ours, theirs):
+            self._by_place(still_ours, still_theirs)
+
+    def _skipped_to(self, index: int, other: int, same: list[int]) -> int | None:
+        """The later unit that this one is, if the host has deleted or dropped what lay between."""
+        unit = self.ours[index]
+        if unit.identity.kind is Kind.ANSWER:
+            # The calls of its own turn.
+            between = self.theirs[other : same[0]] if same else []
+            return same[0] if same and not any(u.message.is_prompt for u in between) else None
+        if unit.identity.kind is not Kind.USER or not (
+            self.pairs or self.is_anchored or self.is_own
+        ):
+            return None
+        if index < self.newest:
+            # Its answer must follow it there too.
+            keys = [u.key for u in self.ours[index : index + 2]]
+            return next((p for p in same if [u.key for u in self.theirs[p : p + 2]] == keys), None)
+        latest = self._latest_prompt(other)
+        if latest is not None and _is_same_prompt(unit, self.theirs[latest]):
+            return latest
+        return same[0] if same and unit.identity.size >= TELLING else None
+
+    def _latest_prompt(self, first: int) -> int | None:
+        later = reversed(range(first, len(self.theirs)))
+        return next((p for p in later if self.theirs[p].identity.kind is Kind.USER), None)
+
+
+def _units(messages: Sequence[Message], purged: set[int]) -> list[_Unit]:
+    return [
+        _Unit(
+            at,
+            message,
+            identity,
+            message.fingerprint + count if message.fingerprint in purged else identity.content_key,
+        )
+        for at, message in enumerate(messages)
+        for count, identity in enumerate(message.identities)
+    ]
+
+
+def _once(keys: list[int], places: range) -> dict[int, int]:
+    counts = Counter(keys)
+    return {key: place for key, place in zip(keys, places, strict=True) if key and counts[key] == 1}
+
+
+def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The most pairs that are in the same order on both sides. They come sorted by the first."""
+    ends: list[int] = []
+    lengths = []
+    for _, second in pairs:
+        lengths.append(length := bisect_left(ends, second))
+        ends[length : length + 1] = [second]
+
+    # Among equally long ones, this takes those that end latest on the path.
+    def backward() -> Iterator[tuple[int, int]]:
+        by_length: dict[int, list[tuple[int, int]]] = {}
+        for pair, length in zip(pairs, lengths, strict=True):
+            by_length.setdefault(length, []).append(pair)
+        after: tuple[float, float] = (float("inf"), float("inf"))
+        for length in reversed(range(len(ends))):
+            found = next(p for p in by_length[length] if p[0] < after[0] and p[1] < after[1])
+            yield found
+            after = found
+
+    return list(backward())[::-1]
+
+
+def _holds(outer: _Unit, inner: _Unit) -> bool:
+    """Whether one text has the other in it. A short one must be a line or an end of it."""
+    if outer.identity.kind not in _TEXTS or inner.identity.kind not in _TEXTS:
+        return False
+    if inner.message.purged or not inner.identity.size:
+        return False
+    text, part = outer.text.strip(), inner.text.strip()
+    if inner.identity.kind is Kind.USER and part not in text:
+        part = wrapping.bare(part)
+    if len(part) >= TELLING:
+        return part in text or _squeezed(part) in _squeezed(text)
+    is_end = text.startswith((f"{part} ", f"{part}\n")) or text.endswith((f" {part}", f"\n{part}"))
+    return is_end or part in (line.lstrip("> ").strip() for line in text.splitlines())
+
+
+def _is_changed_copy(unit: _Unit, known: _Unit, *, is_inside: bool) -> bool:
+    """Whether a host has added to a block or cut it short. `is_inside`: later blocks are known."""
+    if unit.identity.kind not in _TEXTS or known.identity.kind not in _TEXTS:
+        return False
+    sizes = sorted((unit.identity.size, known.identity.size))
+    if unit.identity.kind is not known.identity.kind and (
+        not is_inside or sizes[0] < 0.6 * sizes[1] or unit.text.startswith(">")
+    ):
+        return False
+    same_opening = sizes[0] >= _OPENING and unit.text[:_OPENING] == known.text[:_OPENING]
+    return _holds(unit, known) or _holds(known, unit) or (is_inside and same_opening)
+
+
+def _is_corrected(unit: _Unit, known: _Unit) -> bool:
+    is_comparable = unit.identity.kind in _TEXTS and unit.identity.kind is known.identity.kind
+    return is_comparable and are_alike(unit.text, known.text)
+
+
+def _is_same_prompt(unit: _Unit, known: _Unit) -> bool:
+    """Whether the user's words are the same, whatever the host has wrapped them in."""
+    if not (unit.identity.kind is known.identity.kind is Kind.USER):
+        return False
+    return unit.key == known.key or wrapping.has_same_words(unit.text, known.text)
+
+
+def _squeezed(text: str) -> str:
+    """Without white space, and without the marks that quote each line."""
+    return "".join(text.replace("\n>", "").split())

@@ -1,0 +1,228 @@
+"""What a conversation's edits have removed, as passages that can be looked for.
+
+These are the blocks that were cleared, excluded or reworded, and what was derived from them: a
+summary, a title or another reply outside the chat, which the model wrote while it still had them.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from ctxedit.core import markers, notes, rewording, wrapping
+from ctxedit.core.conversation import Conversation, Node, last_shared
+from ctxedit.core.edits import (
+    ROUTE,
+    Actor,
+    Change,
+    Cut,
+    Edit,
+    Exclude,
+    Fate,
+    Outcome,
+    Replace,
+    Target,
+    still_standing,
+)
+from ctxedit.core.messages import Block, Kind
+from ctxedit.core.passages import Kept, Passage, Passages, Source
+from ctxedit.core.words import first_words, size
+
+# In bytes of words. A message this long, or half as long with a digit, is no stock phrase.
+_TELLING = 14
+# Corrected words of this size are looked for by themselves.
+_CORRECTION = 4
+_WITHOUT_TEXT = (Kind.MEDIA, Kind.STANDING, Kind.REMINDER)
+
+
+def passages_of(
+    conversation: Conversation,
+    outcome: Outcome,
+    derived: Sequence[Passage],
+    *,
+    path: Sequence[Node] | None = None,
+) -> Passages:
+    """`path`: all that stays on it counts as kept, even what is newer than the edits."""
+    found: list[Passage] = []
+    variants = conversation.variants()
+    for node in touched(conversation, outcome):
+        fates = list(fates_of(outcome, node))
+        if node in variants:
+            removal = {block.kind: fate for block, fate in fates if fate and fate.removed}
+            changed = (block for variant in variants[node] for block in variant.blocks)
+            fates += [(block, removal.get(block.kind)) for block in changed]
+        for block, fate in fates:
+            if (
+                fate
+                and fate.edit.id != ROUTE
+                and (fate.removed or fate.text_of(block) != block.text)
+            ):
+                found += _of_block(node, block, fate, conversation.nodes[fate.edit.origin].depth)
+    found += derived
+    # Of passages with the same words, the first gives the stand-in.
+    found.sort(key=lambda passage: passage.stand_in == notes.REMOVED)
+    ends = [conversation.nodes[edit.origin] for edit in outcome.edits]
+
+    def kept() -> Iterator[Kept]:
+        for node in path or _above(ends):
+            for block, fate in fates_of(outcome, node):
+                if not (_may_quote(block, has_derived=bool(derived)) or (fate and fate.removed)):
+                    text = fate.text_of(block) if fate else block.text
+                    depth = 0 if path or fate else node.depth
+                    yield from (Kept(piece, depth) for piece in {text, *_values(block, text)})
+
+    return Passages(found, kept)
+
+
+def touched(conversation: Conversation, outcome: Outcome) -> list[Node]:
+    """The nodes that an edit names or a clear covers."""
+    nodes = {conversation.nodes[id]: None for id in outcome.targeted}
+    for edit in outcome.edits:
+        if cut := max((c.depth for c in edit.changes if isinstance(c, Cut)), default=0):
+            nodes.update(dict.fromkeys(conversation.nodes[edit.origin].path()[:cut]))
+    return list(nodes)
+
+
+def fates_of(outcome: Outcome, node: Node) -> Iterator[tuple[Block, Fate | None]]:
+    for block, address in zip(node.message.blocks, node.message.addresses(), strict=True):
+        yield block, outcome.of_block(node, address, block)
+
+
+def derived_from_removed(
+    conversation: Conversation, log: Sequence[Edit], path: Sequence[Node]
+) -> list[Passage]:
+    """The replies off the path that were written from messages which the user has since changed."""
+    standing = [edit for edit in still_standing(log) if edit.actor is Actor.USER]
+    numbers = {id: number for number, id in enumerate(conversation.edits)}
+    on_path, derived = set(path), []
+    others = [n for n in conversation.nodes.values() if n.observed and n not in on_path]
+    others.sort(key=lambda node: node.edits_before or 0)
+    for before, nodes in groupby(others, key=lambda node: node.edits_before or 0):
+        then = still_standing([edit for edit in log if numbers.get(edit.id, before) < before])
+        earlier = {edit.id for edit in then}
+        changes = [change for edit in standing if edit.id not in earlier for change in edit.changes]
+        for node in nodes if changes else ():
+            text = node.message.text_of(Kind.ANSWER)
+            shared = last_shared(path, node) if size(first_words(text)) >= _TELLING else None
+            sources = (node.sources or [(0, shared.depth + 1)]) if shared else []
+            if (now := _without_sources(conversation, text, sources, changes)) != text:
+                derived.append(Passage(text, Source.DERIVED, now, node.depth, telling=True))
+    return derived
+
+
+def _without_sources(
+    conversation: Conversation,
+    text: str,
+    sources: Sequence[tuple[int, int]],
+    changes: Sequence[Change],
+) -> str:
+    """A derived text follows a small correction of a source. After any other change, it goes."""
+
+    def is_source(target: Target) -> bool:
+        return any(start <= conversation.nodes[target.node].depth < stop for start, stop in sources)
+
+    for change in changes:
+        match change:
+            case Cut(depth) if any(start < depth for start, _ in sources):
+                return notes.REMOVED
+            case Exclude(targets) if any(map(is_source, targets)):
+                return notes.REMOVED
+            case Replace(target, new) if is_source(target):
+                message = conversation.nodes[target.node].message
+                blocks = dict(zip(message.addresses(), message.blocks, strict=True))
+                old = blocks[target.block].text if target.block in blocks else ""
+                corrections = rewording.corrections(old, new)
+                if not (corrections or old.strip() in new or notes.is_dropped_output(new)):
+                    return notes.REMOVED
+                for before, after in corrections:
+                    text = text.replace(before, after)
+    return text
+
+
+def _may_quote(block: Block, *, has_derived: bool) -> bool:
+    """Such a block is cleaned before it is sent, so its text does not count as kept."""
+    is_ours = block.may_be_ours or (
+        block.kind is Kind.RESULT and bool(markers.receipts_in(block.text))
+    )
+    return is_ours or block.kind is Kind.REASONING or (has_derived and block.kind is Kind.SUMMARY)
+
+
+def _above(ends: Sequence[Node]) -> set[Node]:
+    nodes: set[Node] = set()
+    for end in ends:
+        for node in end.lineage():
+            if node in nodes:
+                break
+            nodes.add(node)
+    return nodes
+
+
+def _of_block(node: Node, block: Block, fate: Fate, since: int) -> Iterator[Passage]:
+    is_switched_off = block.kind is Kind.STANDING
+    if (
+        node.message.purged
+        or block.identity
+        or (block.kind in _WITHOUT_TEXT and not is_switched_off)
+    ):
+        return
+    # ctxedit's own results read alike. What a search quoted is a passage in its own right.
+    is_stock = block.kind is not Kind.USER and bool(markers.receipts_in(block.text[:2000]))
+    if is_stock:
+        return
+    source = {Kind.USER: Source.USER, Kind.ANSWER: Source.ANSWER}.get(block.kind, Source.OTHER)
+    if node.echoes_system or node.edits_before is None:
+        source = Source.OTHER if source is Source.USER else source
+    if not fate.removed:
+        yield from _of_rewording(block.text, fate.text_of(block), source, since)
+        return
+    if values := _values(block, block.text):
+        is_result = block.kind is Kind.RESULT
+        yield from (Passage(v, since=since, telling=is_result and _is_telling(v)) for v in values)
+        return
+    text = block.text
+    if block.kind is Kind.USER:
+        wrapped = wrapping.unwrap(text)
+        if wrapped.is_certain:
+            text = wrapped.words
+            yield Passage(wrapped.retrieved, since=since)
+        elif wrapped.words != text:
+            yield Passage(wrapped.words, source, since=since, telling=_is_telling(wrapped.words))
+    yield Passage(text, source, since=since, telling=_is_telling(text))
+
+
+def _of_rewording(old: str, new: str, source: Source, since: int) -> Iterator[Passage]:
+    if old.strip() in new:
+        return
+    # A duplicate that was tidied away is still in the chat, and meant to be.
+    is_secret = not notes.is_dropped_output(new)
+    corrections = [pair for pair in rewording.corrections(old, new) if pair[0] not in new]
+    # Where a correction can be found by itself, the words around it can stay.
+    in_part = not corrections or any(
+        size(first_words(gone)) < _CORRECTION for gone, _ in corrections
+    )
+    yield Passage(old, source, new, since, telling=is_secret and _is_telling(old), in_part=in_part)
+    for gone, put in corrections:
+        if size(first_words(gone)) >= _CORRECTION:
+            yield Passage(gone, Source.OTHER, put or notes.REMOVED, since, telling=is_secret)
+
+
+def _is_telling(text: str) -> bool:
+    words = first_words(text)
+    has_digit = any(character.isdigit() for word in words for character in word)
+    return size(words) >= (_TELLING // 2 if has_digit else _TELLING)
+
+
+def _values(block: Block, text: str) -> list[str]:
+    """Hosts print a call's arguments in a form of their own, so each value is a passage."""
+    if block.kind not in (Kind.CALL, Kind.RESULT) or not text.lstrip().startswith(("{", "[")):
+        return []
+    try:
+        pending, found = [json.loads(text)], []
+    except (ValueError, RecursionError):
+        return []
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            found.append(value)
+        elif isinstance(value, dict | list):
+            pending.extend(value.values() if isinstance(value, dict) else value)
+    return [text, *found] if block.kind is Kind.RESULT else found

@@ -1,0 +1,235 @@
+"""Looking for removed text in whatever alignment did not account for.
+
+| What | Taken out of it |
+|---|---|
+| A message or block that is not in the conversation, or that the host has changed | any passage |
+| An answer that was written without the gateway, after an edit | any passage |
+| Unsigned reasoning from before an edit | any passage |
+| A field that ctxedit does not know | any passage |
+| A host's summary, and the first message of a window | what was derived from removed turns |
+| The system prompt, and a host's reminders | the same, and whole messages |
+| The user's own words, attachments, and tool results | nothing: `proof` reports them |
+
+The result depends only on the conversation and the text, so the prompt cache holds.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from enum import StrEnum
+
+from ctxedit.core import notes, removed, wrapping
+from ctxedit.core.conversation import Conversation, Node, Origin, Rewritten
+from ctxedit.core.edits import ROUTE, Edit
+from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.passages import Passage, Passages, Source, replaced
+
+_MESSAGES = (Source.USER, Source.ANSWER, Source.DERIVED)
+_SCANNED = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.SUMMARY, Kind.ATTACHMENT, Kind.OTHER)
+_ALWAYS_DUE = frozenset({Kind.REMINDER, Kind.SUMMARY, Kind.REASONING})
+# A host's summary is among so many messages at the start of a request.
+_OPENING = 3
+_MOST_REMEMBERED = 4096
+
+
+class Road(StrEnum):
+    """How removed text got into a request."""
+
+    USER = "user"
+    ATTACHMENT = "attachment"
+    TOOL_RESULT = "tool_result"
+    ANSWER = "answer"
+    SYSTEM = "system"
+    # A message that the host changed or added, such as its summary.
+    HOST = "host"
+    UNKNOWN_FIELD = "unknown_field"
+
+
+class SecondPass:
+    """The removed text of a conversation under one set of edits, and the rules above.
+
+    It remembers what it has scanned, so each request pays only for the text that is new in it.
+    """
+
+    def __init__(
+        self,
+        conversation: Conversation,
+        log: Sequence[Edit],
+        derived: Sequence[Passage],
+        path: Sequence[Node] | None = None,
+    ) -> None:
+        """For `derived` and `path`, see `removed.passages_of`."""
+        self.log, self.derived = log, derived
+        self.outcome = conversation.outcome(log)
+        self._conversation, self._path = conversation, path
+        self._passages: Passages | None = None
+        # By rule and text: the text that is sent instead, or None if it is the same.
+        self._scanned: dict[tuple[str, int], str | None] = {}
+        standing = {edit.id for edit in self.outcome.edits if edit.id != ROUTE}
+        numbers = [number for number, id in enumerate(conversation.edits) if id in standing]
+        self.is_active = bool(numbers)
+        # By their parent: the edited messages, which a host may merge into the next that it sends.
+        self._edited: dict[Node | None, list[Node]] = {}
+        for node in map(conversation.nodes.__getitem__, self.outcome.targeted):
+            self._edited.setdefault(node.parent, []).append(node)
+        self.first_edit, self.last_edit = min(numbers, default=0), max(numbers, default=0)
+
+    @property
+    def passages(self) -> Passages:
+        if self._passages is None:
+            self._passages = removed.passages_of(
+                self._conversation, self.outcome, self.derived, path=self._path
+            )
+        return self._passages
+
+    @property
+    def is_indexed(self) -> bool:
+        return self._passages is not None and self._passages.is_indexed
+
+    @property
+    def bytes_held(self) -> int:
+        return self._passages.bytes_held if self._passages else 0
+
+    def shed(self) -> None:
+        self._passages = None
+
+    def is_due(self, index: int, message: Message, node: Node | None) -> bool:
+        """A quick test that most messages of a request fail. `rewritten` ones are due anyway."""
+        return (
+            node is None
+            or not _ALWAYS_DUE.isdisjoint(message.kinds)
+            or (
+                not node.observed
+                and (
+                    index < _OPENING or node.parent in self._edited or self._is_unseen_answer(node)
+                )
+            )
+        )
+
+    def cleaned(
+        self,
+        blocks: Sequence[Block | None],
+        message: Message,
+        node: Node | None,
+        rewritten: Rewritten | None,
+        *,
+        is_first: bool = False,
+        is_newest: bool = False,
+    ) -> list[Block | None]:
+        """A message's blocks, as the edits left them.
+
+        `is_first`: it opens the request's chat. `is_newest`: it is the user's latest message.
+        """
+        # The user's newest words stay as they are, even if they are an old message changed.
+        rewritten = None if is_newest and node else rewritten
+        if not self.is_active:
+            return list(blocks)
+        return [
+            block and self._cleaned(block, position, message, node, rewritten, is_first)
+            for position, block in enumerate(blocks)
+        ]
+
+    def _cleaned(
+        self,
+        block: Block,
+        position: int,
+        message: Message,
+        node: Node | None,
+        rewritten: Rewritten | None,
+        is_first: bool,
+    ) -> Block:
+        if block.seal or block.identity:
+            return block
+        origin = rewritten.origins.get(position) if rewritten else None
+        if message.role is Role.SYSTEM or block.kind is Kind.REMINDER:
+            text = self.in_instructions(block.text)
+        elif block.kind not in _SCANNED:
+            text = self._in_reasoning(block, node)
+        elif origin:
+            text = self._beside(block.text, origin)
+        elif node is None or rewritten or self._is_unseen_answer(node):
+            text = self.in_any_text(block.text) if self._is_hosts(block, node) else block.text
+        elif is_first and node.depth and (quote := wrapping.leading_quote(block.text)):
+            text = self.in_any_text(quote) + self._in_summary(block.text[len(quote) :])
+        elif block.kind is Kind.SUMMARY or (is_first and node.depth) or message.by_model:
+            text = block.text if node.observed else self._in_summary(block.text)
+        else:
+            text = self._without_merged(block, message, node)
+        return block if text == block.text else replace(block, text=text)
+
+    def in_any_text(self, text: str) -> str:
+        return self._once("any", text, lambda: self.passages.redact(text))
+
+    def in_setting(self, text: str) -> str:
+        """A field's value may well be a word that the user once typed, such as "auto"."""
+        return self._once("field", text, lambda: self.passages.redact(text, short_too=False))
+
+    def in_instructions(self, text: str) -> str:
+        """They may share whole paragraphs with a file that the model read, or with its answer."""
+
+        def clean() -> str:
+            hits = self.passages.whole_in(text, _MESSAGES)
+            telling = {hit.passage for hit in hits if hit.passage.telling}
+            # Several messages are a transcript. One answer may be a prompt that the model wrote.
+            if len(telling) < 2:
+                hits = [
+                    h
+                    for h in hits
+                    if h.passage in telling and h.passage.source is not Source.ANSWER
+                ]
+            return replaced(text, hits)
+
+        return self._once("instructions", text, clean)
+
+    def _in_summary(self, text: str) -> str:
+        if not self.derived:
+            return text
+        return self._once(
+            "summary", text, lambda: replaced(text, self.passages.whole_in(text, [Source.DERIVED]))
+        )
+
+    def _in_reasoning(self, block: Block, node: Node | None) -> str:
+        """The model may have gone over a message in its thoughts before that was removed."""
+        if block.kind is not Kind.REASONING or node is None or node.edits_before is None:
+            return block.text
+        had_it = node.edits_before <= self.last_edit or not node.observed
+        return self.in_any_text(block.text) if had_it else block.text
+
+    def _beside(self, text: str, origin: Origin) -> str:
+        """What the host has added to a block that stays."""
+        fate = self.outcome.of_block(origin.node, origin.address, origin.block)
+        known = (fate.text_of(origin.block) if fate else origin.block.text).strip()
+        if text.strip() in known:
+            return text
+        before, same, after = text.partition(known) if known else (text, "", "")
+        return self.in_any_text(before) + same + self.in_any_text(after)
+
+    def _without_merged(self, block: Block, message: Message, node: Node) -> str:
+        """A message that got no answer is sent again as the start of the next, with its edits."""
+        for earlier in self._edited.get(node.parent, ()):
+            if self._conversation.newest_child(earlier):
+                continue
+            is_longer = len(message.identities) > len(earlier.message.identities)
+            for old, fate in removed.fates_of(self.outcome, earlier) if earlier is not node else ():
+                if fate is None or fate.edit.id == ROUTE or old.kind is not block.kind:
+                    continue
+                rest = block.text.removeprefix(old.text.rstrip())
+                if rest != block.text and (rest.startswith("\n") if rest.strip() else is_longer):
+                    return (notes.REMOVED if fate.removed else fate.text_of(old)) + rest
+        return block.text
+
+    def _is_hosts(self, block: Block, node: Node | None) -> bool:
+        """An attachment has no identity, so one in a known message is taken for the user's."""
+        return node is None or block.kind is not Kind.ATTACHMENT
+
+    def _is_unseen_answer(self, node: Node) -> bool:
+        is_newer = (node.edits_before or 0) > self.first_edit
+        return is_newer and not node.observed and node.message.role is Role.ASSISTANT
+
+    def _once(self, rule: str, text: str, clean: Callable[[], str]) -> str:
+        key = rule, hash(text)
+        if key not in self._scanned:
+            if len(self._scanned) >= _MOST_REMEMBERED:
+                self._scanned.clear()
+            cleaned = clean()
+            self._scanned[key] = None if cleaned == text else cleaned
+        return self._scanned[key] or text

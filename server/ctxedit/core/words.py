@@ -1,0 +1,120 @@
+"""A text as its words, which stay the same however a host escapes, indents or quotes it.
+
+A text is looked up by its *opening*: a hash of its first few words.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+import xxhash
+
+from ctxedit.core.scripts import UNSPACED
+
+# So many words in a row are taken to be a quote and no accident.
+RUN = 6
+
+_ESCAPE = re.compile(
+    r"\\{1,8}(?:u([0-9a-fA-F]{4})|[nrt])|&(?:#x?[0-9a-fA-F]{1,6}|quot|amp|lt|gt|apos);"
+)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+# What hosts put between a speaker's label and a message, or between two messages.
+_DELIMITER = re.compile(r"""[\n:："<>|\[\]]+""")
+_OPENING_CHARACTERS = 400
+_COMPARED_CHARACTERS = 600
+_ALIKE = 0.66
+# Of a longer text, only so many characters at each end are searched for openings.
+_SEARCHED_CHARACTERS = 100_000
+
+
+def words_of(text: str) -> list[str]:
+    """In scripts without spaces, each character is a word."""
+    return _WORD.findall(unescaped(text))
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPE.sub(_character, text) if "\\" in text or "&" in text else text
+
+
+def spans_of(text: str) -> list[tuple[int, int]]:
+    """Where each of `words_of` lies in the text as it is written."""
+    # From each of these places in the unescaped text on, the written text is so much longer.
+    places, shifts = [0], [0]
+    for escape in _ESCAPE.finditer(text):
+        shifts.append(shifts[-1] + len(escape[0]) - 1)
+        places.append(escape.end() - shifts[-1])
+
+    def written(place: int) -> int:
+        return place + shifts[bisect_right(places, place) - 1]
+
+    return [(written(w.start()), written(w.end())) for w in _WORD.finditer(unescaped(text))]
+
+
+def runs(words: Sequence[str], length: int = RUN) -> Iterator[tuple[str, ...]]:
+    """Every stretch of so many words, in order."""
+    return zip(*(words[offset:] for offset in range(length)), strict=False)
+
+
+def size(words: Sequence[str]) -> int:
+    """In bytes, so that a Chinese character says more than a Latin letter."""
+    return len("".join(words).encode("utf-8", "replace"))
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether two texts open with mostly the same words, in the same order."""
+    ours, theirs = words_of(one[:_COMPARED_CHARACTERS]), words_of(other[:_COMPARED_CHARACTERS])
+    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+    return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+
+
+def first_words(text: str) -> tuple[str, ...]:
+    return tuple(words_of(text.lstrip()[:_OPENING_CHARACTERS])[:RUN])
+
+
+def is_long(words: Sequence[str], length: int = RUN) -> bool:
+    """Whether these say as much as so many words. A character of Chinese is half a word."""
+    return 2 * len(words) - len(_UNSPACED.findall("".join(words))) >= 2 * length
+
+
+def opening(text: str) -> int:
+    """0 for a text without words. The store keeps these, so the hash must never change."""
+    first = tuple(words_of(text.lstrip()[:_OPENING_CHARACTERS])[: 2 * RUN])
+    return _hash(first if _is_unspaced(first) else first[:RUN]) if first else 0
+
+
+def openings_in(text: str) -> set[int]:
+    """The opening of every message that this text may quote.
+
+    A message of one or two words counts only where it stands alone, as after `User:`.
+    """
+    if len(text) > 2 * _SEARCHED_CHARACTERS:
+        text = f"{text[:_SEARCHED_CHARACTERS]}\n{text[-_SEARCHED_CHARACTERS:]}"
+    plain = unescaped(text)
+    segments = list(filter(None, map(_WORD.findall, _DELIMITER.split(plain))))
+    words = [word for segment in segments for word in segment]
+    found = set(runs(words))
+    has_unspaced = bool(_UNSPACED.search(plain))
+    found.update(filter(_is_unspaced, runs(words, 2 * RUN)) if has_unspaced else ())
+    start = 0
+    for segment in segments:
+        # A short message may hold a delimiter itself, or be followed by the next one's label.
+        lengths = range(1 if len(segment) <= 3 else 3, 2 * RUN if has_unspaced else RUN)
+        found.update(tuple(words[start : start + length]) for length in lengths)
+        start += len(segment)
+    return set(map(_hash, found))
+
+
+def _is_unspaced(words: Sequence[str]) -> bool:
+    return bool(_UNSPACED.search("".join(words[:RUN])))
+
+
+def _hash(words: tuple[str, ...]) -> int:
+    return xxhash.xxh3_64_intdigest(" ".join(words).encode("utf-8", "replace")) >> 1
+
+
+def _character(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return "\n" if escape[0].endswith("n") else " "

@@ -1,0 +1,209 @@
+"""Which chats a request quotes, when it continues none.
+
+A request that quotes several of a chat's messages, at least one of them the model's, is that
+chat's side request, whatever it asks for and whichever field holds them. A single message may be
+the user's own paste, so it counts only with other evidence that the host is asking.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import anyio
+
+from ctxedit.core import markers, references, words
+from ctxedit.core.conversation import Conversation, Node, last_shared
+from ctxedit.core.messages import Kind, Message
+from ctxedit.service.library import Library
+from ctxedit.store import conversations, fingerprints
+from ctxedit.store.fingerprints import Author
+
+# So many of a message's first words make a sure quote.
+_SURE_WORDS = 12
+# In bytes. Shorter texts turn up by chance, unless they stand in a transcript.
+_TELLING = 12
+_CUT_SHORT = re.compile(r"…|\.\.\.|truncat", re.IGNORECASE)
+# The store may not yet have the newest messages of the chats that were last used.
+_RECENT_CHATS, _RECENT_NODES = 4, 8
+_RECENT_EDITS = 16
+# In characters. A shorter text is quicker to search than to hand to a thread.
+_IN_A_THREAD = 20_000
+
+
+@dataclass(frozen=True)
+class Quote:
+    node: Node
+    text: str
+    # More than its opening is there, or all of it.
+    is_sure: bool
+
+    @property
+    def is_summary(self) -> bool:
+        node = self.node
+        before = node.parent.message if node.parent else None
+        is_one = fingerprints.is_summary(node.message, before, is_aside=node.is_aside)
+        return node.observed and self.is_sure and is_one
+
+
+@dataclass
+class Quoted:
+    """A chat, and what a request quotes of it."""
+
+    conversation: Conversation
+    # The request has its session id, or one of its receipts.
+    is_named: bool
+    # The branches that hold the most of the quotes, and those quotes.
+    paths: list[list[Node]] = field(default_factory=list)
+    quotes: list[Quote] = field(default_factory=list)
+    summaries: list[Quote] = field(default_factory=list)
+
+    def has_several(self, messages: Sequence[Message]) -> bool:
+        """Not counting what a summary repeats, or one of the request's own messages (a preset)."""
+        whole = {block.text.strip() for message in messages for block in message.blocks}
+        own = [
+            quote
+            for quote in self.quotes
+            if quote.text.strip() not in whole
+            and not any(quote.text in s.text for s in self.summaries)
+        ]
+        sure = [quote for quote in own if quote.is_sure] if len(own) < 3 else own
+        is_telling = any(map(_is_telling, sure))
+        return len(sure) > 1 and is_telling and any(q.node.message.by_model for q in sure)
+
+    @property
+    def newest(self) -> Node:
+        """Of the messages that are quoted, or that a quoted summary was written from."""
+        summed_up = (last_shared(self.paths[0], summary.node) for summary in self.summaries)
+        nodes = [self.paths[0][0], *filter(None, summed_up), *(quote.node for quote in self.quotes)]
+        return max(nodes, key=lambda node: node.depth)
+
+    @property
+    def depths(self) -> set[int]:
+        """Of the same messages."""
+        spans = (span for q in self.summaries for span in q.node.sources or [(0, q.node.depth)])
+        return references.depths_in(spans) | {quote.node.depth for quote in self.quotes}
+
+    @property
+    def has_a_sure_answer(self) -> bool:
+        return any(q.node.observed and q.is_sure and _is_telling(q) for q in self.quotes)
+
+    @property
+    def has_an_answer(self) -> bool:
+        return any(quote.node.message.by_model for quote in self.quotes)
+
+
+class Text:
+    """All the text of a request, ready to be searched."""
+
+    def __init__(self, text: str) -> None:
+        self.openings = words.openings_in(text)
+        self.receipts = markers.receipts_in(text)
+        self._text = text
+        self._words: str | None = None
+        self._is_cut = bool(_CUT_SHORT.search(text))
+
+    def quotes_of(self, nodes: Iterable[Node]) -> Iterator[Quote]:
+        for node in nodes:
+            for block in node.message.blocks if not node.message.purged else ():
+                if block.kind is not Kind.CALL and fingerprints.of_block(block) in self.openings:
+                    text = fingerprints.own_text(block)
+                    yield Quote(node, text, self._is_cut or self._goes_on_like(text))
+
+    def _goes_on_like(self, text: str) -> bool:
+        if self._words is None:
+            self._words = f" {' '.join(words.words_of(self._text))} "
+        first = words.words_of(text[:2000])[: 2 * _SURE_WORDS]
+        first = first[:_SURE_WORDS] if words.is_long(first[:_SURE_WORDS], _SURE_WORDS) else first
+        return f" {' '.join(first)} " in self._words
+
+
+async def find(library: Library, text: str, session: str, *, one_is_enough: bool) -> list[Quoted]:
+    """The chats that a text quotes or names, the likeliest first.
+
+    `one_is_enough`: look also at those of which it quotes a single message.
+    """
+    is_long = len(text) > _IN_A_THREAD
+    searched = await anyio.to_thread.run_sync(Text, text) if is_long else Text(text)
+    sessions = [session] if session else []
+    ids = await conversations.candidates(
+        library.database, receipts=searched.receipts, sessions=sessions
+    )
+    ids += [
+        candidate.conversation
+        for candidate in await conversations.holding(library.database, searched.openings)
+        if one_is_enough
+        or candidate.author is Author.SUMMARY
+        or (candidate.hits > 1 and candidate.author is Author.MODEL)
+    ]
+    recent = [
+        c for c in library.in_memory()[-_RECENT_CHATS:] if any(searched.quotes_of(_newest(c)))
+    ]
+    known = dict.fromkeys([*await library.load_all(dict.fromkeys(ids)), *recent])
+    # The trees grow on this thread, so the other one gets their paths.
+    branches = [(c, _branches(c, session), _off_path(c)) for c in known if c.head]
+    if not branches:
+        return []
+
+    def compare() -> list[Quoted]:
+        return [_quoted(searched, session, *each) for each in branches]
+
+    found = [
+        q for q in await anyio.to_thread.run_sync(compare) if q.is_named or q.quotes or q.summaries
+    ]
+    return sorted(found, key=lambda q: (len(q.quotes), q.is_named), reverse=True)
+
+
+def _is_telling(quote: Quote) -> bool:
+    return words.size(words.first_words(quote.text)) >= _TELLING
+
+
+def _newest(conversation: Conversation) -> list[Node]:
+    above = conversation.head.lineage() if conversation.head else iter(())
+    return [
+        node for node, _ in zip(above, range(_RECENT_NODES), strict=False)
+    ] + conversation.asides[-1:]
+
+
+def _branches(conversation: Conversation, session: str) -> list[list[Node]]:
+    """The current one first. With no session to go by, a fork may have spoken last."""
+    edits = [] if session in conversation.heads else list(conversation.edits.values())
+    origins = (conversation.nodes[edit.origin] for edit in edits[: -_RECENT_EDITS - 1 : -1])
+    ends = [conversation.head_of(session), *map(conversation.newest_below, origins)]
+    if not conversation.sessions:
+        ends += [
+            n for n, down in conversation.below(None) if down and not conversation.newest_child(n)
+        ]
+    return [end.path() for end in list(dict.fromkeys(ends))[: 2 * _RECENT_EDITS] if end]
+
+
+def _off_path(conversation: Conversation) -> list[Node]:
+    on_path = set(conversation.head.path() if conversation.head else ())
+    return [
+        node
+        for node in conversation.nodes.values()
+        if (node.observed or node.is_aside) and node not in on_path
+    ]
+
+
+def _quoted(
+    text: Text,
+    session: str,
+    conversation: Conversation,
+    paths: list[list[Node]],
+    others: list[Node],
+) -> Quoted:
+    by_node: dict[Node, list[Quote]] = {}
+    for quote in text.quotes_of({node for nodes in (*paths, others) for node in nodes}):
+        node = quote.node.parent if quote.node.is_variant and quote.node.parent else quote.node
+        by_node.setdefault(node, []).append(replace(quote, node=node))
+
+    def on(path: Sequence[Node]) -> list[Quote]:
+        return list({q.text: q for node in path for q in by_node.get(node, ())[:1]}.values())
+
+    counts = [len(on(path)) for path in paths]
+    best = [path for path, count in zip(paths, counts, strict=True) if count == max(counts)]
+    # A side request follows its chat's turn, so in a tie the branch last used is the one.
+    best = best[:1] if best[0] is paths[0] else best
+    is_named = session in conversation.sessions or any(map(conversation.knows, text.receipts))
+    summaries = [quote for quotes in by_node.values() for quote in quotes if quote.is_summary]
+    return Quoted(conversation, is_named, best, on(best[0]), summaries)

@@ -1,0 +1,242 @@
+"""What a request is: a turn of which chat, or a side request about which.
+
+Its shape decides, and the tables of known hosts count as evidence.
+
+- One that continues a chat is a turn, whatever it says. The exception goes back to older messages
+  under another system prompt, or with a request for a summary that would lift an edit.
+- One that continues none, yet quotes a chat, is that chat's side request (`quotes`).
+- One that opens with a summary of a chat, which the gateway saw written, continues that chat.
+- Any other begins a conversation.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ctxedit.core import alignment, markers, words, wrapping
+from ctxedit.core.alignment import Alignment, Ambiguous, History
+from ctxedit.core.conversation import Conversation
+from ctxedit.core.messages import Kind, Role, digest
+from ctxedit.dialects import extras, wire
+from ctxedit.dialects.base import Purpose
+from ctxedit.dialects.request import Request
+from ctxedit.errors import CtxeditError
+from ctxedit.hosts import quirks
+from ctxedit.hosts.quirks import Side
+from ctxedit.service.library import Library
+from ctxedit.service.traffic import quotes
+from ctxedit.service.traffic.incoming import Incoming
+from ctxedit.service.traffic.quotes import Quoted
+from ctxedit.store import requests
+from ctxedit.store.requests import Frame
+
+# So many characters of a system prompt tell a chat's from a side request's.
+_SYSTEM_OPENING = 40
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A request of the chat itself. With no alignment, its first."""
+
+    found: Alignment | None = None
+
+
+@dataclass(frozen=True)
+class StructuredSide:
+    """A side request that holds a chat's messages as messages."""
+
+    found: Alignment
+    # It may yet prove to be a turn.
+    is_guess: bool = False
+
+
+@dataclass(frozen=True)
+class FlattenedSide:
+    """A side request that holds chats as plain text. It may be about none that is known."""
+
+    sources: Sequence[Quoted] = ()
+    receipts: Sequence[str] = ()
+
+
+@dataclass
+class Reading:
+    """A request, with what its headers and the hosts' tables say of it."""
+
+    incoming: Incoming
+    request: Request
+    systems: list[str] = field(init=False)
+    side: Side | None = field(init=False)
+    history: History = field(init=False)
+
+    def __post_init__(self) -> None:
+        request, headers, dialect = self.request, self.incoming.headers, self.request.dialect
+        self.systems = dialect.system_texts(request)
+        for message in request.messages:
+            if message.role is not Role.SYSTEM:
+                break
+            self.systems += [block.text for block in message.blocks]
+        last = request.last
+        prompt = last if last and last.role is Role.USER else None
+        self.side = quirks.side_of(headers, self.systems, prompt, has_tools=self.frame.has_tools)
+        if self.compacts:
+            self.side = Side.STRUCTURED
+        session = wire.well_formed(quirks.session_of(headers) or dialect.session(request))
+        self.history = History(request.messages, session, quirks.forked_from(headers))
+
+    @property
+    def compacts(self) -> bool:
+        is_route = self.incoming.purpose is Purpose.COMPACT
+        return is_route or self.request.dialect.asks_to_compact(self.request)
+
+    @cached_property
+    def frame(self) -> Frame:
+        opening = re.sub(
+            r"\d+", "", "".join(self.systems[:1]).lstrip()[:_SYSTEM_OPENING].partition("\n")[0]
+        )
+        return Frame(digest(opening), self.request.dialect.has_tools(self.request))
+
+    @cached_property
+    def wants_title(self) -> bool:
+        if self.history.answered or self.frame.has_tools:
+            return False
+        prompt = "\n".join(message.text_of(Kind.USER) for message in self.history.messages)
+        return quirks.may_ask_for_title(self.systems, prompt)
+
+    @property
+    def is_known_side(self) -> bool:
+        return self.side in (Side.STRUCTURED, Side.FLATTENED)
+
+
+async def recognise(library: Library, reading: Reading) -> Turn | StructuredSide | FlattenedSide:
+    history = reading.history
+    try:
+        found = await library.locate(history)
+        # A flattened side request can open with the very words of a chat's first message.
+        if found is None or (reading.is_known_side and not history.answered):
+            return await _by_quotes(library, reading)
+    except Ambiguous as doubt:
+        if not reading.is_known_side and reading.incoming.purpose is Purpose.CHAT:
+            raise _fits_two(doubt) from None
+        found = doubt.edited
+    if reading.is_known_side:
+        return StructuredSide(found)
+    if await _only_looks_like_a_rewind(library, reading, found):
+        return StructuredSide(found, is_guess=True)
+    return Turn(found)
+
+
+async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSide | FlattenedSide:
+    history, side = reading.history, reading.side
+    if side is Side.STRUCTURED and not (reading.compacts or history.answered):
+        return FlattenedSide()
+    is_hosts = side is not None and not (side is Side.GUESSED and history.answered)
+    text = "\n".join(extras.texts_in(wire.loads(reading.request.body)))
+    session = (quirks.session_quoted_in(text) if is_hosts else "") or history.session
+    is_transcript = not (history.answered or reading.frame.has_tools) and quirks.names_speakers(
+        text
+    )
+    one_is_enough = is_hosts or is_transcript or reading.wants_title
+    quoted = await quotes.find(library, text, session, one_is_enough=one_is_enough)
+    # The host may have added to every reply, so that none was recognised as it stands.
+    found = alignment.align(history, [q.conversation for q in quoted]) if history.answered else None
+    if found:
+        return StructuredSide(found) if reading.is_known_side else Turn(found)
+    sources = [
+        q
+        for q in quoted
+        if is_hosts
+        or (is_transcript and q.has_a_sure_answer)
+        or await _is_side_of(library, reading, q)
+    ]
+    if sources or is_hosts or not history.messages:
+        return FlattenedSide(_likeliest(sources), markers.receipts_in(text))
+    going_on = next((q.conversation for q in quoted if _goes_on_unseen(reading, q)), None)
+    return Turn(alignment.from_head(history, going_on) if going_on else None)
+
+
+async def _is_side_of(library: Library, reading: Reading, quoted: Quoted) -> bool:
+    history, conversation = reading.history, quoted.conversation
+    is_own = history.session in conversation.sessions
+    # The user pasted a transcript, and has gone on from the answer: that is a chat of its own.
+    answers = {aside.message.fingerprint for aside in conversation.asides if aside.observed}
+    if not is_own and any(reply.fingerprint in answers for reply in history.replies):
+        return False
+    if quoted.has_several(history.messages):
+        return True
+    if history.answered or not quoted.quotes or quoted.summaries:
+        return False
+    if reading.wants_title and any(quote.node.parent is None for quote in quoted.quotes):
+        return True
+    is_folded = any(wrapping.leading_quote(m.text_of(Kind.USER)) for m in history.messages[:1])
+    if quoted.is_named and quoted.has_an_answer and not is_folded:
+        return True
+    return is_own and await _has_another_frame(library, reading, conversation)
+
+
+def _likeliest(sources: list[Quoted]) -> list[Quoted]:
+    """The chat that the request names, and those that it quotes more. In a tie, all count."""
+    named = [source for source in sources if source.is_named][:1]
+    # Another session's user may well have typed the same words.
+    others = [s for s in sources if s.quotes and (s.has_an_answer or not named)]
+    most = max((len(source.quotes) for source in others), default=0)
+    if named and len(named[0].quotes) >= most:
+        return named
+    return [source for source in others if len(source.quotes) == most] + named or sources[:1]
+
+
+def _goes_on_unseen(reading: Reading, quoted: Quoted) -> bool:
+    """Whether this is the chat, though none of the messages that the gateway knows is left."""
+    history, conversation = reading.history, quoted.conversation
+    if not history.kin.isdisjoint(conversation.sessions):
+        return bool(
+            quoted.summaries or quoted.has_an_answer or (history.answered and conversation.edits)
+        )
+    if history.session and conversation.sessions:
+        return False
+    # What the user pastes into the newest message is their own act.
+    *earlier, newest = history.messages
+    texts = [*reading.systems, wrapping.leading_quote(newest.text_of(Kind.USER))]
+    texts += [block.text for message in earlier[:2] for block in message.blocks]
+    openings = words.openings_in("\n".join(texts))
+    return any(words.opening(summary.text) in openings for summary in quoted.summaries)
+
+
+async def _only_looks_like_a_rewind(library: Library, reading: Reading, found: Alignment) -> bool:
+    history, conversation, tip = reading.history, found.conversation, found.tip
+    if tip is None or found.is_at_end or len(found.nodes) < history.answered:
+        return False
+    newest, last = conversation.newest_below(tip, history.session), history.messages[-1]
+    has_more = len(found.nodes) < len(history.messages)
+    later = newest.path()[tip.depth + 1 :]
+    if not (has_more or any(node.message.is_prompt for node in later)):
+        return False
+    if newest is not tip and await _has_another_frame(library, reading, conversation):
+        return True
+    if not (has_more and history.answered and conversation.edits):
+        return False
+    here, there = (conversation.log_on(node.path(), history.session) for node in (tip, newest))
+    return quirks.may_ask_for_summary(last) and not {e.id for e in there} <= {e.id for e in here}
+
+
+async def _has_another_frame(
+    library: Library, reading: Reading, conversation: Conversation
+) -> bool:
+    """Whether the chat's latest turn had another system prompt, or tools where this has none."""
+    known = library.tracking(conversation).frame
+    if known is None:
+        known = next(
+            (s.frame for s in await requests.recent(library.database, conversation.id, 1)), None
+        )
+    if known is None:
+        return False
+    return known.system != reading.frame.system or known.has_tools > reading.frame.has_tools
+
+
+def _fits_two(doubt: Ambiguous) -> CtxeditError:
+    edited, other = doubt.edited.conversation.id, doubt.other.conversation.id
+    return CtxeditError(
+        f"Nothing was sent: this request fits two chats, {edited} and {other}, whose edits differ."
+        f" Take those of {edited} back with `ctxedit undo -c {edited}`, send one message, and make"
+        " them again. Or start a new chat."
+    )
