@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3.11 python3,$(shell command -v $(nam
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: eval demo test faults test-hosts test-apps test-ui lint bench bench-budgets real-model skill dist test-install
+.PHONY: eval demo test faults stories test-hosts test-apps test-ui lint bench bench-budgets real-model skill dist test-install
 
 $(READY): pyproject.toml requirements.lock
 	@echo "Setting up .venv (once)..."
@@ -16,6 +16,12 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+# make stories N=200 FIRST=5000 STORIES="--without fork". tests/stories/__init__.py has more.
+N ?= 5000
+FIRST ?= 0
+stories: $(READY)
+	$(BIN)/python -m tests.stories --count $(N) --first $(FIRST) --processes 2 $(STORIES)
 
 faults: $(READY)
 	$(BIN)/python -m tests.faults.growth
