@@ -59,6 +59,12 @@ async def test_exclude_and_edit_take_quotes_but_not_references(call):
         ("gemini-cli-mcp-client", "gemini-cli"),
         ("Cherry Studio", "cherry-studio"),
         ("Visual Studio Code - Insiders", "vscode"),
+        ("@librechat/api-client", "librechat"),
+        ("chatbox-mcp-client", "chatbox"),
+        ("Jan Streamable Client", "jan"),
+        ("rmcp", "jan"),
+        ("mcp", "open-webui"),
+        ("mcp", "oterm"),
     ],
 )
 def test_the_advice_names_the_hosts_own_setup(client, host):

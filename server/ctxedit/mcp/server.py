@@ -22,7 +22,7 @@ from ctxedit.mcp import app, definitions, stdio
 from ctxedit.mcp.shared import SharedTools
 from ctxedit.service.library import Library
 from ctxedit.service.results import Answer, Question, Refusal, Result
-from ctxedit.service.tools import reports
+from ctxedit.service.tools import reports, unmatched
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.calling import Tools
 from ctxedit.service.tools.claims import Claims
@@ -55,8 +55,9 @@ def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any
     So it looks in no host's files, and keeps each chat's open question apart.
     """
     library, config = Library(database), ConfigFile(config_path(home))
-    claims = Claims(library)
-    tools = SharedTools(config, [claims]) if shared else Tools(config, [claims, _on_disk()])
+    finders: list[Finder] = [Claims(library)] if shared else [Claims(library), _on_disk()]
+    new_tools = partial(Tools, config, finders, partial(unmatched.on_gateway, database))
+    tools = SharedTools(new_tools) if shared else new_tools()
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams

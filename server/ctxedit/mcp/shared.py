@@ -1,14 +1,13 @@
 """The tools, where one server serves many chats."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ctxedit.config import ConfigFile
 from ctxedit.core.markers import Receipt, Tool, receipts_in
 from ctxedit.service.results import Answer, Question, Result, Status, new_receipt
 from ctxedit.service.tools.calling import Tools
-from ctxedit.service.tools.seat import Caller, Finder
+from ctxedit.service.tools.seat import Caller
 
 _MOST_WAITING = 1000
 
@@ -21,16 +20,15 @@ class SharedTools:
     back can answer it.
     """
 
-    def __init__(self, config: ConfigFile, finders: Sequence[Finder]) -> None:
-        self._config = config
-        self._finders = finders
+    def __init__(self, new_tools: Callable[[], Tools]) -> None:
+        self._new_tools = new_tools
         self._waiting: dict[str, Tools] = {}
 
     async def call(
         self, tool: Tool, given: Mapping[str, Any], caller: Caller, answer: Answer | None = None
     ) -> Result | Question:
         waiting = self._waiting.pop(str(given.get("token")), None)
-        tools = waiting or Tools(self._config, self._finders)
+        tools = waiting or self._new_tools()
         outcome = await tools.call(tool, given, caller, answer)
         if isinstance(outcome, Question) or outcome.status is not Status.NEEDS_CONFIRMATION:
             return outcome

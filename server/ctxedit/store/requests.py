@@ -106,6 +106,17 @@ async def recent(database: Database, conversation: str, limit: int) -> list[Sent
     return [_SENT.decode(body) for (body,) in rows]
 
 
+async def of_all_chats(database: Database, limit: int, holding: int) -> list[tuple[Sent, bool]]:
+    """The newest requests, each with whether its chat has that one of `fingerprints`."""
+    rows = await database.rows(
+        "SELECT body, EXISTS (SELECT 1 FROM fingerprints f"
+        " WHERE hash = ? AND f.conversation = requests.conversation)"
+        " FROM requests ORDER BY id DESC LIMIT ?",
+        (holding, limit),
+    )
+    return [(_SENT.decode(body), bool(holds)) for body, holds in rows]
+
+
 async def keep_latest(database: Database, conversation: str, latest: Latest) -> None:
     def pack() -> list[bytes | None]:
         return [body and zstd.compress(body, 1) for body in (latest.received, latest.sent)]

@@ -11,4 +11,5 @@ native           in a session that an adapter hands over; `native_bridge` talks 
 cherry           in Cherry Studio's database
 transcript       in the host's own record on disk
 soft           the answers when ctxedit cannot change the chat
+unmatched      whether such a chat may be on the gateway all the same
 """

@@ -1,6 +1,7 @@
 """A tool call from start to result: find its chat, plan the change, get consent, commit."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ctxedit.config import Config, ConfigFile
@@ -25,14 +26,17 @@ from ctxedit.service.results import (
 from ctxedit.service.tools import arguments, consent, reports, searching, soft
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.consent import Consent
-from ctxedit.service.tools.seat import Caller, Finder, Seat
+from ctxedit.service.tools.seat import Caller, Finder, GatewayCheck, Seat
 
 
 class Tools:
-    def __init__(self, config: ConfigFile, finders: Sequence[Finder]) -> None:
+    def __init__(
+        self, config: ConfigFile, finders: Sequence[Finder], on_gateway: GatewayCheck | None = None
+    ) -> None:
         """The first finder that knows a call's chat has it. If none does, the call is soft."""
         self._config = config
         self._finders = finders
+        self._on_gateway = on_gateway
         self._soft = soft.Soft()
 
     async def call(
@@ -42,12 +46,15 @@ class Tools:
         try:
             call = arguments.parse(tool, given)
             config = self._config.current()
+            found = None
             for finder in self._finders:
-                found = await finder(call, caller)
-                if isinstance(found, Seat):
-                    return await _Seated(found, call, caller, answer, config).run()
-                if found:
-                    return found
+                found = found or await finder(call, caller)
+            if isinstance(found, Result):
+                return found
+            if self._on_gateway and not (found and found.is_stored):
+                caller = replace(caller, on_gateway=await self._on_gateway(call, caller))
+            if found:
+                return await _Seated(found, call, caller, answer, config).run()
             _stop_if_declined(answer)
             return self._soft.call(call, caller, answer, may_clear=config.assistant_may_clear)
         except Refusal as refusal:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from ctxedit.core.edits import Edit
+from ctxedit.hosts.advice import OnGateway
 from ctxedit.service import usage
 from ctxedit.service.chat import Chat
 from ctxedit.service.proof import Proof
@@ -25,6 +26,8 @@ class Caller:
     meta: Mapping[str, object] = field(default_factory=dict)
     # The server serves many chats at once (over HTTP), so the call may be any of theirs.
     shared: bool = False
+    # Set for a call that the gateway has no record of. It chooses the advice.
+    on_gateway: OnGateway = OnGateway.NO
 
 
 class Seat(ABC):
@@ -55,3 +58,5 @@ class Seat(ABC):
 
 # Gives the seat; or a result, to end the call there; or None, if the chat is not its kind.
 Finder = Callable[[Arguments, Caller], Awaitable[Seat | Result | None]]
+# See `unmatched`.
+GatewayCheck = Callable[[Arguments, Caller], Awaitable[OnGateway]]

@@ -1,6 +1,5 @@
 """What the tools do when ctxedit cannot change what the host sends: they ask, and say so."""
 
-import re
 import time
 from collections.abc import Iterable
 
@@ -8,6 +7,7 @@ from ctxedit import guard
 from ctxedit.core.markers import Receipt
 from ctxedit.core.references import REFERENCE
 from ctxedit.hosts import advice
+from ctxedit.hosts.advice import OnGateway
 from ctxedit.service.plans import Plan
 from ctxedit.service.results import (
     Answer,
@@ -18,13 +18,15 @@ from ctxedit.service.results import (
     Result,
     Status,
     ask_in_chat,
+    stamped,
 )
 from ctxedit.service.tools import arguments, consent
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.seat import Caller
 
 _QUESTION_LIFETIME_SECONDS = 600
-_REPORT = re.compile(r"Soft (clear|exclude|edit|undo): ")
+# A soft change keeps no state, so these marks in the chat's own tool results are its only record.
+_CHANGE_MARK, _UNDO_MARK = "ctx-soft", "ctx-soft-undo"
 
 
 class Soft:
@@ -77,13 +79,17 @@ class Soft:
 
 
 def cleared(caller: Caller) -> Result:
+    without_gateway = (
+        f" To really clear without it, they can {advice.own_way(caller.client)}. Offer a handoff:"
+        " if they want one, write a short brief of only what they want to keep, in one code block,"
+        " to paste as the first message of a new chat."
+    )
     return _soft(
         caller,
         "Soft clear: from now on, disregard everything before the user's request to clear, and"
         " keep following your standing instructions.",
-        f" To really clear, they can {advice.own_way(caller.client)}. Offer a handoff: if they want"
-        " one, write a short brief of only what they want to keep, in one code block, to paste as"
-        " the first message of a new chat. Then carry on with anything else they asked.",
+        f"{'' if caller.on_gateway is OnGateway.YES else without_gateway} Then carry on with"
+        " anything else they asked.",
     )
 
 
@@ -100,12 +106,11 @@ def reworded(caller: Caller, which: str) -> Result:
 
 
 def undone() -> Result:
-    return Result(
-        Status.APPLIED,
+    message = (
         "Soft undo: if a soft change was made in this chat, stop applying the latest one; if none"
-        " was, say so. The app never stopped sending the text, so no tokens were saved or added.",
-        Effect.SOFT,
+        " was, say so. The app never stopped sending the text, so no tokens were saved or added."
     )
+    return Result(Status.APPLIED, stamped(message, _UNDO_MARK), Effect.SOFT)
 
 
 def restored(call: arguments.Restore | arguments.Pin, caller: Caller) -> Result:
@@ -130,18 +135,18 @@ def any_standing(results: Iterable[str]) -> bool:
     """Whether a chat's tool results, oldest first, report a soft change that is not undone."""
     standing = 0
     for result in results:
-        if (report := _REPORT.search(result)) and Receipt.SEARCH not in result:
-            standing = max(0, standing + (-1 if report[1] == "undo" else 1))
+        if Receipt.SEARCH not in result:
+            step = (f"[{_CHANGE_MARK}]" in result) - (f"[{_UNDO_MARK}]" in result)
+            standing = max(0, standing + step)
     return standing > 0
 
 
 def _soft(caller: Caller, instruction: str, more: str = "") -> Result:
-    return Result(
-        Status.APPLIED,
+    message = (
         f"{instruction} Tell the user plainly that this was soft: the app still sends the text, so"
-        f" no tokens were saved. To make it real (live), {advice.going_live(caller.client)}.{more}",
-        Effect.SOFT,
+        f" no tokens were saved. {advice.going_live(caller.client, caller.on_gateway)}{more}"
     )
+    return Result(Status.APPLIED, stamped(message, _CHANGE_MARK), Effect.SOFT)
 
 
 def ends_of(plan: Plan) -> tuple[str, str]:
@@ -164,8 +169,5 @@ def _need_quotes(caller: Caller, *places: str) -> None:
 
 
 def _needs_gateway(caller: Caller, what: str) -> Refusal:
-    return Refusal(
-        Reason.NEEDS_GATEWAY,
-        f"{what}, and this chat does not pass through ctxedit's gateway. To go live,"
-        f" {advice.going_live(caller.client)}.",
-    )
+    next_step = advice.going_live(caller.client, caller.on_gateway)
+    return Refusal(Reason.NEEDS_GATEWAY, f"{what}. {next_step}")
