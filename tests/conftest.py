@@ -1,8 +1,13 @@
+import json
 import os
+from functools import partial
 
+import anyio
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
+from ctxedit.cli import main
 from ctxedit.hosts.shells import SHELLS
 from ctxedit.service.editor.opening import Editor
 from tests.support.world import World
@@ -40,3 +45,29 @@ async def chat(world):
     await chat.say("My favourite colour is green.", "Noted: it is the colour of moss.")
     await chat.say("My cat is called Pixel.", "A fine name for a tabby.")
     return chat
+
+
+@pytest.fixture
+def run(world, monkeypatch):
+    """Runs a `ctxedit` command on the world's store."""
+    monkeypatch.setenv("CTXEDIT_HOME", str(world.home))
+
+    async def run(*arguments, code=0, input=None, charset="utf-8"):
+        await world.settle()
+        invoke = partial(CliRunner(charset).invoke, main, list(map(str, arguments)), input)
+        # With `color`, Click leaves escapes in, as it does for a terminal.
+        result = await anyio.to_thread.run_sync(partial(invoke, catch_exceptions=False, color=True))
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def ask(run):
+    """The same with --json, parsed."""
+
+    async def ask(*arguments, **options):
+        return json.loads((await run(*arguments, "--json", **options)).stdout)
+
+    return ask

@@ -1,37 +1,8 @@
-import json
 import shlex
 import sys
 import tempfile
-from functools import partial
 
-import anyio
 import pytest
-from click.testing import CliRunner
-
-from ctxedit.cli import main
-
-
-@pytest.fixture
-def run(world, monkeypatch):
-    monkeypatch.setenv("CTXEDIT_HOME", str(world.home))
-
-    async def run(*arguments, code=0, input=None, charset="utf-8"):
-        await world.settle()
-        invoke = partial(CliRunner(charset).invoke, main, list(map(str, arguments)), input)
-        # With `color`, Click leaves escapes in, as it does for a terminal.
-        result = await anyio.to_thread.run_sync(partial(invoke, catch_exceptions=False, color=True))
-        assert result.exit_code == code, result.output
-        return result
-
-    return run
-
-
-@pytest.fixture
-def ask(run):
-    async def ask(*arguments, **options):
-        return json.loads((await run(*arguments, "--json", **options)).stdout)
-
-    return ask
 
 
 @pytest.fixture

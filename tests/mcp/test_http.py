@@ -18,7 +18,7 @@ from ctxedit import mcp_token
 from ctxedit.errors import CtxeditError
 from ctxedit.mcp import http, server
 from ctxedit.service.tools.claims import Claims
-from tests.support.world import CTXEDIT
+from tests.support.world import CTXEDIT, ours
 
 MODES = ["legacy", "auto"]
 
@@ -103,6 +103,15 @@ async def test_a_live_chat_confirms_in_the_chat_without_a_token(world, url):
         assert (asked["status"], "retry_with" in asked) == ("needs_confirmation", False)
         assert (await chat.clear("yes"))["effect"] == "live"
     assert "green" not in world.sent.text
+
+
+async def test_a_search_never_reads_a_chat_that_merely_made_the_same_call(world, chat, url):
+    await chat.say("Look it up", calls=[ours("search_context", query="green")])
+    async with connect(url) as stranger:
+        first = (await stranger.call_tool("search_context", {"query": "green"})).structured_content
+        assert first["status"] == "retry"
+        again = await stranger.call_tool("search_context", {"query": "green"} | first["retry_with"])
+    assert "favourite" not in json.dumps([first, again.structured_content])
 
 
 async def test_calls_are_marked_shared_and_no_hosts_files_are_read(world, monkeypatch):
