@@ -48,6 +48,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.gateway
+	$(BIN)/python -m benchmarks.recognition
 
 bench-budgets: $(READY)
 	$(BIN)/python -m benchmarks.budgets

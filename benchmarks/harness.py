@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import re
 import secrets
@@ -16,6 +17,7 @@ from pathlib import Path
 
 from ctxedit.service.editor import actions
 from ctxedit.service.editor.opening import Editor
+from ctxedit.store import requests
 
 KEY = f"sk-{secrets.token_hex(32)}"
 HEADERS = {
@@ -91,6 +93,16 @@ async def make_edits(session, hop, size):
             exclude = actions.Exclude((f"m{4 * turn + 3}",))
             reword = actions.Edit(f"m{4 * turn + 4}", "Ok.")
             await editor.apply("", reword if number % 2 else exclude)
+
+
+async def require_removed(hop, text):
+    """A quick answer counts only if the edits held in the latest chat's latest request."""
+    async with Editor.at(hop.home) as editor:
+        [listed] = await editor.conversations(1)
+        latest = await requests.latest(editor.database, listed.id)
+    quoted = json.dumps(text).encode()
+    assert quoted in latest.received
+    assert quoted not in latest.sent
 
 
 def p99(values):
