@@ -1,9 +1,5 @@
 import pytest
 
-from tests.cli.conftest import ask, run
-
-__all__ = ["ask", "run"]
-
 
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
