@@ -4,5 +4,5 @@ The public surface is the command line, the MCP tools, the gateway's routes and 
 No Python name is public. `docs/architecture.md` maps the packages.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["__version__"]

@@ -129,6 +129,19 @@ async def _in_editor(world, editor):
     assert "mint" in world.sent.text
 
 
+async def _summarised(world, editor):
+    """The host has put a summary, which the gateway saw written, in its system prompt."""
+    chat = world.chat(session="summarised")
+    said = ["My colour for the boat is teal.", "Teal suits a boat on a mountain lake."]
+    summary = "So far the user has chosen a shade of teal for a boat."
+    await chat.say(*said)
+    await chat.fork(0).say("Summarise this chat.\nUser: {}\nAssistant: {}".format(*said), summary)
+    await _apply(world, editor, actions.Clear())
+    chat.history.append(chat.wire.user("Go on"))
+    await chat.post(chat.body(system=f"Be brief. Earlier: {summary}"))
+    assert "teal" not in world.sent.text
+
+
 async def _routed(world, editor):
     chat = long_chat(world)
     await chat.say("Hello again")
@@ -182,8 +195,9 @@ async def _live(home, dialect, story):
 
 async def write(folder):
     home = folder / "home"
-    stories = [*((name, _in_chat) for name in DIALECTS), ("anthropic", _in_editor)]
-    sent = dict([await _live(home, *story) for story in [*stories, ("anthropic", _routed)]])
+    stories = [(name, _in_chat) for name in DIALECTS]
+    stories += [("anthropic", story) for story in (_in_editor, _summarised, _routed)]
+    sent = dict([await _live(home, *story) for story in stories])
     for story in (_compared, _purged, _waiting):
         await _live(home, "anthropic", story)
     async with Editor.at(home) as editor:
