@@ -1,8 +1,18 @@
 import shlex
 import sys
+from contextlib import AsyncExitStack
 
+import pytest
+
+from ctxedit.compare.client import Route
+from ctxedit.compare.graft import Graft
+from ctxedit.service.editor import snapshots
+from ctxedit.service.editor.opening import Editor
+from ctxedit.upstreams import Upstreams
 from tests.compare import project
-from tests.support.provider import Reply
+from tests.dialects.test_third_party import ROUTES
+from tests.support.provider import Call, Reply
+from tests.support.world import World
 
 # Asks the model once, and runs its answer as Python.
 AGENT = """
@@ -43,3 +53,22 @@ async def test_each_run_works_in_a_worktree_with_its_arms_context(
     deaf = await run(*two, "--agent", "git --version", code=1)
     assert "never asked the model through ctxedit" in deaf.output
     assert project.state(folder) == before
+
+
+@pytest.mark.parametrize(("dialect", "model"), [*ROUTES, ("anthropic", "strict")])
+async def test_a_graft_keeps_the_reasoning_that_its_provider_wants_back(tmp_path, dialect, model):
+    async with World.running(tmp_path, dialect) as world, Editor.at(tmp_path) as editor:
+        chat = world.chat(model=model)
+        await chat.say("Count.", calls=[Call("read", {})], thinking="The shed first.")
+        await chat.run_calls()
+        await chat.send()
+        await world.settle()
+        arm = await snapshots.freeze(editor, await editor.open(), prompt="And now?")
+        upstreams = Upstreams()
+        route = Route("test", world.provider.url)
+        async with AsyncExitStack() as stack, Graft(upstreams, route, arm).serving() as url:
+            stack.push_async_callback(upstreams.close)
+            body = chat.body([chat.wire.user("And now?")])
+            await chat.wire.send(url.removesuffix("/v1"), body, {}, stream=True)
+        assert "Count." in world.sent.text
+        assert (b"The shed first." in world.sent.raw) == (model != "strict")

@@ -19,7 +19,7 @@ from ctxedit import dialects, loopback
 from ctxedit.compare.client import Answer, Listener, Route, RunFailed
 from ctxedit.core.edits import Equip
 from ctxedit.core.messages import Kind, Message, Role, loaded_tools
-from ctxedit.dialects import settings, wire
+from ctxedit.dialects import settings, third_party, wire
 from ctxedit.dialects.base import Purpose, without
 from ctxedit.dialects.request import Reader, Request
 from ctxedit.service import equipment
@@ -128,9 +128,13 @@ class Graft:
         return equipment.equipped(self._read(body), off) if off else body
 
     def _settled(self, message: Message, *, has_more: bool) -> bytes:
-        """Signed reasoning does not fit the new paths, and cache markers are few."""
+        """Signed reasoning does not fit the new paths, and cache markers are few.
+
+        A third party's reasoning is bound to nothing, and its provider refuses a call without it.
+        """
         if message.sealed:
-            message = message.with_blocks(block for block in message.blocks if not block.seal)
+            is_unbound = third_party.unbound_in(self._context)
+            message = message.with_blocks(b for b in message.blocks if not b.seal or is_unbound(b))
         raw = self._context.dialect.bytes_of(message)
         if has_more and b'"cache_control"' in raw:
             item = wire.loads_exact(raw)

@@ -163,6 +163,10 @@ class Dialect(ABC):
     def encode(self, request: "Request", projection: Projection) -> list[bytes]:
         return [self.bytes_of(message) for message in projection.messages]
 
+    def completed(self, request: "Request") -> bytes:
+        """The body of a request that was built from stored replies, with what they lack."""
+        return request.body
+
     def bytes_of(self, message: Message) -> bytes:
         """The host's own, unless ctxedit made or changed the message."""
         return message.raw or self.encode_changed(message)

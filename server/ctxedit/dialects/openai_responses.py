@@ -16,6 +16,7 @@ alike, which are the very chats that must be kept apart.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, ClassVar
 
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
@@ -83,6 +84,18 @@ class OpenAIResponses(Dialect):
             projection.origins.insert(position, projection.origins[position])
         self._load_deferred_tools(projection)
         return Mended(view=view)
+
+    def completed(self, request: Request) -> bytes:
+        """A stored reply has no reasoning item, and a third party wants one to open each step."""
+        if not third_party.answers_need_reasoning(request):
+            return request.body
+        items = []
+        for role, step in groupby(request.messages, lambda message: message.role):
+            first, *rest = step
+            if role is Role.ASSISTANT and Kind.REASONING not in first.kinds:
+                items.append(wire.dumps(responses_items.reasoning(None, REMOVED)))
+            items += [message.raw for message in (first, *rest)]
+        return request.rebuilt(items, {})
 
     def reply(self) -> Reply:
         return _Reply()

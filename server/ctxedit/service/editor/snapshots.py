@@ -101,6 +101,7 @@ async def freeze(
     spots = view.spots(chat.prompt) if chat.prompt else []
     words = [spot.text for spot in spots if spot.block.kind is Kind.USER]
     equipment: list[Equip] = list(view.outcome.equipment.values())
+    body = request.dialect.completed(request) if is_next else request.body
     frozen = Snapshot(
         name=chat.branches.names[key],
         made_at=time.time(),
@@ -114,7 +115,7 @@ async def freeze(
         prompt=prompt if is_next and prompt else "".join(words[-1:]),
         tools_off=tuple(each.name for each in equipment if each.kind == "tool"),
         tokens=size_of(request),
-        body=request.body.decode("utf-8", "replace"),
+        body=body.decode("utf-8", "replace"),
     )
     return frozen if is_next or prompt is None else frozen.asking(require_prompt(prompt))
 
