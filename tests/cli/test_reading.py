@@ -91,3 +91,20 @@ async def test_the_list_of_commands_cuts_no_sentence_short(run):
 async def test_search_calls_a_cleared_block_what_show_does(chat, run):
     await run("clear")
     assert (await run("search", "green")).stdout.split()[:3] == ["m1", "user", "cleared"]
+
+
+async def test_show_says_whether_the_removed_text_stayed_out(chat, run, ask):
+    secret = "The door code is 4471, and the spare key is under the blue pot."
+    await chat.read("Read my notes", secret)
+    assert (await ask("show"))["proof"] is None
+    await run("exclude", "m7")
+    assert "No request has been sent since" in (await run("show")).stdout
+    await chat.say("One")
+    await chat.say("Two")
+    assert "The last 2 requests held none of the removed text." in (await run("show")).stdout
+
+    await chat.read("Read them again", secret)
+    assert "It is in m15 (a tool's result" in (await run("show")).stdout
+    shown, found = await ask("show"), [{"road": "tool_result", "ref": "m15"}]
+    assert shown["proof"]["came_back"] == found
+    assert [row["came_back"] for row in shown["requests"][:5]] == [found, [], [], [], None]

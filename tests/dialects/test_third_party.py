@@ -5,6 +5,8 @@ import json
 import pytest
 
 from ctxedit.core import notes
+from ctxedit.service.editor import actions, export, inspection
+from ctxedit.service.editor.opening import Editor
 from tests.dialects.chat import Chat, edited
 from tests.support.provider import Call, Reply, refusal
 from tests.support.world import World, ours
@@ -133,3 +135,27 @@ async def test_a_typed_commands_answer_has_reasoning_where_that_is_wanted(
         assert (parts[0]["type"] in ("thinking", "reasoning")) is thinks
         await chat.say("And now?")
         assert "green" not in world.sent.text
+
+
+@every_route
+async def test_the_editor_shows_reasoning_as_it_is_sent(tmp_path, dialect, model):
+    async with World.running(tmp_path, dialect) as world, Editor.at(tmp_path) as editor:
+        chat = world.chat(model=model)
+        await chat.say("The code is PLUM.", "Noted.", thinking="A code.")
+        await chat.say("I have a shed.", "Good.", thinking="A shed.")
+        await chat.say("Count.", calls=[Call("read", {})], thinking="They have a shed.")
+        await chat.run_calls()
+        await chat.send()
+        await world.settle()
+        await editor.apply("", actions.Exclude(("m3",)))
+        await chat.say("Go on.", "Yes.", thinking="Written since.")
+        await world.settle()
+        workspace = await editor.open()
+        found = await inspection.inspect(editor, workspace)
+        blanked = [workspace.block(ref).text for ref in found.blanked_reasoning]
+        assert found.dropped_reasoning == []
+        # Reasoning items of the Responses API are not blocks of the editor.
+        assert ("They have a shed." in blanked) == (dialect == "anthropic")
+        assert not {"A code.", "Written since."} & set(blanked)
+        assert "shed" not in world.sent.raw.decode()
+        assert "shed" not in export.export(workspace, found, "json", resolved=True)

@@ -157,3 +157,25 @@ async def test_a_long_list_stays_inside_its_frame(world):
         await tui.press("o", "end")
         assert "Chat 0" in tui.words
         assert tui.screen.splitlines()[-1].startswith("╰")
+
+
+async def test_the_overview_says_whether_removed_text_stayed_out_and_leads_to_it(world, chat):
+    secret = "The door code is 4471, and the spare key is under the blue pot."
+    await chat.read("Read my notes", secret)
+    async with terminal(world) as tui:
+        await tui.go("m7")
+        await tui.press("x", "enter", "2")
+        await tui.shows("No request has been sent since the last change.")
+        await next_request(chat)
+        await tui.shows("The last request held none of the removed text.")
+        await tui.press("enter")
+        assert tui.app.manager.section == "overview"
+
+        await chat.read("Read them again", secret)
+        await tui.shows("It is in m13 (a tool's result, such as a file read again)")
+        await tui.press("end")
+        assert (tui.words.count("came back"), tui.words.count("stayed out")) == (1, 2)
+        await tui.press("home", "L")
+        assert "上一个请求含有已移除的文字" in tui.words
+        await tui.press("enter")
+        assert "m13" in tui.cursor

@@ -200,3 +200,43 @@ async def test_axe_finds_nothing_serious(worked, visit, scheme):
         await expect(screen.page.locator(f'[aria-current][data-key="{section}"]')).to_be_visible()
         await expect(screen.page.locator(".card").first).to_be_visible()
         assert await violations(screen.page) == [], section
+
+
+async def test_requests_say_whether_removed_text_stayed_out_and_lead_to_it(worked, visit):
+    secret = "The door code is 4471, and the spare key is under the blue pot."
+    await worked.read("Read my other notes", secret)
+    screen = await visit()
+    await screen.tick("m13")
+    await screen.keys.press("x")
+    await screen.told("m13")
+    await screen.go("requests")
+    proof, marks = screen.page.locator(".proof"), screen.page.locator("tbody .badge")
+    await expect(proof).to_have_text("No request has been sent since the last change.")
+    await worked.say("One")
+    await worked.say("Two")
+    await expect(proof).to_have_text("The last 2 requests held none of the removed text.")
+
+    await worked.read("Read them again", secret)
+    await expect(proof).to_contain_text("It is in m21 (a tool's result")
+    await expect(marks).to_have_text(["Held removed text", *["No removed text"] * 3])
+    assert await violations(screen.page) == []
+    await proof.get_by_role("link", name="Go to m21").click()
+    await expect(screen.detail).to_contain_text("m21")
+    await screen.keys.press("x")
+    await screen.press("Exclude anyway")
+    await screen.told("m21")
+    await worked.say("Three")
+    await screen.go("requests")
+    await expect(proof).to_have_text("The last request held none of the removed text.")
+
+
+@pytest.mark.parametrize(("model", "status"), [("strict", "Dropped"), ("kimi-k2", "Blanked")])
+async def test_reasoning_after_an_edit_is_marked_as_it_is_sent(world, visit, model, status):
+    chat = world.chat(model=model)
+    await chat.say("My favourite colour is green.", "Noted.")
+    await chat.say("Plan my week.", "Start with the bins.", thinking="They like green.")
+    screen = await visit()
+    await exclude_first_turn(screen)
+    await expect(screen.row("m4.1")).to_contain_text(status)
+    await screen.keys.press("Control+z")
+    await expect(screen.row("m4.1")).not_to_contain_text(status)

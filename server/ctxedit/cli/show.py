@@ -8,6 +8,7 @@ import msgspec
 from ctxedit.cli._shared import options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.errors import CtxeditError
+from ctxedit.service import proof
 from ctxedit.service.editor import inspection
 from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.inspection import Inspection
@@ -67,6 +68,8 @@ def _overview(found: Inspection) -> Iterator[str]:
         yield f"{used}. The window is unknown: set it under [windows] in config.toml."
     if found.saved_tokens:
         yield f"Edits save about {found.saved_tokens:,} tokens a request."
+    if found.proof:
+        yield proof.describe(found.proof)
     yield ""
     for share in usage.shares:
         if share.tokens:

@@ -44,6 +44,7 @@ class Manager(Screen[None]):
         Binding("escape", "section('messages')"),
         Binding("s,slash", "search"),
         Binding("v", "view"),
+        Binding("enter", "finding"),
         Binding("u", "undo"),
         Binding("U,ctrl+r", "redo"),
         Binding("c", "clear"),
@@ -142,6 +143,12 @@ class Manager(Screen[None]):
             self._views[self.section] = views[following % len(views)]
             self.pager.show(await self._page(), None if self.section == "sides" else 0)
             self._redraw()
+
+    async def action_finding(self) -> None:
+        """Go to the newest message in which removed text came back."""
+        if ref := self._finding():
+            await self.action_section("messages")
+            self.messages.outline.reveal(key_of(ref))
 
     async def action_undo(self) -> None:
         await self.desk.apply(actions.Undo())
@@ -278,6 +285,11 @@ class Manager(Screen[None]):
             tabs += clickable(tab, f"section('{name}')")
         return tabs
 
+    def _finding(self) -> str:
+        proof = self.inspection.proof if self.inspection and self.section == "overview" else None
+        refs = [found.ref for found in proof.came_back if found.ref] if proof else []
+        return refs[-1] if refs else ""
+
     def _hints(self) -> list[Hint]:
         if self.section == "messages":
             hints = self.messages.hints()
@@ -290,6 +302,8 @@ class Manager(Screen[None]):
             ]
         else:
             hints = [Hint("↑↓", "scroll"), Hint("w", "export", "export")]
+        if self._finding():
+            hints.insert(0, Hint("Enter", "finding", "finding"))
         if view := self._views.get(self.section):
             hints.insert(0, Hint("v", f"after_{view}", "view"))
         return [*hints, Hint("Esc", "back", "section('messages')"), *_ALWAYS]

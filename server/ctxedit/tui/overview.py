@@ -7,7 +7,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from ctxedit.core.second_pass import Road
 from ctxedit.service.editor.inspection import Inspection, Row
+from ctxedit.service.proof import Proof
 from ctxedit.service.usage import Category, Usage
 from ctxedit.tui import text
 from ctxedit.tui.pager import Page
@@ -17,7 +19,8 @@ _CIRCLES = "○◔◑◕●"
 _CELLS = {Category.FREE: "□", Category.RESERVED: "▨"}
 _SIDE = 10
 _NEARLY_FULL = 80
-_REQUEST_COLUMNS = ("time", "sent", "saved", "cached", "output", "state")
+# Those after the time, with their widths. Together they fit 80 columns.
+_REQUEST_COLUMNS = {"sent": 10, "saved": 9, "cached": 13, "output": 8, "state": 10, "removed": 14}
 
 
 def gauge(say: Words, inspection: Inspection, width: int) -> Text:
@@ -38,11 +41,12 @@ def gauge(say: Words, inspection: Inspection, width: int) -> Text:
 def page(say: Words, inspection: Inspection) -> Page:
     rows = inspection.requests
     return Page.of(
+        *([*_proof(say, inspection.proof), Text()] if inspection.proof else []),
         _legend(say, inspection.usage),
         Text(),
         *_facts(say, inspection),
         text.section(say("requests.heading")),
-        _columns(*(Text(say(f"requests.{name}"), "muted") for name in _REQUEST_COLUMNS)),
+        _columns(*(Text(say(f"requests.{name}"), "muted") for name in ("time", *_REQUEST_COLUMNS))),
         Page(len(rows), lambda index: _request(say, rows[index])),
     )
 
@@ -89,6 +93,26 @@ def _facts(say: Words, inspection: Inspection) -> Iterator[RenderableType]:
         yield text.plain(say("usage.configure", model=inspection.model or "MODEL"), "warning")
 
 
+def _proof(say: Words, proof: Proof) -> Iterator[Text]:
+    if proof.came_back:
+        yield Text(f"! {say('proof.back')}", "error")
+    elif proof.clean:
+        yield Text(f"✓ {say('proof.clean', n=proof.clean)}", "good")
+    else:
+        yield Text(say("proof.waiting"), "muted")
+    for found in proof.came_back:
+        how = "inApp" if not found.ref else "detach" if found.road == Road.ATTACHMENT else "remove"
+        yield Text(say(f"proof.{how}", ref=found.ref, road=say(f"road.{found.road}")))
+    for road in proof.taken_out:
+        yield Text(say("proof.taken", road=say(f"road.{road}")), "muted")
+
+
+def _checked(say: Words, row: Row) -> Text:
+    if row.came_back:
+        return Text(say("requests.back"), "error")
+    return _reported(None) if row.came_back is None else Text(say("requests.clean"), "good")
+
+
 def _request(say: Words, row: Row) -> Text:
     if row.status is None:
         state = Text(say("requests.streaming"), "warning")
@@ -103,6 +127,7 @@ def _request(say: Words, row: Row) -> Text:
         _reported(row.cached_tokens),
         _reported(row.output_tokens),
         state,
+        _checked(say, row),
     )
 
 
@@ -111,6 +136,6 @@ def _reported(count: int | None) -> Text:
 
 
 def _columns(time: Text, *figures: Text) -> Text:
-    for figure in figures:
-        figure.align("right", 13)
+    for figure, width in zip(figures, _REQUEST_COLUMNS.values(), strict=True):
+        figure.align("right", width)
     return Text.assemble(text.fit(time, 12), *figures)

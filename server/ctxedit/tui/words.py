@@ -21,7 +21,10 @@ class Words:
         self._speak(language or _of_locale())
 
     def __call__(self, key: str, /, **values: object) -> str:
-        return self._words[key].format_map(values)
+        """An entry is a text, or a pair of them: for `n` of one, and for any other."""
+        entry = self._words[key]
+        text = entry if isinstance(entry, str) else entry[values["n"] != 1]
+        return text.format_map(values)
 
     def switch(self) -> None:
         self._speak(LANGUAGES[(LANGUAGES.index(self.language) + 1) % len(LANGUAGES)])
@@ -38,7 +41,7 @@ class Words:
         self.language = language
         shared = _read(f"web/static/words/{language}.json")
         service: dict[str, str] = shared.get("service", {})
-        self._words: dict[str, str] = shared | _read(f"tui/languages/{language}.json")
+        self._words: dict[str, str | list[str]] = shared | _read(f"tui/languages/{language}.json")
         self._sentences = [(_pattern(english), own) for english, own in service.items()]
 
 

@@ -133,7 +133,7 @@ class Api:
             "hidden": len(workspace.hidden),
             "version": workspace.version,
             # Differs whenever anything that is shown of this conversation may.
-            "revision": str(hash((shown, *windows.items()))),
+            "revision": str(hash((shown, last.check, *windows.items()))),
         }
 
     async def _outline(self, request: web.Request) -> object:

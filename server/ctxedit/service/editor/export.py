@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from ctxedit.core import notes
 from ctxedit.core.messages import Kind, Role
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.views import Status
@@ -67,12 +68,14 @@ def resolved_blocks(workspace: Workspace, inspection: Inspection) -> Iterator[Bl
     chat = workspace.chat
     refs = {id(node.message): node.ref for node in chat.path}
     dropped = {ref.partition(".")[0] for ref in inspection.dropped_reasoning}
+    blanked = {ref.partition(".")[0] for ref in inspection.blanked_reasoning}
     for message in chat.projection().messages:
         ref = refs.get(id(message.source or message), "")
         for block in message.blocks:
             name = block.name if block.kind is Kind.CALL else ""
+            text = notes.REMOVED if block.seal and ref in blanked else block.text
             if not (block.seal and ref in dropped):
-                yield Block(ref, message.role, block.kind, block.text, name)
+                yield Block(ref, message.role, block.kind, text, name)
 
 
 def _markdown(inspection: Inspection, blocks: list[Block], resolved: bool) -> Iterator[str]:

@@ -9,21 +9,23 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ctxedit.core import references
-from ctxedit.core.messages import Kind, Message
+from ctxedit.core import notes, references
+from ctxedit.core.messages import Block, Kind, Message
+from ctxedit.core.reasoning import is_unsigned
 from ctxedit.dialects import wire
 from ctxedit.hosts import catalog
-from ctxedit.service import measuring
+from ctxedit.service import measuring, proof
 from ctxedit.service.chat import Chat
 from ctxedit.service.editor import inventory
 from ctxedit.service.editor.inventory import Inventory, Part, Shelf
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
+from ctxedit.service.proof import Proof
 from ctxedit.service.results import Effect
 from ctxedit.service.upcoming import Upcoming
 from ctxedit.service.usage import Usage
 from ctxedit.store import requests
-from ctxedit.store.requests import Sent
+from ctxedit.store.requests import Finding, Sent
 
 _ROWS = 200
 
@@ -42,6 +44,8 @@ class Row(Struct, frozen=True):
     saved_tokens: int
     cached_tokens: int | None
     output_tokens: int | None
+    # The removed text that it held. None if it was not checked, as when nothing was removed.
+    came_back: tuple[Finding, ...] | None
 
 
 class Compaction(Struct, frozen=True):
@@ -74,6 +78,10 @@ class Inspection(Struct, frozen=True):
     compaction: Compaction | None
     # Signed reasoning that is not excluded, yet is left out because an edit comes before it.
     dropped_reasoning: list[str]
+    # A third party's reasoning in that position. It is sent, with a note for its text.
+    blanked_reasoning: list[str]
+    # None where nothing is removed, or the gateway does not see the chat.
+    proof: Proof | None
     # Newest first.
     requests: list[Row]
 
@@ -98,6 +106,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     whole, contents = measuring.unedited(chat, upcoming), measuring.contents_of(chat, upcoming)
     usage = measuring.usage_of(contents, last, upcoming, editor.config.current().windows)
     listed = Inventory(chat, contents)
+    dropped, blanked = _lost_reasoning(chat, whole.messages, contents.messages)
     return Inspection(
         conversation=workspace.id,
         version=workspace.version,
@@ -115,7 +124,9 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
         tools=listed.tools(),
         permissions=listed.permissions(),
         compaction=_compaction(chat, upcoming.sent.messages if upcoming else contents.messages),
-        dropped_reasoning=_dropped_reasoning(chat, whole.messages, contents.messages),
+        dropped_reasoning=dropped,
+        blanked_reasoning=blanked,
+        proof=await proof.of_chat(editor.database, workspace.id, chat.outcome),
         requests=[_row(sent, usage.scale) for sent in recent if sent.effect == Effect.LIVE],
     )
 
@@ -156,12 +167,25 @@ def _compaction(chat: Chat, messages: Sequence[Message]) -> Compaction | None:
     return Compaction([inventory.part(text) for text in texts], references.describe(dropped))
 
 
-def _dropped_reasoning(chat: Chat, whole: Sequence[Message], sent: Sequence[Message]) -> list[str]:
-    def seals(messages: Sequence[Message]) -> set[str]:
-        return {b.seal for message in messages if message.sealed for b in message.blocks if b.seal}
+def _lost_reasoning(
+    chat: Chat, whole: Sequence[Message], sent: Sequence[Message]
+) -> tuple[list[str], list[str]]:
+    """The references of the sealed blocks that are left out, and of those that are blanked."""
 
-    dropped = seals(whole) - seals(sent)
-    return [spot.ref for spot in chat.sent() if spot.block.seal in dropped] if dropped else []
+    def sealed(messages: Sequence[Message]) -> dict[str, Block]:
+        return {b.seal: b for m in messages if m.sealed for b in m.blocks if b.seal}
+
+    before, after = sealed(whole), sealed(sent)
+    blanked = {seal for seal, block in after.items() if block.text == notes.REMOVED}
+    missing = before.keys() - after.keys()
+    # Unsigned reasoning is never left out. Its seal is made from its text, and so changes with it.
+    blanked |= {seal for seal in missing if is_unsigned(before[seal])}
+    spots = list(chat.sent()) if missing or blanked else []
+    dropped = missing - blanked
+    return (
+        [spot.ref for spot in spots if spot.block.seal in dropped],
+        [spot.ref for spot in spots if spot.block.seal in blanked],
+    )
 
 
 def _row(sent: Sent, scale: float) -> Row:
@@ -175,6 +199,7 @@ def _row(sent: Sent, scale: float) -> Row:
         saved_tokens=round(saved * scale) if sent.input_tokens else saved,
         cached_tokens=sent.cached_tokens,
         output_tokens=sent.output_tokens,
+        came_back=sent.check.came_back if sent.check else None,
     )
 
 

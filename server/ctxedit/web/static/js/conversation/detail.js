@@ -100,7 +100,7 @@ export function detailPane(view, { run }) {
       code: block.kind === "call" || block.kind === "result",
     };
     return [
-      ["available", "dropped", "left_out"].includes(block.status) &&
+      ["available", "dropped", "blanked", "left_out"].includes(block.status) &&
         note("info", t(`status.${block.status}.why`), "boxed"),
       block.hidden && note("hide", t("limits.hiding"), "boxed"),
       block.read_only && note("lock", sentence(block.read_only), "boxed"),

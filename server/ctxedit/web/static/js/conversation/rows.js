@@ -1,7 +1,7 @@
 // From the outline to the rows of the tree: a row for each turn, and under it one for each block.
 
 export const isSent = ({ status }) =>
-  !["excluded", "summarised", "available", "dropped", "left_out"].includes(status);
+  !["excluded", "summarised", "available", "dropped", "blanked", "left_out"].includes(status);
 export const isRestorable = ({ status }) => ["excluded", "summarised", "edited"].includes(status);
 
 /**

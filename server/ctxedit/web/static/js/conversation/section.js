@@ -41,7 +41,7 @@ export function conversation() {
   const chosen = () =>
     view.selected.size ? view.outline.lines.filter(({ ref }) => view.selected.has(ref)) : [];
   const read = newest((query) => get(here("/outline"), query));
-  let [isOpen, dropped] = [true, new Set()];
+  let [isOpen, dropped] = [true, new Map()];
 
   const rows = tree(view, {
     onmove,
@@ -89,11 +89,7 @@ export function conversation() {
       else show(await read());
       if (isOpen) search.refresh();
       const found = isOpen && store.open && (await inspection());
-      if (
-        isOpen &&
-        found.version === view.outline.version &&
-        markDropped(new Set(found.dropped_reasoning))
-      )
+      if (isOpen && found.version === view.outline.version && markDropped(lostReasoning(found)))
         redraw();
     } catch (refusal) {
       complain(refusal);
@@ -134,9 +130,11 @@ export function conversation() {
   function markDropped(refs) {
     dropped = refs;
     const wrong = view.outline.lines.filter(
-      ({ ref, status }) => status === (refs.has(ref) ? "included" : "dropped"),
+      ({ ref, status }) =>
+        ["included", "dropped", "blanked"].includes(status) &&
+        status !== (refs.get(ref) ?? "included"),
     );
-    for (const line of wrong) line.status = refs.has(line.ref) ? "dropped" : "included";
+    for (const line of wrong) line.status = refs.get(line.ref) ?? "included";
     return wrong.length > 0;
   }
 
@@ -235,3 +233,10 @@ export function conversation() {
 
   return { element, update, arrive, keys, leave: () => ((isOpen = false), rows.stop()) };
 }
+
+const lostReasoning = (found) =>
+  new Map(
+    ["dropped", "blanked"].flatMap((status) =>
+      found[`${status}_reasoning`].map((ref) => [ref, status]),
+    ),
+  );

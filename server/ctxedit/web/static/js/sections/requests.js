@@ -3,8 +3,10 @@
 import { get, newest } from "../api.js";
 import { badge, button, checkbox, copy, note, refusalNote, segmented } from "../controls.js";
 import { fill, h } from "../dom.js";
+import { icon } from "../icons.js";
 import { inspection } from "../inspection.js";
-import { here } from "../store.js";
+import { link } from "../route.js";
+import { here, store } from "../store.js";
 import { passage, prettyJson } from "../text.js";
 import { clock, estimate, number, t } from "../words.js";
 import { card, nothing, page } from "./page.js";
@@ -16,7 +18,7 @@ export function requests() {
   const body = bodyViewer();
   let listed = LISTED_AT_FIRST;
   const showAll = () => ((listed = Infinity), section.update());
-  const section = page(inspection, ({ requests: rows }) => {
+  const section = page(inspection, ({ requests: rows, proof }) => {
     body.update();
     const more =
       rows.length > listed &&
@@ -25,6 +27,7 @@ export function requests() {
         button(t("requests.all", { n: rows.length }), showAll, { look: "small quiet" }),
       );
     return [
+      proof && proofCard(proof),
       card(
         t("requests"),
         t("requests.about"),
@@ -35,6 +38,37 @@ export function requests() {
   });
   return section;
 }
+
+/** Whether the requests since the latest change held any of the removed text. */
+function proofCard({ clean, came_back, taken_out }) {
+  const [tone, symbol, headline] = came_back.length
+    ? ["danger", "warning", t("proof.back")]
+    : clean
+      ? ["gain", "check", t("proof.clean", { n: clean })]
+      : ["plain", "clock", t("proof.waiting")];
+  const finding = ({ road, ref }) =>
+    h(
+      "li",
+      h("span", t(advice(road, ref), { ref, road: t(`road.${road}`) })),
+      ref &&
+        h(
+          "a.button.small",
+          { href: link(store.id, "conversation", { ref }), "data-key": ref },
+          t("proof.go", { ref }),
+        ),
+    );
+  const taken = (road) => h("li", h("span", t("proof.taken", { road: t(`road.${road}`) })));
+  const details = [...came_back.map(finding), ...taken_out.map(taken)];
+  return h(
+    "section.card.proof",
+    { "data-tone": tone },
+    h("h2", icon(symbol), headline),
+    details.length > 0 && h("ul", details),
+  );
+}
+
+const advice = (road, ref) =>
+  !ref ? "proof.inApp" : road === "attachment" ? "proof.detach" : "proof.remove";
 
 function chart(rows) {
   const shown = rows.slice(0, CHARTED).reverse();
@@ -65,7 +99,7 @@ function table(rows) {
   const line = (row) =>
     h(
       "tr",
-      h("td", clock(row.at), " ", outcome(row.status)),
+      h("td", clock(row.at), " ", outcome(row.status), " ", checked(row.came_back)),
       h("td", row.estimated ? estimate(row.sent_tokens) : number(row.sent_tokens)),
       h(row.saved_tokens ? "td.gain" : "td", row.saved_tokens ? estimate(row.saved_tokens) : "–"),
       h("td", count(row.cached_tokens)),
@@ -75,6 +109,15 @@ function table(rows) {
     h("th", { scope: "col" }, t(`requests.${name}`)),
   );
   return h("table", h("thead", h("tr", heads)), h("tbody", rows.map(line)));
+}
+
+function checked(findings) {
+  if (!findings) return null;
+  const roads = new Set(findings.map(({ road }) => t(`road.${road}`)));
+  const mark = roads.size
+    ? badge("excluded", t("proof.row.back"))
+    : badge("gain", t("proof.row.clean"));
+  return Object.assign(mark, { title: [...roads].join(" · ") });
 }
 
 function outcome(status) {
