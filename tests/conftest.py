@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from ctxedit.cli import main
-from ctxedit.hosts.shells import SHELLS
+from ctxedit.hosts.registry import HOSTS
 from ctxedit.service.editor.opening import Editor
 from tests.support.world import World
 
@@ -16,7 +16,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # The tests may be run from a host's shell, and the commands under test must not take it for theirs.
-for variable in ["AI_AGENT", *(name for s in SHELLS for name in (s.marker, s.session) if name)]:
+for variable in ["AI_AGENT", *(v for h in HOSTS for v in (h.shell_marker, h.shell_session) if v)]:
     os.environ.pop(variable, None)
 
 

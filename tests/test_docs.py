@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "server" / "ctxedit"
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 # Each of their files is one command, host or format, and needs no line of its own.
-UNIFORM = {".", "cli", "hosts/quirks", "hosts/transcripts", "setup/formats", "setup/hosts"}
+HOST_FOLDERS = {path.parent.name for path in SOURCE.glob("hosts/*/setup.py")}
+UNIFORM = {".", "cli", "setup/formats", *(f"hosts/{name}" for name in HOST_FOLDERS)}
 PACKAGES = {p.parent.relative_to(SOURCE).as_posix() for p in SOURCE.rglob("__init__.py")}
 
 
@@ -29,7 +30,7 @@ def test_a_packages_docstring_names_its_modules(package):
     docstring = ast.get_docstring(ast.parse((folder / "__init__.py").read_bytes()))
     modules = {p.stem for p in folder.glob("[!_]*.py")}
     modules |= {p.parent.name for p in folder.glob("*/__init__.py")}
-    assert modules - set(re.findall(r"\w+", docstring)) == set()
+    assert modules - HOST_FOLDERS - set(re.findall(r"\w+", docstring)) == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

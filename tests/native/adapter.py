@@ -4,7 +4,7 @@ import itertools
 import json
 import time
 
-from ctxedit.dialects import SESSION_FORMATS, wire
+from ctxedit.dialects import session_formats, wire
 from ctxedit.service.tools.native_bridge import VERSION
 
 _IDS = itertools.count(1)
@@ -101,7 +101,7 @@ class Adapter:
         """What the model would receive, as roles and texts."""
         changes = (await self.ask("project", moment=moment))["changes"]
         items = [item for one in self.context for item in changes.get(one["id"], [one])]
-        read = SESSION_FORMATS[f"{self.form.host}-session"].message
+        read = session_formats()[f"{self.form.host}-session"].message
         messages = [read(wire.dumps(item)) for item in items]
         return [(m.role, "\n".join(block.text for block in m.blocks)) for m in messages]
 

@@ -11,7 +11,7 @@ import pytest
 
 from ctxedit import __version__
 from ctxedit.core.edits import Change
-from ctxedit.dialects import DIALECTS, SESSION_FORMATS
+from ctxedit.dialects import DIALECTS, session_formats
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import health, requests
 from ctxedit.store.database import FILE_NAME
@@ -100,7 +100,7 @@ def test_this_versions_store_has_some_of_everything(home, record):
     kinds = {change["type"] for c in chats for edit in c["edits"] for change in edit["changes"]}
     assert kinds == {kind.__struct_config__.tag for kind in get_args(Change)}, advice
     dialects = {message["dialect"] for chat in chats for message in chat["messages"].values()}
-    assert dialects >= {*DIALECTS, *SESSION_FORMATS}, advice
+    assert dialects >= {*DIALECTS, *session_formats()}, advice
     with closing(sqlite3.connect(home / FILE_NAME)) as connection:
         tables = connection.execute(
             "SELECT name FROM sqlite_schema WHERE type = 'table'"

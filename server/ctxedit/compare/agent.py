@@ -4,7 +4,6 @@ Each worktree starts from the user's files as they were when the comparison bega
 not. Their working tree, index and branches are only read.
 """
 
-import json
 import os
 import shlex
 import shutil
@@ -21,6 +20,7 @@ from ctxedit.compare import checks
 from ctxedit.compare.client import Answer, Route, RunFailed
 from ctxedit.compare.graft import Graft, moved
 from ctxedit.errors import CtxeditError
+from ctxedit.hosts.registry import HOSTS
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.upstreams import Upstreams
 
@@ -33,11 +33,7 @@ _BASE_URLS = (
     "OLLAMA_HOST",
     "CTXEDIT_BASE_URL",
 )
-# After `ctxedit setup`, these hosts' own settings would win over a variable.
-_OVERRIDES = {
-    "claude": ["--settings", json.dumps({"env": {"ANTHROPIC_BASE_URL": PLACEHOLDER}})],
-    "codex": ["-c", f'openai_base_url="{PLACEHOLDER}"'],
-}
+_OVERRIDES = {host.program: host.base_url_args for host in HOSTS if host.base_url_args}
 _IDENTITY = ("-c", "user.name=ctxedit", "-c", "user.email=ctxedit@localhost")
 _GIT_SECONDS = 600
 
@@ -69,7 +65,7 @@ def words_of(command: str) -> list[str]:
     found = shutil.which(Path(program).expanduser())
     if found is None:
         raise CtxeditError(f"Cannot find `{program}`. Install it, or give its full path.")
-    wiring = [] if PLACEHOLDER in command else _OVERRIDES.get(Path(program).stem, [])
+    wiring = () if PLACEHOLDER in command else _OVERRIDES.get(Path(program).stem, ())
     return [str(Path(found).absolute()), *wiring, *arguments]
 
 

@@ -7,7 +7,7 @@ settings  a request's tools and output limit
 stream    a response's bytes as events
 toolset   a request without some of its tools
 wire      JSON as hosts really send it
-session   the same for hosts with a native adapter; `pi_session` and `dsh_session` are two
+session   the same for hosts with a native adapter, each in its own `session.py`
 
 The dialects are `anthropic` (with `anthropic_blocks` and `anthropic_repairs`), `openai_chat` (with
 `chat_reasoning` and `chat_usage`), `openai_responses` (with `responses_items`), `gemini` and
@@ -15,33 +15,35 @@ The dialects are `anthropic` (with `anthropic_blocks` and `anthropic_repairs`), 
 whose dialects they borrow.
 """
 
+from functools import cache
 from urllib.parse import unquote
 
 from ctxedit.core.messages import Message
 from ctxedit.dialects.anthropic import Anthropic
 from ctxedit.dialects.base import AS_OUTPUT, Dialect, Purpose
-from ctxedit.dialects.dsh_session import DshSession
 from ctxedit.dialects.gemini import Gemini
 from ctxedit.dialects.ollama import Ollama
 from ctxedit.dialects.openai_chat import OpenAIChat
 from ctxedit.dialects.openai_responses import OpenAIResponses
-from ctxedit.dialects.pi_session import PiSession
 from ctxedit.dialects.session import SessionFormat
+from ctxedit.hosts import registry
 
 DIALECTS: dict[str, Dialect] = {
     dialect.name: dialect
     for dialect in (Anthropic(), OpenAIChat(), OpenAIResponses(), Gemini(), Ollama())
 }
-SESSION_FORMATS: dict[str, SessionFormat] = {
-    form.name: form for form in (PiSession(), DshSession())
-}
+
+
+@cache
+def session_formats() -> dict[str, SessionFormat]:
+    return {module.FORMAT.name: module.FORMAT for module in registry.parts("session").values()}
 
 
 def stored(name: str, raw: bytes) -> Message:
     """A message from the store, which has those of every dialect and session format."""
     if name.endswith(AS_OUTPUT):
         return DIALECTS[name.removesuffix(AS_OUTPUT)].output(raw)
-    return (DIALECTS.get(name) or SESSION_FORMATS[name]).message(raw)
+    return (DIALECTS.get(name) or session_formats()[name]).message(raw)
 
 
 def route(path: str) -> tuple[Dialect, Purpose] | None:

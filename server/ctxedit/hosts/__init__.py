@@ -1,10 +1,22 @@
-"""What ctxedit knows about particular hosts. Where their settings are is in `ctxedit.setup`.
+"""What ctxedit knows about particular hosts. Each has one folder here and one line in `registry`.
 
-quirks/          what they put in a request besides the chat
-catalog.py       how they list skills, commands and permissions there
-transcripts/     the chats that they keep on disk
-cherry_studio/   Cherry Studio's database
-native/          the adapters that run inside Pi and DeepSeek Harness
-shells.py        what they set in the shells that they start
-advice.py        what to tell the user when a change is only soft
+In a host's folder, the first two are required:
+
+    __init__.py     `HOST`: its names, and how it shows itself
+    setup.py        `SETUP`: where its settings are, and what ctxedit needs in them
+    quirks.py       what it puts in a request besides the chat
+    transcript.py   `files` and `read`, for the chats that it keeps on disk
+    adapter/        the JavaScript that runs inside it, with `bridge.mjs` from this folder
+    session.py      `FORMAT`: the messages that its adapter hands over
+    backend.py      `Finder`: changes made through a mechanism of the host's own
+
+The rest of ctxedit asks about all hosts at once:
+
+    host.py         the words in which a host is described
+    registry.py     the hosts, and their parts, which are loaded on first use
+    quirks/         the session, the user's own words and side requests
+    catalog.py      the skills, commands and permissions that a request lists
+    transcripts/    what the readers of transcripts share
+    shells.py       which host's shell a command runs in
+    advice.py       what to tell the user when a change is only soft
 """

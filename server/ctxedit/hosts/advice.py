@@ -2,7 +2,9 @@
 
 import re
 from enum import Enum, auto
-from typing import NamedTuple
+
+from ctxedit.hosts.host import Host
+from ctxedit.hosts.registry import HOSTS
 
 
 class OnGateway(Enum):
@@ -13,36 +15,8 @@ class OnGateway(Enum):
     NO = auto()
 
 
-class _Advice(NamedTuple):
-    # The name that `ctxedit setup` takes.
-    name: str
-    # Words in its name as an MCP client.
-    client: str = ""
-    # How its User-Agent begins, in lower case.
-    user_agent: str = ""
-    own_way: str = "start a new chat"
-    # The name of its MCP library, if it gives that in place of its own.
-    library: str = ""
-
-
-_HOSTS = (
-    _Advice("claude-code", "claude-code", "claude-cli/", "type /clear"),
-    _Advice("codex", "codex", "codex", "type /new"),
-    _Advice("gemini-cli", "gemini", "geminicli", "type /clear"),
-    _Advice("opencode", "opencode", "opencode/", "type /new"),
-    _Advice("cherry-studio", "cherry", "", "press Ctrl+K (Cmd+K on a Mac) for a new context"),
-    _Advice("vscode", "visual-studio-code"),
-    _Advice("pi", "pi", "pi/", "type /new"),
-    _Advice("librechat", "librechat"),
-    _Advice("chatbox", "chatbox"),
-    _Advice("jan", "jan", library="rmcp"),
-    _Advice("open-webui", library="mcp"),
-    _Advice("oterm", library="mcp"),
-)
-
-
 def own_way(client: str) -> str:
-    return (_named(client) or _Advice("")).own_way
+    return (_named(client) or Host).own_way
 
 
 def going_live(client: str, on_gateway: OnGateway = OnGateway.NO) -> str:
@@ -63,16 +37,15 @@ def going_live(client: str, on_gateway: OnGateway = OnGateway.NO) -> str:
 
 def may_be_same_host(client: str, user_agent: str) -> bool:
     """Whether an MCP client's name and a request's User-Agent could be one app's."""
-    agent = user_agent.lower()
     if (host := _named(client)) and host.user_agent:
-        return agent.startswith(host.user_agent)
-    return not any(other.user_agent and agent.startswith(other.user_agent) for other in _HOSTS)
+        return host.sent(user_agent)
+    return not any(other.sent(user_agent) for other in HOSTS)
 
 
 def _setting_up(client: str) -> str:
     if host := _named(client):
         return f"the user can run `ctxedit setup {host.name}` and restart the app"
-    likely = " or ".join(f"`ctxedit setup {h.name}`" for h in _HOSTS if client == h.library != "")
+    likely = " or ".join(f"`ctxedit setup {h.name}`" for h in HOSTS if client == h.library != "")
     details = f"{likely}, if it is that app," if likely else "`ctxedit doctor`"
     return (
         "the user can run `ctxedit gateway` and use its URL as the app's model base URL, if the app"
@@ -80,6 +53,9 @@ def _setting_up(client: str) -> str:
     )
 
 
-def _named(client: str) -> _Advice | None:
-    words = f"-{re.sub('[^a-z0-9]+', '-', client.lower())}-"
-    return next((host for host in _HOSTS if host.client and f"-{host.client}-" in words), None)
+def _named(client: str) -> Host | None:
+    return next((h for h in HOSTS if h.client and _words(h.client) in _words(client)), None)
+
+
+def _words(name: str) -> str:
+    return f"-{'-'.join(re.findall('[a-z0-9]+', name.lower()))}-"

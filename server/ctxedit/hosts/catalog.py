@@ -9,31 +9,19 @@ import re
 from collections.abc import Collection, Iterator
 
 from ctxedit.core.messages import Block, Kind
-from ctxedit.hosts.quirks.opencode import SUMMARY_QUESTION
+from ctxedit.hosts.registry import QUIRKS
 
-_SKILL_LISTS = re.compile(
-    # Gemini CLI, OpenCode and Pi; Codex; Claude Code.
-    r"<available_skills>.*?</available_skills>"
-    r"|<skills_instructions>.*?</skills_instructions>"
-    r"|The following skills are available[^\n]*\n+(?:(?!\n\n(?!- )|</system-reminder>).)*",
-    re.DOTALL,
-)
+_SKILL_LISTS = re.compile("|".join(q.skill_list for q in QUIRKS if q.skill_list), re.DOTALL)
 _TAGGED_SKILL = re.compile(r"<name>(.*?)</name>\s*<description>(.*?)</description>", re.DOTALL)
 _LISTED = re.compile(r"^- ([\w.:/-]+?)(?::(?: +(.*))?)?$", re.MULTILINE)
-_LOADED_SKILL = re.compile(
-    r"\s*(?:Base directory for this skill: (?:.*[/\\])?(?P<folder>[^/\\\n]+)"
-    r"|<skill>\s*<name>(?P<element>[^<\n]+)"
-    r"|<(?:skill|skill_content|activated_skill) name=\"(?P<attribute>[^\"\n]+))"
-)
+_LOADED_SKILL = re.compile("|".join(rf"\s*{q.loaded_skill}" for q in QUIRKS if q.loaded_skill))
 _SKILL_END = re.compile(r"</(?:skill|skill_content|activated_skill)>")
 _SKILL_ARGUMENTS = "\n\nARGUMENTS: "
 _SKILL_TOOLS = ("skill", "activate_skill")
 _DEFERRED_NAMES = re.compile(r"The following deferred tools are[^\n]*\n((?:[\w.-]+(?:\n|\Z))+)")
 _DEFERRED_NAMESPACES = re.compile(r"Deferred tool namespaces:\n((?:- [^\n]*\n)+)")
-_COMMAND = re.compile(
-    r"<(?:command-name|bash-input)>([^\n<]+)|<user_shell_command>\s*<command>\s*([^\n<]+)"
-)
-_COMMAND_OUTPUTS = ("<local-command-std", "<bash-std", "<user_shell_command>")
+_COMMAND = re.compile("|".join(q.command for q in QUIRKS if q.command))
+_COMMAND_OUTPUTS = tuple(opening for q in QUIRKS for opening in q.command_outputs)
 _PERMISSIONS = re.compile(
     r"<(permissions instructions|permission_profile|approval_policy|sandbox_mode|network_access)"
     r"[ >].*?</\1>"
@@ -43,6 +31,9 @@ _PERMISSIONS = re.compile(
 )
 # What Claude Code gives the provider's own review of an action.
 _SAFEGUARDS = ("permission_mode", "rules", "auto_mode", "trusted_directories")
+_SUMMARY_QUESTIONS = {
+    t for q in QUIRKS for t, kind in q.whole_texts.items() if kind is Kind.SUMMARY
+}
 _INSTRUCTION_FILE = re.compile(r"[^\s\"'<>]*\b(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md")
 
 
@@ -60,7 +51,7 @@ def skills_listed(listing: str) -> list[tuple[str, str]]:
 def skill_loaded(block: Block) -> str:
     """The name of the skill whose instructions a block holds, if it does."""
     found = block.kind is not Kind.ANSWER and _LOADED_SKILL.match(block.text)
-    return found[found.lastgroup or 0].strip() if found else ""
+    return found[found.lastindex or 0].strip() if found else ""
 
 
 def is_skill_tool(name: str) -> bool:
@@ -77,7 +68,7 @@ def deferred_tools(text: str) -> Iterator[tuple[str, str]]:
 
 def command_run(text: str) -> str:
     found = _COMMAND.search(text[:1000])
-    return (found[1] or found[2]).strip() if found else ""
+    return found[found.lastindex or 0].strip() if found else ""
 
 
 def is_command_output(text: str) -> bool:
@@ -108,7 +99,7 @@ def title_of(text: str) -> str:
 
 
 def asks_for_summary(block: Block) -> bool:
-    return block.text.strip() == SUMMARY_QUESTION
+    return block.text.strip() in _SUMMARY_QUESTIONS
 
 
 def relisted(text: str, name: str, description: str) -> str:

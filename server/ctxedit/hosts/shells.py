@@ -6,44 +6,16 @@ started from another's shell shows both sets. The parent processes then say whic
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import PurePath
 
 import psutil
 
+from ctxedit.hosts.host import Host
+from ctxedit.hosts.registry import HOSTS
+
 # Several hosts set this, some of them not listed here.
 _ANY_AGENT = "AI_AGENT"
 _RUNTIMES = ("node", "bun")
-
-
-@dataclass(frozen=True)
-class Shell:
-    """How one host shows itself to a command, and to the gateway."""
-
-    host: str
-    program: str
-    # How its User-Agent begins, in lower case.
-    client: str
-    marker: str = ""
-    # The variable that holds the session id which its requests carry.
-    session: str = ""
-
-    @property
-    def adapter_sessions(self) -> str:
-        """How the session names of its native adapter begin. Those chats have no User-Agent."""
-        return f"{self.program}:"
-
-    def marks(self, env: Mapping[str, str]) -> list[str]:
-        return [env.get(name, "") for name in (self.marker, self.session)]
-
-
-SHELLS = (
-    Shell("Claude Code", "claude", "claude-cli/", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
-    Shell("Codex", "codex", "codex", session="CODEX_THREAD_ID"),
-    Shell("Gemini CLI", "gemini", "geminicli", "GEMINI_CLI"),
-    Shell("OpenCode", "opencode", "opencode/", "OPENCODE"),
-    Shell("Pi", "pi", "pi/", "PI_CODING_AGENT"),
-)
 
 
 def output_reaches_a_model(env: Mapping[str, str]) -> bool:
@@ -51,7 +23,7 @@ def output_reaches_a_model(env: Mapping[str, str]) -> bool:
     return bool(env.get(_ANY_AGENT) or _marked(env))
 
 
-def candidates(env: Mapping[str, str]) -> list[Shell]:
+def candidates(env: Mapping[str, str]) -> list[Host]:
     """None outside a host's shell. Several if hosts are nested and the nearest cannot be told."""
     marked = _marked(env)
     if len(marked) > 1:
@@ -65,23 +37,25 @@ def candidates(env: Mapping[str, str]) -> list[Shell]:
 
 def host_of(client: str, session: str) -> str:
     """The name of the host that sent a request, else the first word of its User-Agent."""
-    for shell in SHELLS:
-        if client.lower().startswith(shell.client) or session.startswith(shell.adapter_sessions):
-            return shell.host
+    for host in HOSTS:
+        if host.sent(client) or session.startswith(host.adapter_sessions):
+            return host.title
     return client.partition(" ")[0].partition("/")[0]
 
 
-def _marked(env: Mapping[str, str]) -> list[Shell]:
-    return [shell for shell in SHELLS if any(shell.marks(env))]
+def _marked(env: Mapping[str, str]) -> list[Host]:
+    return [host for host in HOSTS if any(_marks(host, env))]
 
 
-def _run_by(
-    process: psutil.Process, marked: Sequence[Shell], env: Mapping[str, str]
-) -> list[Shell]:
+def _marks(host: Host, env: Mapping[str, str]) -> list[str]:
+    return [env.get(name, "") for name in (host.shell_marker, host.shell_session)]
+
+
+def _run_by(process: psutil.Process, marked: Sequence[Host], env: Mapping[str, str]) -> list[Host]:
     """The host that a process is: by its name, or as it was started without that host's marks."""
     names = [PurePath(word).stem for word in process.cmdline() if not word.startswith("-")]
     program = next((name for name in names[:2] if name not in _RUNTIMES), "")
-    if named := [shell for shell in marked if shell.program == program]:
+    if named := [host for host in marked if host.program == program]:
         return named
     started_with = process.environ()
-    return [shell for shell in marked if shell.marks(started_with) != shell.marks(env)]
+    return [host for host in marked if _marks(host, started_with) != _marks(host, env)]

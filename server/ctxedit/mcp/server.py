@@ -17,7 +17,7 @@ from ctxedit import __version__, skill
 from ctxedit.config import ConfigFile, config_path
 from ctxedit.core.markers import Tool
 from ctxedit.errors import to_show
-from ctxedit.hosts import quirks
+from ctxedit.hosts import quirks, registry
 from ctxedit.mcp import app, definitions, stdio
 from ctxedit.mcp.shared import SharedTools
 from ctxedit.service.library import Library
@@ -94,11 +94,11 @@ def _on_disk() -> Finder:
     finders: list[Finder] = []
 
     async def find(call: Arguments, caller: Caller) -> Seat | Result | None:
-        from ctxedit.service.tools.cherry import CherryStudio
         from ctxedit.service.tools.transcript import Transcripts
 
         if not finders:
-            finders.extend([CherryStudio(), Transcripts(started_at)])
+            finders.extend(backend.Finder() for backend in registry.parts("backend").values())
+            finders.append(Transcripts(started_at))
         for finder in finders:
             if found := await finder(call, caller):
                 return found

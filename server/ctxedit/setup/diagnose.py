@@ -6,7 +6,7 @@ from ctxedit import __version__, windows_home
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import autostart, daemon, ledger, state
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import Host, Standing
+from ctxedit.setup.host import HostSetup, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.plan import Plan, plan_for
 from ctxedit.setup.routes import NotLive, Routes
@@ -20,8 +20,8 @@ class Finding:
     broken: bool = False
 
 
-def is_present(host: Host, machine: Machine) -> bool:
-    if host.program and machine.which(host.program):
+def is_present(host: HostSetup, machine: Machine) -> bool:
+    if host.about.program and machine.which(host.about.program):
         return True
     records = ledger.load(Files()).records
     return host.folder(machine).is_dir() or any(record.host == host.name for record in records)
@@ -78,7 +78,7 @@ def _examine_server(running: daemon.Running | None, url: str) -> list[str]:
     return lines
 
 
-def examine(host: Host, machine: Machine) -> Finding:
+def examine(host: HostSetup, machine: Machine) -> Finding:
     try:
         return _examine(plan_for(host, machine))
     except CtxeditError as error:

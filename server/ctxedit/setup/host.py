@@ -1,4 +1,4 @@
-"""The words in which a host's file describes it."""
+"""The words in which a host's `setup.py` describes it."""
 
 import sysconfig
 from collections.abc import Callable, Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from ctxedit.hosts.host import Host
 from ctxedit.setup import network, state
 from ctxedit.setup.formats import Key
 from ctxedit.setup.machine import Machine
@@ -72,9 +73,10 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Host:
-    name: str
-    title: str
+class HostSetup:
+    """How to connect one host. It only describes, so it serves setup, the dry run and doctor."""
+
+    about: Host
     # Where its user-level settings are.
     folder: Callable[[Machine], Path]
     # The MCP server's entry, the skill, and any other file to install.
@@ -82,8 +84,7 @@ class Host:
     # Raises NotLive if it cannot, or should not, be pointed at the gateway.
     # None: it is only ever set up with its adapter.
     connect: Callable[[Machine, Routes], Connection] | None
-    # The program that `run` starts, and how. With no routes, the host gets the tools alone.
-    program: str | None = None
+    # How `run` starts it. With no routes, the host gets the tools alone.
     launch: Callable[[Machine, Routes | None, list[str]], Launch] | None = None
     # What the user must paste into the app. What follows an empty line is printed flush left.
     steps: Callable[[Machine, Routes], list[str]] | None = None
@@ -91,9 +92,16 @@ class Host:
     native: Callable[[Machine], Standing | None] | None = None
     # Its native adapter, which takes the place of both `install` and `connect`.
     adapter: Callable[[Machine], list[Change]] | None = None
-    aliases: tuple[str, ...] = ()
     # It takes the tools from the HTTP MCP server, which then has to be kept up.
     http: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.about.name
+
+    @property
+    def title(self) -> str:
+        return self.about.title
 
 
 def mcp_server() -> dict[str, Any]:

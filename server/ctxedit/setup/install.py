@@ -9,7 +9,7 @@ from ctxedit import mcp_token
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import autostart, daemon, ledger, network, state
 from ctxedit.setup.files import Files, missing_folders, remove_empty
-from ctxedit.setup.host import Host, Setting, Standing
+from ctxedit.setup.host import HostSetup, Setting, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.plan import Plan, plan_for
 from ctxedit.setup.routes import Routes
@@ -26,7 +26,7 @@ class Outcome:
 
 
 def set_up(
-    host: Host, machine: Machine, *, dry_run: bool = False, native: bool | None = None
+    host: HostSetup, machine: Machine, *, dry_run: bool = False, native: bool | None = None
 ) -> Outcome:
     if any(part.startswith("archive-v") for part in Path(sys.prefix).parts):
         raise CtxeditError(
@@ -62,7 +62,7 @@ def set_up(
     return outcome
 
 
-def undo(host: Host, machine: Machine, *, dry_run: bool = False) -> Outcome:
+def undo(host: HostSetup, machine: Machine, *, dry_run: bool = False) -> Outcome:
     files = Files()
     outcome = _stage_undo(host, machine, files)
     files.check()
@@ -109,7 +109,7 @@ def _stage(plan: Plan, files: Files) -> Outcome:
     return Outcome(changes, list(plan.connection.notes), plan.steps, plan.standing())
 
 
-def _stage_undo(host: Host, machine: Machine, files: Files) -> Outcome:
+def _stage_undo(host: HostSetup, machine: Machine, files: Files) -> Outcome:
     book = ledger.load(files)
     record = book.find(host.name, host.folder(machine))
     if record is None:

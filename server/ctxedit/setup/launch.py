@@ -12,13 +12,13 @@ from typing import NoReturn
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import daemon, network, state
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import Host, Launch
+from ctxedit.setup.host import HostSetup, Launch
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.plan import before_setup
 from ctxedit.setup.routes import NotLive, Routes
 
 
-def prepare(host: Host, machine: Machine, args: list[str]) -> Launch:
+def prepare(host: HostSetup, machine: Machine, args: list[str]) -> Launch:
     """Bring the gateway up, and work out the host's arguments and variables."""
     assert host.launch is not None
     machine, _ = before_setup(host, machine)
@@ -38,11 +38,11 @@ def prepare(host: Host, machine: Machine, args: list[str]) -> Launch:
     return replace(launch, env=env)
 
 
-def find_program(host: Host, machine: Machine, asked: str) -> str:
-    if host.launch is None or host.program is None:
+def find_program(host: HostSetup, machine: Machine, asked: str) -> str:
+    if host.launch is None:
         cause = "needs no gateway" if host.adapter else "cannot be wired for a single run"
         raise CtxeditError(f"{host.title} {cause}. Use `ctxedit setup {host.name}`.")
-    name = asked if os.sep in asked or "/" in asked else host.program
+    name = asked if os.sep in asked or "/" in asked else host.about.program
     if found := machine.which(name):
         return found
     raise CtxeditError(f"Cannot find `{name}`. Install {host.title}, or give its full path.")

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import ledger, network
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import Change, Connection, Host, Standing
+from ctxedit.setup.host import Change, Connection, HostSetup, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
 
 @dataclass(frozen=True)
 class Plan:
-    host: Host
+    host: HostSetup
     machine: Machine
     routes: Routes
     previous: ledger.Record | None
@@ -44,7 +44,7 @@ class Plan:
         return native or Standing("soft", obstacle.reason, obstacle.fix)
 
 
-def before_setup(host: Host, machine: Machine) -> tuple[Machine, ledger.Record | None]:
+def before_setup(host: HostSetup, machine: Machine) -> tuple[Machine, ledger.Record | None]:
     """The machine with this host's setup taken out, in memory.
 
     Working from that, and not from our own earlier settings, is what makes a second setup follow
@@ -58,7 +58,7 @@ def before_setup(host: Host, machine: Machine) -> tuple[Machine, ledger.Record |
     return machine, record
 
 
-def plan_for(host: Host, machine: Machine, native: bool | None = None) -> Plan:
+def plan_for(host: HostSetup, machine: Machine, native: bool | None = None) -> Plan:
     """With no choice of `native`, that of the last setup holds."""
     machine, previous = before_setup(host, machine)
     if native or host.connect is None or (native is None and previous and previous.native):

@@ -3,11 +3,11 @@
 import textwrap
 
 from ctxedit.setup.diagnose import Finding
-from ctxedit.setup.host import Host, Standing
+from ctxedit.setup.host import HostSetup, Standing
 from ctxedit.setup.install import Outcome
 
 
-def outcome(host: Host, result: Outcome, *, dry_run: bool) -> str:
+def outcome(host: HostSetup, result: Outcome, *, dry_run: bool) -> str:
     heading = "a dry run, so nothing was changed" if dry_run else "done"
     if not result.changes and not result.steps:
         heading = "nothing to change"
@@ -28,7 +28,7 @@ def section(label: str, lines: list[str]) -> str:
     return printable(f"{label}: " + "\n  ".join(lines))
 
 
-def finding(host: Host, found: Finding) -> str:
+def finding(host: HostSetup, found: Finding) -> str:
     lines = [*_standing(host.name, found.standing), *(f"  note: {note}" for note in found.notes)]
     return printable("\n" + "\n".join(lines))
 

@@ -7,21 +7,32 @@ after the last divider. While a reply is being written, its row is `pending`.
     places.py     where the database is         database.py   transactions, and the schema check
     topics.py     what is being answered        dividers.py   a clear and its undo
     backups.py    a copy before each write      errors.py     what goes wrong
+    backend.py    a tool call in a topic        setup.py      the steps to paste
 
 Sources, in CherryHQ/cherry-studio: src/main/data/db/schemas/{message,topic}.ts,
 src/main/data/services/MessageService.ts, src/shared/data/types/uiParts.ts and
 src/main/ai/streamManager/context/PersistentChatContextProvider.ts.
 """
 
-from ctxedit.hosts.cherry_studio.database import check
-from ctxedit.hosts.cherry_studio.dividers import add_divider, remove_divider
-from ctxedit.hosts.cherry_studio.errors import CherryError
-from ctxedit.hosts.cherry_studio.places import FOLDER, databases
-from ctxedit.hosts.cherry_studio.topics import Row, Turn, is_agent_at_work, messages_of, turns
+from importlib import import_module
+from typing import Any
 
+from ctxedit.hosts.host import Host
+
+CLIENT = "Cherry Studio"
+HOST = Host(
+    "cherry-studio",
+    "Cherry Studio",
+    aliases=("cherry",),
+    client=CLIENT,
+    own_way="press Ctrl+K (Cmd+K on a Mac) for a new context",
+)
+
+# ruff: noqa: F822
 __all__ = [
     "CLIENT",
     "FOLDER",
+    "HOST",
     "CherryError",
     "Row",
     "Turn",
@@ -34,5 +45,11 @@ __all__ = [
     "turns",
 ]
 
-# Its name as an MCP client.
-CLIENT = "Cherry Studio"
+
+def __getattr__(name: str) -> Any:
+    """Every process imports this package for `HOST`, so the rest is loaded on first use."""
+    if name in __all__:
+        for part in ("errors", "places", "database", "topics", "dividers"):
+            if hasattr(module := import_module(f"{__name__}.{part}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,5 @@
 """What hosts put in their requests besides the chat.
 
-    table.py       the shape of what is known about a host; one file per host fills it in
-    known.py       all of those tables
     user_text.py   the user's own words, and what a host added to them
     sides.py       requests that are not a turn of the chat
     identity.py    the session, the call and the client
@@ -9,6 +7,7 @@
 The markers are distinctive, so all tables apply to every request and no host has to be detected.
 """
 
+from ctxedit.hosts.host import Side
 from ctxedit.hosts.quirks.identity import (
     call_ids,
     declines_unasked,
@@ -23,7 +22,6 @@ from ctxedit.hosts.quirks.sides import (
     replace_prior_summary,
     side_of,
 )
-from ctxedit.hosts.quirks.table import Side
 from ctxedit.hosts.quirks.user_text import WRAPPINGS, sort_user_text, standing_in_results
 
 __all__ = [

@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ctxedit.core.messages import Kind, Message
-from ctxedit.hosts.quirks.known import HOSTS
-from ctxedit.hosts.quirks.table import Side
+from ctxedit.hosts.host import Side
 from ctxedit.hosts.quirks.user_text import by_opening, unwrapped
+from ctxedit.hosts.registry import QUIRKS
 
-_SIDE_SYSTEMS = {text: side for quirks in HOSTS for text, side in quirks.side_systems.items()}
-_SIDE_PROMPTS = {text: side for quirks in HOSTS for text, side in quirks.side_prompts.items()}
-_SIDE_HEADERS = {pair: side for quirks in HOSTS for pair, side in quirks.side_headers.items()}
-_PRIOR_TAGS = "|".join(tag for quirks in HOSTS for tag in quirks.prior_summary_tags)
+_SIDE_SYSTEMS = {text: side for quirks in QUIRKS for text, side in quirks.side_systems.items()}
+_SIDE_PROMPTS = {text: side for quirks in QUIRKS for text, side in quirks.side_prompts.items()}
+_SIDE_HEADERS = {pair: side for quirks in QUIRKS for pair, side in quirks.side_headers.items()}
+_PRIOR_TAGS = "|".join(tag for quirks in QUIRKS for tag in quirks.prior_summary_tags)
 # From the last opening tag: the messages come first, and one of them may hold the tag too.
 _PRIOR_SUMMARY = re.compile(rf"^<({_PRIOR_TAGS})>\n(?!.*\n<\1>\n).*\n</\1>$", re.M | re.S)
 # What a title, summary or suggestion prompt of a host that we do not know is likely to say.

@@ -7,16 +7,16 @@ from typing import TypeVar
 
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.wrapping import Wrapped
-from ctxedit.hosts.quirks.known import HOSTS
+from ctxedit.hosts.registry import QUIRKS
 
-_OPENINGS = {text: kind for quirks in HOSTS for text, kind in quirks.openings.items()}
-_WHOLE_TEXTS = {text: kind for quirks in HOSTS for text, kind in quirks.whole_texts.items()}
-_IN_REMINDERS = {text: kind for quirks in HOSTS for text, kind in quirks.reminder_openings.items()}
-_TAGS = {tag: kind for quirks in HOSTS for tag, kind in quirks.tags.items()}
-_RUNS = {first: last for quirks in HOSTS for first, last in quirks.attachment_runs.items()}
-_TRAILERS = {tool: marks for quirks in HOSTS for tool, marks in quirks.result_trailers.items()}
-_PROMPT_TAGS = [tag for quirks in HOSTS for tag in quirks.prompt_tags]
-WRAPPINGS = [Wrapped(text, "") for quirks in HOSTS for text in quirks.wrappings]
+_OPENINGS = {text: kind for quirks in QUIRKS for text, kind in quirks.openings.items()}
+_WHOLE_TEXTS = {text: kind for quirks in QUIRKS for text, kind in quirks.whole_texts.items()}
+_IN_REMINDERS = {text: kind for quirks in QUIRKS for text, kind in quirks.reminder_openings.items()}
+_TAGS = {tag: kind for quirks in QUIRKS for tag, kind in quirks.tags.items()}
+_RUNS = {first: last for quirks in QUIRKS for first, last in quirks.attachment_runs.items()}
+_TRAILERS = {tool: marks for quirks in QUIRKS for tool, marks in quirks.result_trailers.items()}
+_PROMPT_TAGS = [tag for quirks in QUIRKS for tag in quirks.prompt_tags]
+WRAPPINGS = [Wrapped(text, "") for quirks in QUIRKS for text in quirks.wrappings]
 
 _TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})(?: [^<>\n]*)?>", re.MULTILINE)
 _NAMES_INSTRUCTIONS = re.compile(

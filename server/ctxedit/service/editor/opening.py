@@ -81,20 +81,20 @@ class Editor:
             return ""
         step = "Name a chat with -c; `ctxedit list` shows them."
         if len(found) > 1:
-            hosts = " or ".join(shell.host for shell in found)
+            hosts = " or ".join(shell.title for shell in found)
             message = f"This shell may belong to {hosts}, so its chat is not known. {step}"
             raise Refusal(Reason.AMBIGUOUS_REFERENCE, message)
         [shell] = found
-        if session := env.get(shell.session):
+        if session := env.get(shell.shell_session):
             name = session if await sessions.position(self.database, session) else None
         else:
             name = await sessions.latest_of_host(
-                self.database, shell.client, shell.adapter_sessions
+                self.database, shell.user_agent, shell.adapter_sessions
             )
         if name is None:
             raise Refusal(
                 Reason.UNKNOWN_REFERENCE,
-                f"This is a shell of {shell.host}, and ctxedit has not seen its chat: it has no"
+                f"This is a shell of {shell.title}, and ctxedit has not seen its chat: it has no"
                 f" message yet, or does not pass through the gateway (`ctxedit doctor`). {step}",
             )
         return name

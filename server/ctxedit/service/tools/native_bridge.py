@@ -1,4 +1,4 @@
-"""What a native adapter asks, and the answers. `hosts/native/bridge.mjs` is the other end."""
+"""What a native adapter asks, and the answers. `hosts/bridge.mjs` is the other end."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from ctxedit.config import ConfigFile
 from ctxedit.core.markers import Tool
 from ctxedit.core.messages import Message
 from ctxedit.core.seams import Projection
-from ctxedit.dialects import SESSION_FORMATS, wire
+from ctxedit.dialects import session_formats, wire
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.session import SessionFormat
 from ctxedit.dialects.wire import Json
@@ -27,7 +27,7 @@ _NOTHING_YET = "ctxedit: nothing has been said in this chat yet."
 
 class _Ask(msgspec.Struct):
     op: Literal["tools", "project", "call", "clear", "undo", "context", "editor"]
-    host: Literal["pi", "dsh"]
+    host: str
     session: str = ""
     forked_from: str = ""
     started_at: float = 0
@@ -93,8 +93,10 @@ class Bridge:
             ) from None
 
     def _branch(self, ask: _Ask) -> Branch:
+        form = _format_of(ask)
+
         def read(item: Json) -> Message:
-            return _format_of(ask).message(wire.dumps(item))
+            return form.message(wire.dumps(item))
 
         if ask.known > len(self._history):
             raise ValueError("it goes on from one that was never made")
@@ -141,7 +143,7 @@ class Bridge:
 
 
 def _format_of(ask: _Ask) -> SessionFormat:
-    return SESSION_FORMATS[f"{ask.host}-session"]
+    return session_formats()[f"{ask.host}-session"]
 
 
 def _changes(form: SessionFormat, projection: Projection) -> Iterator[tuple[str, list[Any]]]:

@@ -1,0 +1,3 @@
+from ctxedit.hosts.host import Host
+
+HOST = Host("chatbox", "Chatbox", client="chatbox-mcp-client")

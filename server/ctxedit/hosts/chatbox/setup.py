@@ -1,0 +1,36 @@
+"""Chatbox. It saves its settings whole while it runs, so the user imports ctxedit's.
+
+Sources: src/main/deeplinks.ts, src/renderer/components/settings/mcp/utils.ts and
+src/shared/utils/llm_utils.ts in chatboxai/chatbox.
+"""
+
+import json
+from pathlib import Path
+
+from ctxedit.hosts.chatbox import HOST
+from ctxedit.setup import pasted
+from ctxedit.setup.host import SERVER, HostSetup, mcp_server
+from ctxedit.setup.machine import Machine
+from ctxedit.setup.routes import Routes
+
+
+def _folder(machine: Machine) -> Path:
+    return machine.app_data() / "xyz.chatboxapp.app"
+
+
+def _steps(machine: Machine, routes: Routes) -> list[str]:
+    return [
+        "Copy this JSON. In Settings > MCP, choose Add Server > Import from JSON in clipboard,\n"
+        "and switch the server on.\n\n" + json.dumps({"mcpServers": {SERVER: mcp_server()}}),
+        pasted.addresses(routes, "the API Host in Settings > Model Provider")
+        + "\nClaude's API Host must end in /v1.",
+    ]
+
+
+SETUP = HostSetup(
+    HOST,
+    _folder,
+    pasted.no_files,
+    pasted.connect_as("chatbox", "Chatbox AI and Azure have no API Host that can lead here."),
+    steps=_steps,
+)

@@ -1,0 +1,17 @@
+from ctxedit.hosts.codex.quirks import QUIRKS
+from ctxedit.hosts.host import Host
+
+HOST = Host(
+    "codex",
+    "Codex",
+    program="codex",
+    aliases=("codex-cli",),
+    client="codex-mcp-client",
+    # It does so under `approval_policy = "never"`.
+    declines_unasked=True,
+    user_agent="codex",
+    shell_session="CODEX_THREAD_ID",
+    base_url_args=("-c", 'openai_base_url="{base_url}"'),
+    own_way="type /new",
+    quirks=QUIRKS,
+)

@@ -1,0 +1,28 @@
+"""DeepSeek Harness. Its plugin goes in the home folder, where every profile finds it.
+
+Sources: the READMEs of the packages @deepseek-ai/dsh, dsh-app-boot and dsh-client-modules.
+"""
+
+from pathlib import Path
+
+from ctxedit.hosts.dsh import HOST
+from ctxedit.setup.adapters import adapter_in
+from ctxedit.setup.host import SERVER, Change, HostSetup, Setting
+from ctxedit.setup.machine import Machine
+
+_PACKAGE = "ctxedit-dsh"
+
+
+def _folder(machine: Machine) -> Path:
+    return machine.folder("DSH_HOME", machine.home / ".dsh")
+
+
+def _adapter(machine: Machine) -> list[Change]:
+    folder = _folder(machine)
+    return [
+        *adapter_in(folder / "node_modules" / _PACKAGE, "dsh"),
+        Setting(folder / "cordis.patch.yml", (SERVER,), [{"id": SERVER, "name": _PACKAGE}]),
+    ]
+
+
+SETUP = HostSetup(HOST, _folder, _adapter, None, adapter=_adapter)

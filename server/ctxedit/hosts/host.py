@@ -1,0 +1,101 @@
+"""The words in which a host is described."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from ctxedit.core.messages import Kind
+
+
+class Side(Enum):
+    """A request that is not a turn of the chat."""
+
+    # Holds the chat's messages as messages, perhaps only some of them.
+    STRUCTURED = auto()
+    # May hold them as one text instead.
+    FLATTENED = auto()
+    # From a host that is not known: it has no tools, and its prompt is laid out as a transcript.
+    GUESSED = auto()
+    # A guardrail's look at an action. It must see the user's words as they were.
+    REVIEW = auto()
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """What a host puts in its requests besides the chat. Each table applies to every request."""
+
+    # Headers that name the chat, best first.
+    session_headers: tuple[str, ...] = ()
+    # The header that names a sub-agent within that chat.
+    agent_header: str = ""
+    # For a header, a pattern whose group is the session that this one was forked from.
+    fork_headers: Mapping[str, str] = field(default_factory=dict)
+    # Keys in a tool call's `_meta` that carry the model's id for the call.
+    call_id_keys: tuple[str, ...] = ()
+    # How text in a user message begins when it is not the user's own words.
+    openings: Mapping[str, Kind] = field(default_factory=dict)
+    # Whole texts of that sort, which a user's message could well begin with.
+    whole_texts: Mapping[str, Kind] = field(default_factory=dict)
+    # Tags that the host wraps such text in, even inside the string that holds the user's words.
+    tags: Mapping[str, Kind] = field(default_factory=dict)
+    # Tags that the host wraps the user's own words in, at the end of all that it adds.
+    prompt_tags: tuple[str, ...] = ()
+    # How the rules begin that the host puts before retrieved text and the user's words.
+    wrappings: tuple[str, ...] = ()
+    # How text begins inside a tag for reminders. A user could begin a message with the same words.
+    reminder_openings: Mapping[str, Kind] = field(default_factory=dict)
+    # Blocks from one that begins with the key to one that begins with the value are attachments.
+    attachment_runs: Mapping[str, str] = field(default_factory=dict)
+    # Tools after whose result the host may append standing instructions, and the marks around them.
+    # Only tools for the project's own files belong here: a web page could imitate the marks.
+    result_trailers: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # The tags around the summary before this one, in a flattened compaction request.
+    prior_summary_tags: tuple[str, ...] = ()
+    # A pattern whose group is the session that a flattened request is about, if not its own.
+    quoted_session: str = ""
+    # Side requests, by how a system text begins, how the last user message begins, or a header.
+    side_systems: Mapping[str, Side] = field(default_factory=dict)
+    side_prompts: Mapping[str, Side] = field(default_factory=dict)
+    side_headers: Mapping[tuple[str, str], Side] = field(default_factory=dict)
+    # Patterns for its list of skills, and with one group for the name, for how a loaded one begins.
+    skill_list: str = ""
+    loaded_skill: str = ""
+    # A pattern whose group is a command that the user ran, and how the output of one begins.
+    command: str = ""
+    command_outputs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Host:
+    """An app that sends chats to a model. Every process loads this, so it holds data alone."""
+
+    # What `ctxedit setup` takes.
+    name: str
+    title: str
+    # The command that starts it.
+    program: str = ""
+    aliases: tuple[str, ...] = ()
+    # Its name as an MCP client. Advice also goes by a longer name that holds these words.
+    client: str = ""
+    # The name of its MCP library, if it gives that in place of its own.
+    library: str = ""
+    # It may decline an MCP server's question without showing it to the user.
+    declines_unasked: bool = False
+    # How its User-Agent begins, in lower case.
+    user_agent: str = ""
+    # Variables in the shells that it starts: any that marks them, and one with the session id.
+    shell_marker: str = ""
+    shell_session: str = ""
+    # Arguments that give one run the `{base_url}`, if its own settings would win over a variable.
+    base_url_args: tuple[str, ...] = ()
+    # How its user clears a chat without ctxedit.
+    own_way: str = "start a new chat"
+    quirks: Quirks = field(default_factory=Quirks)
+
+    @property
+    def adapter_sessions(self) -> str:
+        """How the session names of its native adapter begin. Those chats have no User-Agent."""
+        return f"{self.name}:"
+
+    def sent(self, user_agent: str) -> bool:
+        return bool(self.user_agent) and user_agent.lower().startswith(self.user_agent)

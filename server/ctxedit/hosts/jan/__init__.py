@@ -1,0 +1,3 @@
+from ctxedit.hosts.host import Host
+
+HOST = Host("jan", "Jan", client="Jan", library="rmcp")

@@ -1,0 +1,3 @@
+from ctxedit.hosts.host import Host
+
+HOST = Host("librechat", "LibreChat", client="@librechat/api-client")
