@@ -30,6 +30,14 @@ def test_doctor_sees_an_adapter_that_is_out_of_date(world):
     assert "dsh: native" in world.ctxedit("doctor")
 
 
+def test_an_older_skill_does_not_count_against_the_adapter(world):
+    world.ctxedit("setup", "pi", "--native")
+    world.write(".pi/agent/skills/ctxedit/SKILL.md", "An older one.")
+    report = world.ctxedit("doctor")
+    assert "pi: native" in report
+    assert "SKILL.md is missing or out of date" in report
+
+
 def test_a_host_with_no_adapter_says_so(world):
     assert "Leave out --native" in world.ctxedit("setup", "codex", "--native", status=1)
 

@@ -6,7 +6,7 @@ from ctxedit import __version__, windows_home
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import autostart, daemon, ledger, state
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import HostSetup, Standing
+from ctxedit.setup.host import HostSetup, SkillFile, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.plan import Plan, plan_for
 from ctxedit.setup.routes import NotLive, Routes
@@ -100,7 +100,7 @@ def _examine(plan: Plan) -> Finding:
 
     if plan.previous is None and not (routed and plan.reached()):
         return short("`ctxedit setup` has not been run for it", broken=False)
-    if plan.native and missing:
+    if plan.native and not all(isinstance(change, SkillFile) for change in missing):
         return short(f"its adapter is missing or out of date ({places})", broken=True)
     if plan.needs_gateway and not routed:
         return short(f"its base URL or login changed after setup ({places})", broken=True)

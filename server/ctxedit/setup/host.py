@@ -37,6 +37,10 @@ class File:
     content: bytes
 
 
+class SkillFile(File):
+    """A file of the skill. ctxedit works the same with an older one, or with none."""
+
+
 Change = Setting | File
 
 
@@ -130,4 +134,4 @@ def copy_of(source: Path, target: Path) -> list[File]:
 
 
 def skill_in(skills: Path) -> list[File]:
-    return copy_of(skill_folder(), skills / "ctxedit")
+    return [SkillFile(f.path, f.content) for f in copy_of(skill_folder(), skills / "ctxedit")]
