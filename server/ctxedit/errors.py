@@ -3,9 +3,16 @@
 import logging
 import traceback
 
+from ctxedit.phrases import Phrase
+
 
 class CtxeditError(Exception):
     """A failure whose message names the cause and the next step. It is shown as it is."""
+
+    @property
+    def message(self) -> str:
+        """Unlike `str(error)`, this keeps a `Phrase` translatable."""
+        return next((given for given in self.args if isinstance(given, Phrase)), str(self))
 
 
 def unexpected(error: BaseException) -> CtxeditError:

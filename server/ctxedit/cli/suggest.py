@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options, printing
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service import suggestions
+from ctxedit.phrases import Phrase
 from ctxedit.service.editor import actions, savings
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.suggestions import Suggestion
@@ -21,7 +21,7 @@ async def command(script: Script, apply: bool, anyway: bool) -> None:
     found = await savings.suggested(script.editor, workspace)
     if not (apply or anyway):
         lines = [*map(_line, found.suggestions), found.verdict()]
-        script.print(found, "\n".join(lines) if found.suggestions else suggestions.NONE)
+        script.print(found, "\n".join(lines) if found.suggestions else Phrase("tidy.none"))
     elif found.pays or anyway or not found.suggestions:
         await script.change(actions.Tidy(), workspace)
     else:

@@ -14,6 +14,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from ctxedit.core.messages import Block, Kind
+from ctxedit.phrases import Phrase, PhraseData
 
 WHOLE = ""
 
@@ -125,8 +126,9 @@ class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The node that it hangs on, and the newest node at the time.
     anchor: int
     origin: int
-    # What it did, in a few words that quote nothing.
+    # What it did, in a few words that quote nothing: in English, and to translate.
     label: str
+    label_data: PhraseData | None = None
     made_at: float
     # The depths, as half-open ranges, of the messages that it took from the host's request.
     took: tuple[tuple[int, int], ...] = ()
@@ -146,6 +148,14 @@ class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def receipt(self) -> str:
         """The same for an edit and for a fork's copy of it."""
         return self.id.partition("/")[0]
+
+    @property
+    def phrase(self) -> str:
+        """The label for a UI. It is plain English if another version wrote it in other terms."""
+        try:
+            return Phrase.of(self.label_data) if self.label_data else self.label
+        except KeyError:
+            return self.label
 
     @property
     def is_undo(self) -> bool:

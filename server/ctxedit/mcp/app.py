@@ -13,6 +13,7 @@ from typing import Any
 import mcp_types as types
 import msgspec
 
+from ctxedit import phrases
 from ctxedit.service.results import Result
 
 URI = "ui://ctxedit/context.html"
@@ -40,15 +41,14 @@ def result_meta(result: Result, client: types.ClientCapabilities | None) -> dict
     """What the view draws. It goes in `_meta`, which costs the model nothing."""
     if result.picture is None or not (client and EXTENSION in (client.extensions or {})):
         return None
-    return {"ctxedit/picture": msgspec.to_builtins(result.picture)}
+    return {"ctxedit/picture": msgspec.to_builtins(result.picture, enc_hook=phrases.as_data)}
 
 
 @cache
 def _page() -> str:
     styles = "".join(_read(f"css/{name}.css") for name in _STYLES)
     script = _MODULE_SYNTAX.sub("", "".join(_read(f"js/{name}.js") for name in _SCRIPTS))
-    languages = (file.name for file in (_STATIC / "words").iterdir())
-    words = {name.removesuffix(".json"): json.loads(_read(f"words/{name}")) for name in languages}
+    words = {language: phrases.catalogue(language) for language in phrases.LANGUAGES}
     data = json.dumps(words, ensure_ascii=False).replace("<", "\\u003c")
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>ctxedit</title>'

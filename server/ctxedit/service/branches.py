@@ -14,19 +14,12 @@ from msgspec import Struct
 from ctxedit.core import edits, references
 from ctxedit.core.conversation import Node, is_on
 from ctxedit.core.edits import MAIN, ORIGINAL, Actor, Branches, Drop, Equip, Fork, Switch
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans import Plan
 from ctxedit.service.results import Reason, Refusal
 
 _NAME = re.compile(r"\w(?:[\w.-]{0,38}\w)?")
-_DEEDS = {
-    ("skill", "off"): "switched off the skill",
-    ("skill", "edited"): "edited the skill",
-    ("skill", "added"): "added the skill",
-    ("skill", "as written"): "reset the skill",
-    ("tool", "off"): "switched off the tool",
-    ("tool", "as written"): "reset the tool",
-}
 
 
 class Listed(Struct, frozen=True):
@@ -54,11 +47,7 @@ class Difference(Struct, frozen=True):
 
 def require_name(name: str, what: str) -> str:
     if not _NAME.fullmatch(name):
-        raise Refusal(
-            Reason.INVALID_ARGUMENTS,
-            f"A {what} needs a name of up to 40 letters and digits, with '.', '-' or '_' between"
-            " them. Choose another, such as new-plan.",
-        )
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.name", what=what))
     return name
 
 
@@ -74,7 +63,7 @@ def listing(chat: Chat) -> list[Listed]:
             known.names[key],
             key == known.active,
             key in (MAIN, ORIGINAL),
-            [edit.label for edit in view.outcome.edits],
+            [edit.phrase for edit in view.outcome.edits],
             _size(view),
         )
         for key, view in views.items()
@@ -88,7 +77,7 @@ def key_of(chat: Chat, name: str) -> str:
     if key is None:
         raise Refusal(
             Reason.UNKNOWN_REFERENCE,
-            f"This conversation has no such branch. It has {', '.join(known.names.values())}.",
+            Phrase("refusal.noBranch", names=", ".join(known.names.values())),
         )
     return key
 
@@ -109,47 +98,44 @@ def switched(chat: Chat, log: Sequence[edits.Edit], key: str) -> list[edits.Edit
 def create(chat: Chat, name: str, base: str = "", *, switch: bool = True) -> Plan:
     """A copy of a branch as it is now; by default, of the active one."""
     if chat.branches.named(require_name(name, "branch")) is not None:
-        raise Refusal(
-            Reason.INVALID_ARGUMENTS,
-            f"There is a branch {name} already. Switch to it, or choose another name.",
-        )
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.branchExists", name=name))
     source = key_of(chat, base)
     every = (change for edit in chat.conversation.edits.values() for change in edit.changes)
     taken = {change.key for change in every if isinstance(change, Fork)}
     key = next(key for number in count(1) if (key := f"{name}#{number}") not in taken)
-    label = f"created the branch {name} from {chat.branches.names[source]}"
+    id = "did.forkAndSwitch" if switch else "did.fork"
+    label = Phrase(id, name=name, base=chat.branches.names[source])
     if not switch:
         return Plan((Fork(key, name, source),), label)
     changes = Fork(key, name, source), Switch(key)
-    return _moving(chat, source, Plan(changes, f"{label} and switched to it"))
+    return _moving(chat, source, Plan(changes, label))
 
 
 def switch(chat: Chat, name: str) -> Plan:
     key = key_of(chat, require_name(name, "branch"))
-    label = f"switched to the branch {chat.branches.names[key]}"
+    label = Phrase("did.switch", name=chat.branches.names[key])
     if key == chat.branches.active:
-        return Plan((), label, ["It is the active one already."])
+        return Plan((), label, [Phrase("remark.alreadyActive")])
     return _moving(chat, key, Plan((Switch(key),), label))
 
 
 def delete(chat: Chat, name: str) -> Plan:
     key = key_of(chat, require_name(name, "branch"))
     if key in (MAIN, ORIGINAL):
-        raise Refusal(Reason.PROTECTED, f"{name} is always there. Only other branches can go.")
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.builtInBranch", name=name))
     if key == chat.branches.active:
-        raise Refusal(Reason.PROTECTED, f"{name} is the active branch. Switch to another first.")
-    return Plan((Drop(key),), f"deleted the branch {name}", ["Undo brings it back."])
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.activeBranch", name=name))
+    return Plan((Drop(key),), Phrase("did.drop", name=name), [Phrase("remark.undoable")])
 
 
 def equip(chat: Chat, change: Equip) -> Plan:
     now = chat.outcome.equipment.get((change.kind, change.name), Equip(change.kind, change.name))
-    deed = _DEEDS.get((change.kind, change.state))
-    if deed is None:
-        raise Refusal(Reason.PROTECTED, "A tool is the host's own. It can only be switched off.")
-    label = f"{deed} {change.name}"
+    if change.kind == "tool" and change.state in ("edited", "added"):
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.toolEdit"))
+    label = Phrase(f"did.{change.kind}.{change.state}", name=change.name)
     if now == change:
-        return Plan((), label, ["That was already so."])
-    return Plan((change,), label, ["The next request misses the prompt cache, once."])
+        return Plan((), label, [Phrase("remark.alreadySo")])
+    return Plan((change,), label, [Phrase("remark.missesCache")])
 
 
 def diff(chat: Chat, first: str, second: str) -> list[Difference]:
@@ -208,11 +194,11 @@ def _moving(chat: Chat, key: str, plan: Plan) -> Plan:
     target = seen_on(chat, key)
     changed = [old for old, _ in _differing(chat, target)]
     if sent := {spot.node.depth for spot in changed} & chat.shown:
-        plan.remarks.append(f"The model gets {references.describe(sent)} differently.")
+        plan.remarks.append(Phrase("remark.differs", refs=references.describe(sent)))
     if gone := {spot.node.depth for spot in changed} - chat.shown:
-        plan.remarks.append(f"The host itself no longer sends {references.describe(gone)}.")
+        plan.remarks.append(Phrase("remark.gone", refs=references.describe(gone)))
     if target.outcome.equipment != chat.outcome.equipment:
-        plan.remarks.append("Its skills or tools differ.")
+        plan.remarks.append(Phrase("remark.gearDiffers"))
     plan.saved_tokens = _size(chat) - _size(target)
     plan.differs_from = min(sent, default=None)
     return plan

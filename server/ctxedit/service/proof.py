@@ -17,6 +17,7 @@ from ctxedit.core.edits import ROUTE, Cut, Exclude, Outcome, Replace
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.passages import Source
 from ctxedit.core.second_pass import Road, SecondPass
+from ctxedit.phrases import Phrase
 from ctxedit.store import requests
 from ctxedit.store.database import Database
 from ctxedit.store.requests import Check, Finding, Sent
@@ -30,15 +31,6 @@ _ROADS = {
     Kind.ANSWER: Road.ANSWER,
     Kind.REASONING: Road.ANSWER,
     Kind.CALL: Road.ANSWER,
-}
-_NAMES: dict[str, str] = {
-    Road.USER: "the user's own words",
-    Road.ATTACHMENT: "an attached or retrieved file",
-    Road.TOOL_RESULT: "a tool's result, such as a file read again",
-    Road.ANSWER: "the model's own words",
-    Road.SYSTEM: "the system prompt",
-    Road.HOST: "a message that the app added or changed",
-    Road.UNKNOWN_FIELD: "an unknown field",
 }
 
 
@@ -113,25 +105,22 @@ async def of_chat(database: Database, conversation: str, outcome: Outcome) -> Pr
 
 
 def describe(proof: Proof) -> str:
-    """Quotes nothing, since it may stay in the chat."""
+    return " ".join(sentences(proof))
+
+
+def sentences(proof: Proof) -> list[Phrase]:
+    """The headline, then the details. They quote nothing, since they may stay in the chat."""
     if proof.came_back:
-        return " ".join(["Removed text was in the last request.", *map(_advice, proof.came_back)])
-    if not proof.clean:
-        return "No request has been sent since the last change."
-    requests = "request" if proof.clean == 1 else f"{proof.clean} requests"
-    roads = " and ".join(_NAMES[road] for road in proof.taken_out)
-    taken = f" The app had put some into {roads}, and ctxedit took it out." if roads else ""
-    return f"The last {requests} held none of the removed text.{taken}"
+        headline = Phrase("proof.back")
+    else:
+        headline = Phrase("proof.clean" if proof.clean else "proof.waiting", n=proof.clean)
+    taken = (Phrase("proof.taken", road=Phrase(f"road.{road}")) for road in proof.taken_out)
+    return [headline, *map(_advice, proof.came_back), *taken]
 
 
-def _advice(finding: Finding) -> str:
-    if not finding.ref:
-        return f"It is in {_NAMES[finding.road]}: change that in the app."
-    again = ", and detach the file" if finding.road == Road.ATTACHMENT else ""
-    return (
-        f"It is in {finding.ref} ({_NAMES[finding.road]}): to remove it, exclude or edit"
-        f" {finding.ref}{again}."
-    )
+def _advice(found: Finding) -> Phrase:
+    how = "inApp" if not found.ref else "detach" if found.road == Road.ATTACHMENT else "remove"
+    return Phrase(f"proof.{how}", ref=found.ref, road=Phrase(f"road.{found.road}"))
 
 
 def _check_of(sent: Sent) -> Check:

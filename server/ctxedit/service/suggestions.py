@@ -15,6 +15,7 @@ from ctxedit.core import notes, tokens
 from ctxedit.core.edits import Change, Exclude, Replace
 from ctxedit.core.messages import Kind
 from ctxedit.hosts import catalog
+from ctxedit.phrases import Phrase
 from ctxedit.router import cache, clutter
 from ctxedit.router.cache import Cache
 from ctxedit.router.clutter import Cause, Run
@@ -24,7 +25,6 @@ from ctxedit.service.plans import Plan
 
 # As the start of an `exclude_range`: all that is suggested.
 ALL = "suggested"
-NONE = "Nothing is clearly safe to drop."
 
 REASONS = {
     Cause.SUPERSEDED: "the file is read again later",
@@ -87,7 +87,11 @@ def plan(chat: Chat, refs: Collection[str] = (), summary: str = "") -> Plan:
     """One edit for all the suggestions, or for some. `summary` follows the last note."""
     items = [item for item in _items(chat) if not refs or item.suggestion.ref in refs]
     if not items:
-        return Plan((), "tidied nothing", ["There is no such suggestion." if refs else NONE])
+        return Plan(
+            (),
+            Phrase("did.tidyNothing"),
+            [Phrase("remark.noSuggestion") if refs else Phrase("tidy.none")],
+        )
     failed = [s for i in items if i.suggestion.cause is Cause.RETRIED for s in (i.call, i.result)]
     noted = {i.result: _note(i.suggestion.cause) for i in items if i.result not in failed}
     summary, added = summary.strip(), tokens.estimate(summary.strip())
@@ -98,7 +102,7 @@ def plan(chat: Chat, refs: Collection[str] = (), summary: str = "") -> Plan:
     if failed:
         changes.append(Exclude(plans.targets_of(failed), summary))
     saved = sum(item.suggestion.saved_tokens for item in items) - added
-    return Plan(tuple(changes), f"tidied {len(items)} tool output(s)", [], [*noted, *failed], saved)
+    return Plan(tuple(changes), Phrase("did.tidy", n=len(items)), [], [*noted, *failed], saved)
 
 
 def for_model(found: Review) -> str:

@@ -11,6 +11,7 @@ from ctxedit.core import tokens
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects.settings import Definition
 from ctxedit.hosts import catalog
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat
 
 CELLS = 100
@@ -32,18 +33,6 @@ class Category(StrEnum):
     FREE = "free"
 
 
-LABELS = {
-    Category.SYSTEM: "System prompt",
-    Category.INSTRUCTIONS: "Standing instructions",
-    Category.SKILLS: "Skills",
-    Category.TOOLS: "Tools",
-    Category.USER: "User",
-    Category.ANSWERS: "Answers",
-    Category.REASONING: "Reasoning",
-    Category.RESULTS: "Tool results",
-    Category.RESERVED: "Reserved for output",
-    Category.FREE: "Free",
-}
 _BY_KIND = {
     Kind.STANDING: Category.INSTRUCTIONS,
     Kind.REMINDER: Category.INSTRUCTIONS,
@@ -123,7 +112,7 @@ def measure(
         sizes[Category.FREE] = room - sizes[Category.RESERVED]
     full, cells = window or used or 1, _cells(sizes)
     shares = [
-        Share(category, LABELS[category], size, round(100 * size / full, 1), cells[category])
+        Share(category, _label(category), size, round(100 * size / full, 1), cells[category])
         for category, size in sizes.items()
     ]
     percent = round(100 * used / window, 1) if window else None
@@ -133,6 +122,10 @@ def measure(
 
 def of_messages(chat: Chat) -> Usage:
     return measure(tally(chat.projection().messages))
+
+
+def _label(category: Category) -> str:
+    return str(Phrase(f"category.{category}"))
 
 
 def _category(role: Role, block: Block) -> Category:

@@ -11,7 +11,7 @@ branches   the branches, and their skills and tools
 change     preview, then apply; `forms` has the fields of each kind, `document` uses $EDITOR
 choices    the lists to choose from: conversations, matches elsewhere, exports
 blocks     how a block looks; `text` and `diff` serve it
-words      English and Chinese; `theme` has the colours, `guide` the page of keys
+words      the reader's language; `theme` has the colours, `guide` the page of keys
 
 `pager`, `dialog`, `bars` and `textbox` are the widgets that those are made of.
 """

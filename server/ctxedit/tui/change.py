@@ -115,7 +115,7 @@ class Change(Dialog[Preview]):
         try:
             page = _page(self.say, self.workspace, self.workspace.preview(self.asked()))
         except CtxeditError as error:
-            page = Page.of(text.plain(self.say.sentence(str(error)), "warning"))
+            page = Page.of(text.plain(self.say.sentence(error.message), "warning"))
         self._preview.show(page)
         self._switches.refresh()
 
@@ -124,7 +124,7 @@ class Change(Dialog[Preview]):
         self._refusal.display = bool(message)
 
     async def _refused(self, error: CtxeditError) -> None:
-        message = self.say.sentence(str(error))
+        message = self.say.sentence(error.message)
         if isinstance(error, Refusal) and error.reason is Reason.STALE:
             self.workspace = await self.editor.open(self.workspace.id)
             self.look_ahead()
@@ -149,7 +149,7 @@ def _page(say: Words, workspace: Workspace, preview: Preview) -> Page:
     warnings = [
         text.plain(
             "! "
-            + say("change.cites" if w.term else "change.rests", ref=w.ref, on=w.on, term=w.term),
+            + say("impact.cites" if w.term else "impact.rests", ref=w.ref, on=w.on, term=w.term),
             "warning",
         )
         for w in preview.warnings
@@ -165,5 +165,5 @@ def _page(say: Words, workspace: Workspace, preview: Preview) -> Page:
 
     listed = Page(len(preview.refs), lambda index: touched(index).whole())
     removes = len(changed) < len(preview.refs) and preview.saved_tokens > 0
-    caveat = [Text(), Text(say("change.caveat"), "muted")] if removes else []
+    caveat = [Text(), Text(say("limits.permissions"), "muted")] if removes else []
     return Page.of(figures, *remarks, *warnings, Text(), listed, *caveat)

@@ -30,13 +30,13 @@ async def conversation(desk: Desk) -> None:
         for listed in found
     ]
     at = ids.index(desk.workspace.id) if desk.workspace.id in ids else 0
-    _offer(desk, desk.say("list.heading"), options, lambda index: desk.view.visit(ids[index]), at)
+    _offer(desk, desk.say("conversations"), options, lambda index: desk.view.visit(ids[index]), at)
 
 
 async def match_elsewhere(desk: Desk, query: str, kinds: Sequence[finding.Filter]) -> None:
     found, terms = await desk.editor.search_all(query, kinds), finding.terms_of(query)
     if not found:
-        desk.tell(desk.say("search.none"), "warning")
+        desk.tell(desk.say("short.search.none"), "warning")
         return
     hits = [(listed, match) for listed, matches in found for match in matches[:_MATCHES_EACH]]
     options = [

@@ -42,7 +42,7 @@ class Desk:
         try:
             yield
         except CtxeditError as error:
-            self.tell(self.say.sentence(str(error)), "error")
+            self.tell(self.say.sentence(error.message), "error")
 
     async def follow(self) -> None:
         """Take in what other programs have written."""

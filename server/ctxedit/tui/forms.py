@@ -104,7 +104,7 @@ class Replace(Change):
         scope = ", ".join(refs) or desk.say(f"filter.{only or 'all'}")
         super().__init__(desk, desk.say("form.replace", scope=scope))
         self._refs, self._kinds, self._case = refs, (only,) if only else (), True
-        self._find, self._new = field(desk.say("form.find")), field(desk.say("form.with"))
+        self._find, self._new = field(desk.say("replace.find")), field(desk.say("replace.with"))
 
     def asked(self) -> Action:
         find, new = self._find.value, self._new.value
@@ -131,7 +131,7 @@ class Replace(Change):
 
 class Clear(Change):
     def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, desk.say("form.clear"))
+        super().__init__(desk, desk.say("clear.title"))
         self._keep = field(desk.say("form.keep"), "0")
         self._keep.restrict = r"[0-9]{0,6}"
 

@@ -52,4 +52,4 @@ def page(say: Words) -> Page:
         for key, word in keys.items():
             table.add_row(Text(key, "key"), Text(say(f"help.{word}")))
         pieces.append(Page.of(section(say(f"help.group.{group}")), table))
-    return Page.of(Text(say("change.caveat"), "muted"), *pieces)
+    return Page.of(Text(say("limits.permissions"), "muted"), *pieces)

@@ -30,12 +30,15 @@ class History(OptionList):
         table = Table.grid(expand=True, padding=(0, 1))
         for width in (12, 14, None, 14, 10):
             table.add_column(width=width, ratio=None if width else 1)
-        figure = say("usage.saved" if saved > 0 else "usage.added", count=text.about(abs(saved)))
+        figure = say("usage.saved" if saved > 0 else "usage.added", tokens=text.about(abs(saved)))
         table.add_row(
             Text(text.moment(entry.made_at), "muted"),
-            Text(f"{say(f'actor.{entry.actor}')} · {say(f'place.{entry.place}')}", "muted"),
+            Text(
+                f"{say(f'short.actor.{entry.actor}')} · {say(f'short.place.{entry.place}')}",
+                "muted",
+            ),
             text.plain(say.sentence(entry.label), "struck" if entry.state == "undone" else ""),
             Text(figure if saved else "", "good" if saved > 0 else "muted", justify="right"),
-            Text(say(f"state.{entry.state}"), _STYLES.get(entry.state, "muted")),
+            Text(say(f"short.state.{entry.state}"), _STYLES.get(entry.state, "muted")),
         )
         return table

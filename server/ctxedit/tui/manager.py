@@ -279,7 +279,7 @@ class Manager(Screen[None]):
             is_open = name == self.section
             tab = Text.assemble(
                 (f" {number} ", "key" if is_open else "faint"),
-                (f"{self.say(f'section.{name}')} ", "heading" if is_open else "muted"),
+                (f"{self.say(f'tab.{name}')} ", "heading" if is_open else "muted"),
             )
             tab.stylize("cursor" if is_open else "")
             tabs += clickable(tab, f"section('{name}')")

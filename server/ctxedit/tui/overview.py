@@ -7,9 +7,8 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ctxedit.core.second_pass import Road
 from ctxedit.service.editor.inspection import Inspection, Row
-from ctxedit.service.proof import Proof
+from ctxedit.service.proof import Proof, sentences
 from ctxedit.service.usage import Category, Usage
 from ctxedit.tui import text
 from ctxedit.tui.pager import Page
@@ -27,14 +26,19 @@ def gauge(say: Words, inspection: Inspection, width: int) -> Text:
     usage = inspection.usage
     used = text.about(usage.used) if usage.estimated else text.short(usage.used)
     if usage.window is None or usage.percent is None:
-        circle, figures = "◌", say("usage.unknown", used=used)
+        circle, figures = "◌", say("short.usage.unknown", used=used)
     else:
         circle = _CIRCLES[min(4, round(usage.percent / 25))]
-        figures = say("usage.of", used=used, window=text.short(usage.window), percent=usage.percent)
+        figures = say(
+            "short.usage.of",
+            used=used,
+            window=text.short(usage.window),
+            percent=round(usage.percent),
+        )
     style = "error" if (usage.percent or 0) >= _NEARLY_FULL else "key"
     right = Text(f"  {figures}")
     if inspection.saved_tokens:
-        right.append(f"  {say('usage.saved', count=text.about(inspection.saved_tokens))}", "good")
+        right.append(f"  {say('usage.saved', tokens=text.about(inspection.saved_tokens))}", "good")
     return Text.assemble((f"{circle} ", style), _bar(usage, width - right.cell_len - 2), right)
 
 
@@ -45,7 +49,7 @@ def page(say: Words, inspection: Inspection) -> Page:
         _legend(say, inspection.usage),
         Text(),
         *_facts(say, inspection),
-        text.section(say("requests.heading")),
+        text.section(say("section.requests")),
         _columns(*(Text(say(f"requests.{name}"), "muted") for name in ("time", *_REQUEST_COLUMNS))),
         Page(len(rows), lambda index: _request(say, rows[index])),
     )
@@ -90,21 +94,17 @@ def _facts(say: Words, inspection: Inspection) -> Iterator[RenderableType]:
     reported = [say("usage.reported", count=f"{usage.reported:,}")] if usage.reported else []
     yield Text(" ".join([*reported, say("usage.estimates")]), "muted")
     if usage.window is None:
-        yield text.plain(say("usage.configure", model=inspection.model or "MODEL"), "warning")
+        yield text.plain(say("short.usage.configure", model=inspection.model or "MODEL"), "warning")
 
 
-def _proof(say: Words, proof: Proof) -> Iterator[Text]:
-    if proof.came_back:
-        yield Text(f"! {say('proof.back')}", "error")
-    elif proof.clean:
-        yield Text(f"✓ {say('proof.clean', n=proof.clean)}", "good")
-    else:
-        yield Text(say("proof.waiting"), "muted")
-    for found in proof.came_back:
-        how = "inApp" if not found.ref else "detach" if found.road == Road.ATTACHMENT else "remove"
-        yield Text(say(f"proof.{how}", ref=found.ref, road=say(f"road.{found.road}")))
-    for road in proof.taken_out:
-        yield Text(say("proof.taken", road=say(f"road.{road}")), "muted")
+def _proof(say: Words, proof: Proof) -> list[Text]:
+    mark, style = ("! ", "error") if proof.came_back else ("✓ ", "good")
+    headline, *details = map(say.sentence, sentences(proof))
+    is_waiting = not (proof.came_back or proof.clean)
+    return [
+        Text(headline, "muted") if is_waiting else Text(mark + headline, style),
+        *map(Text, details),
+    ]
 
 
 def _checked(say: Words, row: Row) -> Text:
@@ -115,7 +115,7 @@ def _checked(say: Words, row: Row) -> Text:
 
 def _request(say: Words, row: Row) -> Text:
     if row.status is None:
-        state = Text(say("requests.streaming"), "warning")
+        state = Text(say("short.requests.streaming"), "warning")
     elif HTTPStatus.OK <= row.status < HTTPStatus.BAD_REQUEST:
         state = Text(str(row.status), "muted")
     else:

@@ -18,9 +18,9 @@ _JSON = JSONHighlighter()
 def system(say: Words, inspection: Inspection) -> Page:
     return Page.of(
         Text(say("system.note" if inspection.has_request else "request.none"), "muted"),
-        _parts(say, "system.permissions", inspection.permissions),
-        _parts(say, "system.prompt", inspection.system),
-        _parts(say, "system.resources", inspection.resources),
+        _parts(say, "permissions", inspection.permissions),
+        _parts(say, "system", inspection.system),
+        _parts(say, "resources", inspection.resources),
     )
 
 
@@ -80,4 +80,4 @@ def _items(say: Words, group: str, items: Sequence[Item]) -> Page:
 
 
 def _none(say: Words) -> Page:
-    return Page.of(Text(say("none"), "muted"))
+    return Page.of(Text(say("nothing"), "muted"))

@@ -85,7 +85,9 @@ class Search(Horizontal):
         if self.everywhere:
             count = Text(self.say("search.everywhere"), "key")
         elif total:
-            count = Text(self.say("search.count", at=index + 1 if is_on_one else "–", of=total))
+            count = Text(
+                self.say("short.search.count", at=index + 1 if is_on_one else "–", of=total)
+            )
         else:
-            count = Text(self.say("search.none") if self.outline.terms else "", "warning")
+            count = Text(self.say("short.search.none") if self.outline.terms else "", "warning")
         return Text.assemble(" " * (width - count.cell_len), count)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from aiohttp import web
 
+from ctxedit import phrases
+
 _FOLDER = Path(__file__).with_name("static")
 # Not `mimetypes`: on Windows it follows the registry, which may call a script plain text.
 _TYPES = {
@@ -19,6 +21,7 @@ def routes() -> list[web.RouteDef]:
     """One route for each file, so that no path from a request ever reaches the disk."""
     files = [path for path in _FOLDER.rglob("*") if path.suffix in _TYPES]
     named = {f"/{path.relative_to(_FOLDER).as_posix()}": path for path in files}
+    named |= {f"/words/{path.name}": path for path in Path(str(phrases.FOLDER)).glob("*.json")}
     return [_route(name, path) for name, path in (named | {"/": named["/index.html"]}).items()]
 
 

@@ -1,4 +1,7 @@
-"""JSON in and out. A refusal is `{"reason": ..., "message": ...}`."""
+"""JSON in and out. A refusal is `{"reason": ..., "message": ...}`.
+
+A `Phrase` goes out as English, or as its id and parameters to a caller that asks for that.
+"""
 
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
@@ -8,6 +11,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from ctxedit import phrases
 from ctxedit.errors import CtxeditError
 from ctxedit.service.results import Reason, Refusal
 
@@ -21,21 +25,22 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
     except msgspec.DecodeError as error:
         status, reason, message = HTTPStatus.BAD_REQUEST, Reason.INVALID_ARGUMENTS, f"{error}."
     except Refusal as refusal:
-        status, reason, message = HTTPStatus.CONFLICT, refusal.reason, str(refusal)
+        status, reason, message = HTTPStatus.CONFLICT, refusal.reason, refusal.message
     except CtxeditError as error:
-        status, reason, message = HTTPStatus.SERVICE_UNAVAILABLE, Reason.UNAVAILABLE, str(error)
-    return _json({"reason": reason, "message": message}, status)
+        status, reason, message = HTTPStatus.SERVICE_UNAVAILABLE, Reason.UNAVAILABLE, error.message
+    return _json(request, {"reason": reason, "message": message}, status)
 
 
 def answering(answer: Callable[[web.Request], Awaitable[object]]) -> Handler:
     async def handler(request: web.Request) -> web.Response:
-        return _json(await answer(request))
+        return _json(request, await answer(request))
 
     return handler
 
 
-def _json(value: object, status: int = HTTPStatus.OK) -> web.Response:
-    body = msgspec.json.encode(value)
+def _json(request: web.Request, value: object, status: int = HTTPStatus.OK) -> web.Response:
+    wants_data = request.headers.get("Ctxedit-Phrases") == "data"
+    body = msgspec.json.encode(value, enc_hook=phrases.as_data if wants_data else str)
     return web.Response(body=body, status=status, content_type="application/json")
 
 

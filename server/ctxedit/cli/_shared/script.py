@@ -49,7 +49,7 @@ class Script:
 
     def print(self, value: object, text: str) -> None:
         if self.json:
-            say_json(msgspec.json.format(msgspec.json.encode(value)).decode())
+            say_json(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)).decode())
         else:
             say(text)
 

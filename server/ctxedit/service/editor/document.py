@@ -6,6 +6,7 @@ marker, or like this escape of one, gets a backslash in front.
 
 import re
 
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans import EDITABLE
 from ctxedit.service.results import Reason, Refusal
@@ -30,25 +31,24 @@ def changes(chat: Chat, document: str) -> list[tuple[Spot, str]]:
     *lines, last = unix(document.removeprefix("\ufeff")).rstrip().split("\n")
     end = _END.fullmatch(last)
     if end is None or end[1] != chat.conversation.id:
-        raise _damaged(
-            len(lines) + 1, f"it should be `{_FENCE}end of {chat.conversation.id} at ...`"
-        )
+        wanted = f"`{_FENCE}end of {chat.conversation.id} at ...`"
+        raise _damaged(len(lines) + 1, Phrase("document.wrongEnd", line=wanted))
     expected = (spot for spot in _listed(chat) if spot.node.depth < int(end[2]))
     sections: list[tuple[Spot, list[str]]] = []
     for number, line in enumerate(lines, 1):
         if line.lstrip(" \t").startswith("@@@"):
             spot = next(expected, None)
             if spot is None:
-                raise _damaged(number, "there is one marker too many")
+                raise _damaged(number, Phrase("document.extraMarker"))
             if line.rstrip() != _marker(spot):
-                raise _damaged(number, f"the marker `{_marker(spot)}` is missing at or before it")
+                raise _damaged(number, Phrase("document.missingHere", marker=_marker(spot)))
             sections.append((spot, []))
         elif sections:
             sections[-1][1].append(line)
         elif line.strip() and not line.startswith("#"):
-            raise _damaged(number, "there is text before the first marker")
+            raise _damaged(number, Phrase("document.strayText"))
     if spot := next(expected, None):
-        raise _damaged(len(lines) + 1, f"the marker `{_marker(spot)}` is missing before it")
+        raise _damaged(len(lines) + 1, Phrase("document.missingBefore", marker=_marker(spot)))
     texts = [(spot, _ESCAPE.sub("", "\n".join(body)).strip("\n")) for spot, body in sections]
     return [(spot, text) for spot, text in texts if _trimmed(text) != _trimmed(spot.text)]
 
@@ -81,5 +81,5 @@ def _trimmed(text: str) -> list[str]:
 
 
 def _damaged(line: int, cause: str) -> Refusal:
-    message = f"Line {line} of the document: {cause}. Put it right and save again."
+    message = Phrase("refusal.document", line=str(line), cause=cause)
     return Refusal(Reason.INVALID_ARGUMENTS, message)

@@ -50,7 +50,7 @@ def export(workspace: Workspace, inspection: Inspection, format: Format, resolve
         "blocks": blocks,
         "history": workspace.history(),
     }
-    return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
+    return msgspec.json.format(msgspec.json.encode(document, enc_hook=str)).decode() + "\n"
 
 
 def file_name(workspace: Workspace, format: Format, resolved: bool) -> str:

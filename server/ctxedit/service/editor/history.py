@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ctxedit.core import edits
 from ctxedit.core.edits import Actor, Edit
+from ctxedit.phrases import Phrase
 from ctxedit.service import plans
 from ctxedit.service.chat import Chat
 from ctxedit.service.plans import Plan
@@ -43,7 +44,7 @@ def entries(chat: Chat, log: Sequence[Edit]) -> list[Entry]:
         return "next request only" if edit.once else "in force"
 
     return [
-        Entry(e.id, e.label, e.actor, _place(e), e.made_at, e.saved_tokens, state(e))
+        Entry(e.id, e.phrase, e.actor, _place(e), e.made_at, e.saved_tokens, state(e))
         for e in reversed(log)
     ]
 
@@ -63,7 +64,7 @@ def redoable(log: Sequence[Edit]) -> Edit | None:
 def undo(chat: Chat, id: str) -> Plan:
     standing = [edit for edit in edits.still_standing(log_of(chat)) if id in ("", edit.id)]
     if not standing:
-        cause = "There is no such change in force to undo." if id else "There is nothing to undo."
+        cause = Phrase("refusal.noSuchChange") if id else Phrase("refusal.noUndo")
         raise Refusal(Reason.NOTHING_TO_UNDO, cause)
     return plans.undo(chat, standing[-1])
 
@@ -71,8 +72,9 @@ def undo(chat: Chat, id: str) -> Plan:
 def redo(chat: Chat) -> Plan:
     last = redoable(log_of(chat))
     if last is None:
-        raise Refusal(Reason.NOTHING_TO_UNDO, "There is nothing to redo.")
-    label = last.label.replace("undid", "redid", 1)
+        raise Refusal(Reason.NOTHING_TO_UNDO, Phrase("refusal.noRedo"))
+    [undone] = (change.edit for change in last.changes if isinstance(change, edits.Undo))
+    label = Phrase("did.redo", change=chat.conversation.edits[undone].phrase)
     return Plan((edits.Undo(last.id),), label, [], [], -last.saved_tokens)
 
 

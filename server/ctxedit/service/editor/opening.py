@@ -18,6 +18,7 @@ from ctxedit.config import ConfigFile, config_path
 from ctxedit.core.edits import Actor
 from ctxedit.core.markers import Receipt
 from ctxedit.hosts import shells
+from ctxedit.phrases import Phrase
 from ctxedit.service import finding
 from ctxedit.service.editor import actions, planning, previews
 from ctxedit.service.editor.actions import Action
@@ -102,9 +103,8 @@ class Editor:
     async def _listed(self, name: str) -> Listed:
         found = await conversations.listing(self.database, 2, name)
         if not found:
-            cause = f"There is no conversation {name!r}" if name else "There is no conversation yet"
-            step = "`ctxedit list` shows them" if name else "chat in a live app (`ctxedit doctor`)"
-            raise Refusal(Reason.UNKNOWN_REFERENCE, f"{cause}: {step}.")
+            id = "refusal.noConversation" if name else "refusal.noConversations"
+            raise Refusal(Reason.UNKNOWN_REFERENCE, Phrase(id, name=repr(name)))
         if name and len(found) > 1 and all(listed.id.startswith(name) for listed in found):
             message = f"Several conversations begin with {name!r}. Give more of the id."
             raise Refusal(Reason.AMBIGUOUS_REFERENCE, message)

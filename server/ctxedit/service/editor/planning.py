@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ctxedit.core import edits
 from ctxedit.core.conversation import Node, turn_start
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service import branches, finding, plans, suggestions
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.editor import actions, document, history
@@ -36,7 +37,7 @@ def plan(chat: Chat, action: Action, *, busy: bool) -> Plan:
             return suggestions.plan(chat, refs)
         case actions.Route(on):
             return Plan(
-                (edits.Routing(on),), "switched the router on" if on else "switched the router off"
+                (edits.Routing(on),), Phrase("did.routerOn") if on else Phrase("did.routerOff")
             )
         case actions.Undo(edit):
             return history.undo(chat, edit)
@@ -68,30 +69,24 @@ def _exclude(chat: Chat, action: actions.Exclude, busy: bool) -> Plan:
     spots = plans.with_partners(chat, asked, mending=not busy)
     loose = [s for s in spots if action.standing or s.block.kind is not Kind.STANDING]
     if not loose:
-        raise Refusal(
-            Reason.PROTECTED,
-            "Those are project instructions. Switching them off takes an explicit choice.",
-        )
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.standing"))
     _require_prompt_stays(chat, loose, busy)
     made = plans.removal(chat, loose, action.summary)
     made.remarks += plans.widening(asked, spots)
     if len(loose) < len(spots):
-        made.remarks.append("Project instructions among them stay.")
+        made.remarks.append(Phrase("remark.standingStay"))
     return made
 
 
 def _require_prompt_stays(chat: Chat, going: Sequence[Spot], busy: bool) -> None:
     own = {s for s in chat.spots(chat.prompt) if s.is_users} if chat.prompt else set()
     if busy and own and own <= set(going):
-        raise Refusal(
-            Reason.PROTECTED,
-            "The model is still answering that message. Try again when the turn has ended.",
-        )
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.answering"))
 
 
 def _replace(chat: Chat, action: actions.Replace) -> Plan:
     if not action.find:
-        raise Refusal(Reason.INVALID_ARGUMENTS, "There is nothing to find. Type some text.")
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.nothingToFind"))
     pattern = re.compile(re.escape(action.find), 0 if action.match_case else re.IGNORECASE)
     kinds = finding.kinds_of(action.kinds)
     scope = spots_of(chat, action.refs) if action.refs else chat.sent()
@@ -102,12 +97,10 @@ def _replace(chat: Chat, action: actions.Replace) -> Plan:
         if not read_only(spot)
     ]
     if not parts:
-        raise Refusal(
-            Reason.NO_MATCH, "No text that can be changed holds that. Check the spelling."
-        )
+        raise Refusal(Reason.NO_MATCH, Phrase("refusal.noMatch"))
     made = _joined(parts)
     if skipped := [spot.ref for spot in found if read_only(spot)]:
-        made.remarks.append(f"It also stands in read-only blocks: {', '.join(skipped[:20])}.")
+        made.remarks.append(Phrase("remark.alsoReadOnly", refs=", ".join(skipped[:20])))
     return made
 
 
@@ -126,17 +119,17 @@ def _joined(parts: Sequence[Plan]) -> Plan:
     spots = [spot for part in parts for spot in part.spots]
     changes = tuple(change for part in parts for change in part.changes)
     if not changes:
-        return Plan((), "edited nothing", ["No text differs."])
+        return Plan((), Phrase("did.editNothing"), [Phrase("remark.noDifference")])
     saved = sum(part.saved_tokens for part in parts)
-    return Plan(changes, f"edited {plans.describe(spots)}", [], spots, saved)
+    return Plan(changes, Phrase("did.edit", refs=plans.describe(spots)), [], spots, saved)
 
 
 def _clear(chat: Chat, keep_turns: int, busy: bool) -> Plan:
     if keep_turns < 0:
-        raise Refusal(Reason.INVALID_ARGUMENTS, "The number of turns to keep cannot be negative.")
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.negative"))
     prompts = [node for node in chat.path if node.message.is_prompt]
     if keep_turns >= len(prompts) > 0:
-        return Plan((), "cleared nothing", [f"The conversation has only {len(prompts)} turn(s)."])
+        return Plan((), Phrase("did.clearNothing"), [Phrase("remark.fewTurns", n=len(prompts))])
     depth = turn_start(prompts[-keep_turns]) if keep_turns and prompts else len(chat.path)
     made = plans.cut(chat, depth, mending=True)
     spots = [*(spot for node in made.whole for spot in chat.spots(node)), *made.spots]
@@ -144,5 +137,5 @@ def _clear(chat: Chat, keep_turns: int, busy: bool) -> Plan:
     if busy and made.changes:
         made.queued = True
         made.changes = made.changes if keep_turns else (edits.Cut(edits.NEXT_TURN),)
-        made.remarks.append("A turn is in progress, so this is queued until it ends.")
+        made.remarks.append(Phrase("remark.queued"))
     return made

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ctxedit.core import references
 from ctxedit.core.conversation import turn_start
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.router.cache import Cache, Verdict
 from ctxedit.router.choice import Why
 from ctxedit.service import finding, routing, suggestions
@@ -17,26 +18,6 @@ from ctxedit.service.routing import Router
 from ctxedit.service.suggestions import Review
 from ctxedit.store import requests
 
-REASONS = {
-    Why.PROTECTED: "holds a summary, a skill or loaded tools",
-    Why.CLAIMED: "pinned, restored or edited",
-    Why.FIRST: "the first turn",
-    Why.RECENT: "recent",
-    Why.MATCHES: "matches the prompt",
-    Why.RELATED: "close to a match, or there was room",
-    Why.UNSURE: "the router is unsure",
-    Why.CACHED: "as before, to keep the prompt cache",
-    Why.NO_ROOM: "matches, but less than what fills the budget",
-    Why.UNRELATED: "does not match the prompt",
-}
-VERDICTS = {
-    Verdict.FREE: "With no prompt cache to keep, choosing anew costs nothing.",
-    Verdict.CHEAPER: "Choosing anew costs less than keeping the prompt cache.",
-    Verdict.NEEDED: "The prompt needs a turn that was left out, and earlier savings pay for it.",
-    Verdict.HELD: "Keeping the prompt cache costs less than choosing anew.",
-    Verdict.UNSURE: "The router cannot tell what this prompt needs, so it sends everything.",
-    Verdict.SPENT: "The prompt needs a turn that was left out, so everything is sent.",
-}
 _OPENING = 120
 
 
@@ -91,13 +72,14 @@ async def routed(
         spots = (spot for node in chat.path[slice(*turn.span)] for spot in chat.spots(node))
         said = next((s.text for s in spots if s.block.kind is Kind.USER and not s.removed), "")
         refs, opening = references.describe(range(*turn.span)), finding.excerpt(said, 0, _OPENING)
-        turns.append(RoutedTurn(refs, opening, turn.tokens, sent, why, REASONS[why], words))
+        reason = Phrase(f"why.{why}").lower()
+        turns.append(RoutedTurn(refs, opening, turn.tokens, sent, why, reason, words))
     return Routed(
         on=routing.is_on(chat.log, config),
         live=workspace.effect is Effect.LIVE,
         budget=config.router_budget,
         verdict=decision.verdict,
-        message=VERDICTS[decision.verdict],
+        message=Phrase(f"verdict.{decision.verdict}"),
         full_tokens=sum(turn.tokens for turn in turns),
         sent_tokens=sum(turn.tokens for turn in turns if turn.sent),
         turns=turns,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service import plans
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.results import Reason, Refusal
@@ -19,7 +20,7 @@ def spots_of(chat: Chat, refs: Iterable[str]) -> list[Spot]:
     for first, last in (ends for ref in refs for ends in _ranges(ref, len(chat.path))):
         spots |= dict.fromkeys(plans.between(chat, chat.select(first), chat.select(last)))
     if not spots:
-        raise Refusal(Reason.INVALID_ARGUMENTS, "Nothing is selected. Choose a message first.")
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.noSelection"))
     return sorted(spots, key=lambda spot: (spot.node.depth, spot.index))
 
 
@@ -30,21 +31,21 @@ def texts_of(chat: Chat, ref: str) -> list[Spot]:
         raise Refusal(Reason.INVALID_ARGUMENTS, f"{ref} is a range. Edit one message at a time.")
     if texts := [spot for spot in spots if not read_only(spot)]:
         return texts
-    raise Refusal(Reason.PROTECTED, f"{ref} is read-only. {read_only(spots[0])}")
+    raise Refusal(Reason.PROTECTED, Phrase("refusal.readOnly", ref=ref, why=read_only(spots[0])))
 
 
 def read_only(spot: Spot) -> str:
     """Why a block's text cannot be changed; empty if it can."""
     if spot.node.message.purged:
-        return "Its text was purged. It can be changed again once the host resends it."
+        return Phrase("readOnly.purged")
     match spot.block.kind:
         case Kind.REASONING:
-            return "Providers sign reasoning, and refuse it once it is changed. It can be excluded."
+            return Phrase("readOnly.reasoning")
         case Kind.CALL:
-            return "A call records what was really run. It can be excluded with its result."
+            return Phrase("readOnly.call")
         case Kind.STANDING:
-            return "Standing instructions belong to the host. They can be switched off."
-    return "" if spot.block.kind in plans.EDITABLE else "It has no text of its own to change."
+            return Phrase("readOnly.standing")
+    return "" if spot.block.kind in plans.EDITABLE else Phrase("readOnly.noText")
 
 
 def _ranges(text: str, messages: int) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from ctxedit.core import edits, references
 from ctxedit.core.conversation import Conversation, Node, is_on, turn_start
 from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service import finding, plans
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.editor import actions, document, history, planning, previews, selecting, views
@@ -201,7 +202,4 @@ class Workspace:
 
 
 def _stale() -> Refusal:
-    return Refusal(
-        Reason.STALE,
-        "The conversation has changed since this view was made. Look at it again, then try again.",
-    )
+    return Refusal(Reason.STALE, Phrase("refusal.stale"))

@@ -10,6 +10,7 @@ from ctxedit.core.edits import (
     Exclude,
 )
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans.plan import Plan
 from ctxedit.service.plans.spots import depths_of, size_of, unfinished
@@ -30,7 +31,7 @@ def cut(chat: Chat, depth: int, also: Sequence[Spot] = (), *, mending: bool = Fa
     whole = _plain_above(chat, depth)
     spots = [s for s in chat.sent(depth, set(whole)) if s.block.kind is not Kind.STANDING]
     above = {spot for spot in spots if not chat.is_pinned(spot)}
-    remarks = ["Pinned blocks stay."] if len(above) < len(spots) else []
+    remarks: list[str] = [Phrase("remark.pinnedStay")] if len(above) < len(spots) else []
     for call, result in chat.pairs_around(sorted({spot.node.depth for spot in spots})):
         if call in above and result is None and not mending:
             raise unfinished(call)
@@ -38,12 +39,12 @@ def cut(chat: Chat, depth: int, also: Sequence[Spot] = (), *, mending: bool = Fa
             above.remove(call)
     spots = [*(spot for spot in spots if spot in above), *also]
     if chat.outcome.cut >= depth and not (spots or whole or chat.compacted):
-        return Plan((), "cleared the conversation", ["There was nothing more to clear."])
+        return Plan((), Phrase("did.clear"), [Phrase("remark.nothingToClear")])
     changes: tuple[Change, ...] = (Cut(depth),)
     if also:
         changes += (Exclude(tuple(spot.target for spot in also)),)
     cleared = references.describe(depths_of(spots, whole))
-    label = "cleared the conversation" + (f" ({cleared})" if cleared else "")
+    label = Phrase("did.clearRefs", refs=cleared) if cleared else Phrase("did.clear")
     saved = size_of(spots) + tokens.of_messages([node.message for node in whole])
     return Plan(changes, label, remarks, spots, saved, whole=whole)
 

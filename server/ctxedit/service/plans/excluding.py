@@ -8,6 +8,7 @@ from ctxedit.core.edits import (
     Pin,
 )
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans.plan import Plan
 from ctxedit.service.plans.spots import (
@@ -50,17 +51,17 @@ def removal(chat: Chat, spots: Sequence[Spot], summary: str = "") -> Plan:
     """Exclude exactly these blocks."""
     summary = summary.strip()
     going = [spot for spot in spots if not spot.removed and spot.node.depth in chat.shown]
-    label = f"{'summarised' if summary else 'excluded'} {describe(spots)}"
+    label = Phrase("did.summarise" if summary else "did.exclude", refs=describe(spots))
     change = Exclude(targets_of(spots), summary)
     is_repeat = all(spot.fate and spot.fate.change == change for spot in spots)
     if is_repeat or (not summary and all(spot.removed for spot in spots)):
-        return Plan((), label, ["That was already so."])
+        return Plan((), label, [Phrase("remark.alreadySo")])
     return Plan((change,), label, [], going, size_of(going) - tokens.estimate(summary))
 
 
 def pin(chat: Chat, asked: Sequence[Spot], *, on: bool) -> Plan:
     spots = [s for s in with_partners(chat, asked) if s.block.kind is not Kind.STANDING]
-    label = f"{'pinned' if on else 'unpinned'} {describe(asked)}"
+    label = Phrase("did.pin" if on else "did.unpin", refs=describe(asked))
     if all(chat.is_pinned(spot) == on for spot in spots):
-        return Plan((), label, ["That was already so."])
+        return Plan((), label, [Phrase("remark.alreadySo")])
     return Plan((Pin(tuple(spot.target for spot in spots), on),), label, widening(asked, spots))

@@ -16,6 +16,7 @@ from ctxedit.core.edits import (
     Switch,
     Undo,
 )
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans.spots import (
     depths_of,
@@ -49,11 +50,7 @@ class Plan:
             case [Undo(id)] if (old := chat.conversation.edits.get(id)) and old.branch == EVERY:
                 return EVERY
         if chat.branches.active == ORIGINAL:
-            raise Refusal(
-                Reason.PROTECTED,
-                "This chat is on the branch `original`, which is never changed. Switch to `main`,"
-                " or create a branch, first.",
-            )
+            raise Refusal(Reason.PROTECTED, Phrase("refusal.original"))
         return chat.branches.active
 
     def edit(self, chat: Chat, id: str, actor: Actor, anchor: Node, call_id: str = "") -> Edit:
@@ -63,7 +60,8 @@ class Plan:
             actor=actor,
             anchor=anchor.id,
             origin=chat.path[-1].id,
-            label=self.label,
+            label=str(self.label),
+            label_data=self.label.data if isinstance(self.label, Phrase) else None,
             made_at=time.time(),
             took=references.spans(depths_of(self.spots, self.whole)),
             saved_tokens=self.saved_tokens,
@@ -78,9 +76,7 @@ class Plan:
 def require_editable(chat: Chat) -> None:
     if chat.remote_history:
         raise Refusal(
-            Reason.SERVER_SIDE_HISTORY,
-            f"The provider keeps this chat's history itself (`{chat.remote_history}`), so an edit"
-            " could not hold. Have the app send the whole history, or start a new chat.",
+            Reason.SERVER_SIDE_HISTORY, Phrase("refusal.remote", field=chat.remote_history)
         )
 
 

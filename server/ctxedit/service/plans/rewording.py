@@ -10,6 +10,7 @@ from ctxedit.core.edits import (
     Restore,
 )
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Selection, Spot
 from ctxedit.service.plans.plan import Plan
 from ctxedit.service.plans.spots import (
@@ -76,14 +77,11 @@ def substitute(chat: Chat, spots: Sequence[Spot], find: str, new: str) -> Plan:
 
 
 def replacement(chat: Chat, spot: Spot, text: str) -> Plan:
-    label = f"edited {spot.ref}"
+    label = Phrase("did.edit", refs=spot.ref)
     if not text.strip():
-        raise Refusal(
-            Reason.INVALID_ARGUMENTS,
-            f"That would leave {spot.ref} empty. To remove it, exclude it instead.",
-        )
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.empty", ref=spot.ref))
     if text == spot.text and not spot.removed:
-        return Plan((), label, ["It reads so already."])
+        return Plan((), label, [Phrase("remark.sameText")])
     changes: tuple[Change, ...] = (Replace(spot.target, text),)
     if spot.removed and spot.block.kind is Kind.RESULT:
         changes = (Restore(targets_of(with_partners(chat, [spot]))), *changes)

@@ -8,6 +8,7 @@ from ctxedit.core.edits import (
     Target,
 )
 from ctxedit.core.messages import Kind
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Selection, Spot
 from ctxedit.service.results import Reason, Refusal
 
@@ -58,7 +59,7 @@ def _running_code(chat: Chat) -> Spot | None:
 def widening(asked: Sequence[Spot], spots: Sequence[Spot]) -> list[str]:
     named = set(asked)
     added = ", ".join(spot.ref for spot in spots if spot not in named)
-    return [f"Widened to {added}, so that each call stays with its result."] if added else []
+    return [Phrase("remark.widened", refs=added)] if added else []
 
 
 def targets_of(spots: Sequence[Spot]) -> tuple[Target, ...]:
@@ -91,7 +92,5 @@ def size_of(spots: Iterable[Spot]) -> int:
 def unfinished(call: Spot) -> Refusal:
     named = " ".join(filter(None, [call.block.name, call.block.call_id]))
     return Refusal(
-        Reason.UNFINISHED_TOOL_CALL,
-        f"That would remove the call {named} in {call.node.ref}, which is still waiting for its"
-        " result. Try again once it has one.",
+        Reason.UNFINISHED_TOOL_CALL, Phrase("refusal.unfinished", call=named, ref=call.node.ref)
     )

@@ -15,6 +15,7 @@ from ctxedit.core.edits import (
     undone_in,
 )
 from ctxedit.core.markers import Receipt
+from ctxedit.phrases import Phrase
 from ctxedit.service.chat import Chat, Spot
 from ctxedit.service.plans.plan import Plan
 from ctxedit.service.plans.spots import (
@@ -47,20 +48,22 @@ def undoable(chat: Chat) -> Edit:
 
 
 def undo(chat: Chat, edit: Edit) -> Plan:
-    label = f"undid the change that {edit.label}"
+    label = Phrase("did.undo", change=edit.phrase)
     if edit.id in undone_in(chat.log):
         return Plan((), label)
     gone = _require_shown(chat, references.depths_in(edit.took), all_of_them=chat.compacted)
-    remarks = [f"The host itself no longer sends {references.describe(gone)}."] if gone else []
+    remarks: list[str] = [Phrase("remark.gone", refs=references.describe(gone))] if gone else []
     return Plan((Undo(edit.id),), label, remarks, [], -edit.saved_tokens)
 
 
 def expiry(edit: Edit) -> Edit:
+    label = Phrase("did.expire", change=edit.phrase)
     return structs.replace(
         edit,
         id=new_receipt(Receipt.CHANGE),
         changes=(Undo(edit.id),),
-        label=f"ended the one-request change that {edit.label}",
+        label=str(label),
+        label_data=label.data,
         made_at=time.time(),
         saved_tokens=-edit.saved_tokens,
         took=(),
@@ -74,9 +77,9 @@ def restore(chat: Chat, asked: Sequence[Spot]) -> Plan:
     paired = with_partners(chat, [spot for spot in asked if spot.removed], mending=True)
     spots = [s for s in asked if s.edited] + [s for s in paired if s.removed]
     spots += [s for s in asked if s.node.depth in chat.left_out and not (s.edited or s.removed)]
-    label = f"restored {describe(spots or asked)}"
+    label = Phrase("did.restore", refs=describe(spots or asked))
     if not spots:
-        return Plan((), label, ["The model receives that as it was written."])
+        return Plan((), label, [Phrase("remark.asWritten")])
     _require_shown(chat, {spot.node.depth for spot in spots}, all_of_them=True)
     gained = sum(tokens.of_block(spot.block) - spot.tokens for spot in spots)
     remarks = widening(asked, spots)
@@ -87,10 +90,5 @@ def _require_shown(chat: Chat, depths: set[int], *, all_of_them: bool) -> set[in
     """Returns the depths that the host no longer sends, if going on without them makes sense."""
     gone = depths - chat.shown
     if gone and (all_of_them or gone == depths):
-        raise Refusal(
-            Reason.COMPACTED,
-            f"The host has since compacted or dropped {references.describe(gone)}, so it cannot be"
-            " given back. The text can still be read in `ctxedit ui`, or by a search that includes"
-            " removed text.",
-        )
+        raise Refusal(Reason.COMPACTED, Phrase("refusal.compacted", refs=references.describe(gone)))
     return gone

@@ -77,7 +77,7 @@ def _largest(spots: list[Spot]) -> list[Spot]:
 
 
 def _in_force(chat: Chat) -> list[str]:
-    return [edit.label for edit in chat.outcome.edits[-_LATEST_CHANGES:]]
+    return [edit.phrase for edit in chat.outcome.edits[-_LATEST_CHANGES:]]
 
 
 def _outline(chat: Chat) -> str:

@@ -2,8 +2,8 @@
 
 class Refusal extends Error {
   constructor({ reason, message }) {
-    super(message);
-    this.reason = reason;
+    super();
+    Object.assign(this, { reason, message });
   }
 }
 
@@ -26,7 +26,8 @@ export function address(path, query = {}) {
 }
 
 async function call(url, options) {
-  const response = await fetch(url, options).catch(() => null);
+  const headers = { "Ctxedit-Phrases": "data", ...options?.headers };
+  const response = await fetch(url, { ...options, headers }).catch(() => null);
   // A 403 means another run of `ctxedit ui`, with another token.
   if (!response || response.status === 403) throw new Refusal({ reason: "offline", message: "" });
   const body = await response

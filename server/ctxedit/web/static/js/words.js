@@ -4,7 +4,6 @@ export const LANGUAGES = { en: "English", zh: "中文" };
 
 let locale = "en";
 let dictionary = {};
-let sentences = [];
 let plain, short, share;
 
 export function closestLanguage(wanted) {
@@ -16,10 +15,6 @@ export function closestLanguage(wanted) {
 export function speak(language, words) {
   [locale, dictionary] = [language, words];
   document.documentElement.lang = language === "zh" ? "zh-Hans" : language;
-  sentences = Object.entries(words.service ?? {}).map(([english, own]) => [
-    patternOf(english),
-    own,
-  ]);
   plain = new Intl.NumberFormat(language);
   // Token counts are written 200K in every language.
   short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -37,17 +32,15 @@ export function t(key, values = {}) {
   );
 }
 
-/** The service speaks English. A sentence that the language's file does not list stays so. */
-function translated(english) {
-  for (const [pattern, own] of sentences) {
-    const found = pattern.exec(english);
-    if (found) return own.replace(/\{(\d)\}/g, (_, index) => translated(found[index]));
-  }
-  return english;
+/** The service says a phrase as its id and parameters. What it says as a string stays English. */
+function translated(said) {
+  if (!said?.id) return said;
+  const values = said.params.map(([name, value]) => [name, translated(value)]);
+  return t(said.id, Object.fromEntries(values));
 }
 
-export const sentence = (english) =>
-  translated(english).replace(/^\p{Ll}(?!\d)/u, (first) => first.toUpperCase());
+export const sentence = (said) =>
+  translated(said).replace(/^\p{Ll}(?!\d)/u, (first) => first.toUpperCase());
 export const number = (value) => plain.format(value);
 export const compact = (value) => short.format(value);
 export const estimate = (value) => `≈${compact(value)}`;
@@ -73,13 +66,3 @@ export function ago(seconds) {
 }
 
 export const literally = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-
-function patternOf(template) {
-  return new RegExp(
-    `^${template
-      .split(/\{\d\}/)
-      .map(literally)
-      .join("(.+?)")}$`,
-    "s",
-  );
-}
