@@ -11,10 +11,10 @@ Text that the gateway never saw written (a preset, a greeting, examples) counts 
 one exception: a request that holds all of a chat's latest request is that chat, tried again.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ctxedit.core import placement
+from ctxedit.core import markers, placement
 from ctxedit.core.conversation import Conversation, Node, Placed
 from ctxedit.core.edits import still_standing
 from ctxedit.core.matching import Fit, Match
@@ -40,6 +40,9 @@ class History:
         replies = (i for i in reversed(range(len(self.messages))) if self.messages[i].by_model)
         # How many messages there are up to the model's last. The rest are new in every turn.
         self.answered = next(replies, -1) + 1
+        # A host with no tool calls may add a result to the answer, and have the model go on.
+        if self.messages and self.messages[-1].by_model:
+            self.receipts += markers.receipts_in(self.messages[-1].text_of(Kind.ANSWER))
 
     @property
     def replies(self) -> list[Message]:
@@ -73,13 +76,22 @@ class Alignment:
         """Whether the request goes on where a branch of the conversation had got to."""
         return self.tip is not None and self.conversation.newest_child(self.tip) is None
 
+    @property
+    def guesses_a_reply(self) -> bool:
+        """Whether some reply is known only by its place, or by a likeness."""
+        return any(m.fit <= Fit.ALIKE and m.identity.kind is Kind.ANSWER for m in self.matches)
+
     def is_beyond_doubt(self, history: History) -> bool:
         """Whether no conversation that was not considered could fit better."""
         conversation = self.conversation
         return (
             self.explains(history)
             and all(map(conversation.knows, history.in_results))
-            and (history.session in conversation.sessions if history.session else self.is_at_end)
+            and (
+                history.session in conversation.sessions
+                if history.session
+                else self.is_at_end and not self.guesses_a_reply
+            )
         )
 
 
@@ -114,9 +126,17 @@ def align(history: History, conversations: Iterable[Conversation]) -> Alignment 
     return best
 
 
-def from_head(history: History, conversation: Conversation) -> Alignment:
-    """For a request that is known to be this chat's, and holds none of its messages."""
-    return Alignment(conversation, Placed([], [], exact=False), _head(history, conversation))
+def from_head(
+    history: History, conversation: Conversation, summaries: Container[Node]
+) -> Alignment:
+    """For a request that is known to be this chat's, and holds none of its messages.
+
+    If the chat ended with one of the summaries that it quotes, that exchange was the host's own.
+    """
+    head = _head(history, conversation)
+    if head and head in summaries and head.parent:
+        head = head.parent.parent or head
+    return Alignment(conversation, Placed([], [], exact=False), head)
 
 
 def _lined_up(history: History, walked: Alignment) -> Alignment:
@@ -180,7 +200,7 @@ def _head(history: History, conversation: Conversation) -> Node | None:
 
 def _has_evidence(history: History, found: Alignment) -> bool:
     conversation = found.conversation
-    if found.tip is None:
+    if found.tip is None or _is_prefilled_transcript(history, found):
         return False
     if not history.kin.isdisjoint(conversation.sessions):
         return found.tip is not found.placed.last or any(
@@ -191,6 +211,13 @@ def _has_evidence(history: History, found: Alignment) -> bool:
     return _has_seen_replies(history, found) or _is_tried_again(history, found)
 
 
+def _is_prefilled_transcript(history: History, found: Alignment) -> bool:
+    """The chat is all in one prompt, and the only reply is how the host wants the next to begin."""
+    if not (found.matches and len(found.nodes) < history.answered == len(history.messages)):
+        return False
+    return len(history.replies) == 1 and any(match.merged for match in found.matches)
+
+
 def _has_seen_replies(history: History, found: Alignment) -> bool:
     if not found.matches:
         return any(node and node.observed for node in reversed(found.nodes))
@@ -199,6 +226,9 @@ def _has_seen_replies(history: History, found: Alignment) -> bool:
         return True
     fitting = [match for match in found.matches if match.fit is not Fit.PLACE]
     replies = {m.identity.content_key: m for m in fitting if _is_seen_reply(m)}
+    # One reply in another role is the user's paste. Several are a host that has changed the roles.
+    if [match.identity.kind for match in replies.values()] == [Kind.USER]:
+        return False
     quoted = {node for match in fitting for node in match.merged if node.observed}
     length = sum(map(_length, replies.values()))
     length += sum(len(node.message.text_of(Kind.ANSWER)) for node in quoted)
@@ -224,7 +254,8 @@ def _prompt_of(reply: Node) -> Node | None:
 
 
 def _is_seen_reply(match: Match) -> bool:
-    return match.origin.node.observed and match.identity.kind in (Kind.ANSWER, Kind.CALL)
+    is_reply = match.origin.node.observed and match.origin.block.kind in (Kind.ANSWER, Kind.CALL)
+    return is_reply and match.fit > Fit.ALIKE
 
 
 def _length(match: Match) -> int:
@@ -267,6 +298,7 @@ def _rank(history: History, found: Alignment) -> tuple[int, ...]:
         seen,
         is_own,
         len(found.nodes) - found.nodes.count(None),
+        -sum(match.fit <= Fit.ALIKE for match in found.matches),
         # Of two chats with the same words, the one that has not yet gone on from here.
         found.is_at_end,
         found.placed.exact,
@@ -279,7 +311,7 @@ def _newest_first(ranked: tuple[tuple[int, ...], Alignment]) -> tuple[object, ..
 
 def _seen(found: Alignment) -> set[int]:
     """The indexes of the request's messages that the gateway saw written in this conversation."""
-    guessed = {match.origin.node for match in found.matches if match.fit is Fit.PLACE}
+    guessed = {match.origin.node for match in found.matches if match.fit <= Fit.ALIKE}
     return {i for i, n in enumerate(found.nodes) if n and n.observed and n not in guessed}
 
 

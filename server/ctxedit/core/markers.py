@@ -41,8 +41,10 @@ _RECEIPT = re.compile(rf"(?:{'|'.join(Receipt)})[0-9a-f]{{{RECEIPT_DIGITS}}}")
 _SPELLINGS = {tool: re.compile(tool.replace("_", "[_-]?"), re.IGNORECASE) for tool in Tool}
 _SERVER = "ctxedit"
 _LAST_WORDS = {tool.rpartition("_")[2] for tool in Tool}
-# In JSON, XML or code.
-_ARGUMENT = re.compile(r"""\b(?:request|start|message|query)(?:["']\s*[:>]|>|\s*=\s*["'])""")
+# In JSON, also inside a string of JSON, in XML or in code.
+_IS_GIVEN = r"""(?:\\*["']\s*[:>]|>|\s*=\s*["'])"""
+_ARGUMENT = re.compile(rf"\b(?:request|start|message|query){_IS_GIVEN}")
+_REQUEST = re.compile(rf"\brequest{_IS_GIVEN}")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _NAME_PART = re.compile("[a-z0-9]+")
 
@@ -87,5 +89,10 @@ def tools_called_in(answer: str) -> list[Tool]:
 
 
 def may_call_in(answer: str) -> bool:
-    """Looser, for a host that has renamed the tools: one of their arguments is given a value."""
-    return bool(tools_called_in(answer) or _ARGUMENT.search(answer))
+    """Looser, for any form of call: a tool is named, or one of the arguments is given a value."""
+    return bool(tools_wrapped(answer) or _ARGUMENT.search(answer))
+
+
+def may_hold_a_request(arguments: str) -> bool:
+    """Whether a call has a clear's argument at any depth, among any that the host has added."""
+    return bool(_REQUEST.search(arguments))

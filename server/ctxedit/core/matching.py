@@ -23,7 +23,7 @@ from typing import NamedTuple
 from ctxedit.core import wrapping
 from ctxedit.core.conversation import Node, Origin
 from ctxedit.core.messages import Identity, Kind, Message
-from ctxedit.core.words import are_alike
+from ctxedit.core.words import are_alike, stands_alone, words_of
 
 # In characters. A text this long does not occur twice by chance.
 TELLING = 16
@@ -38,10 +38,12 @@ class Fit(IntEnum):
     """How a block was matched. A better fit is stronger evidence."""
 
     PLACE = 1
+    # It has mostly the same words: a correction, or another chat's answer to the same question.
+    ALIKE = 2
     # It holds this block's text and more of the chat besides, so it is not that block.
-    MERGED = 2
-    CHANGED = 3
-    SAME = 4
+    MERGED = 3
+    CHANGED = 4
+    SAME = 5
 
 
 @dataclass(slots=True)
@@ -135,6 +137,8 @@ class _Matcher:
         return Match(ours.at, ours.identity, origin, self.fits[index], merged)
 
     def _pair(self, ours: int, theirs: int, fit: Fit = Fit.SAME) -> None:
+        if fit is Fit.CHANGED and not _has_same_words(self.ours[ours], self.theirs[theirs]):
+            fit = Fit.ALIKE
         self.pairs[ours], self.fits[ours] = theirs, fit
 
     def _gaps(self) -> list[tuple[range, range]]:
@@ -376,7 +380,7 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def _holds(outer: _Unit, inner: _Unit) -> bool:
-    """Whether one text has the other in it. A short one must be a line or an end of it."""
+    """Whether one text has the other in it. A short one must stand apart, or be an end of it."""
     if outer.identity.kind not in _TEXTS or inner.identity.kind not in _TEXTS:
         return False
     if inner.message.purged or not inner.identity.size:
@@ -387,7 +391,16 @@ def _holds(outer: _Unit, inner: _Unit) -> bool:
     if len(part) >= TELLING:
         return part in text or _squeezed(part) in _squeezed(text)
     is_end = text.startswith((f"{part} ", f"{part}\n")) or text.endswith((f" {part}", f"\n{part}"))
-    return is_end or part in (line.lstrip("> ").strip() for line in text.splitlines())
+    return is_end or stands_alone(part, text)
+
+
+def _has_same_words(unit: _Unit, known: _Unit) -> bool:
+    """Whether one has all the words of the other, whatever the host did to the marks between."""
+    if _holds(unit, known) or _holds(known, unit) or _is_same_prompt(unit, known):
+        return True
+    shorter, longer = sorted((" ".join(words_of(each.text)) for each in (unit, known)), key=len)
+    # The last word may have been cut in two.
+    return shorter in longer
 
 
 def _is_changed_copy(unit: _Unit, known: _Unit, *, is_inside: bool) -> bool:

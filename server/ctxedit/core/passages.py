@@ -1,11 +1,12 @@
 """Finding removed text by its words, wherever a host has put it.
 
-Hosts escape, indent, join and cut short what they quote. So there are four ways to find it:
+Hosts escape, indent, join and cut short what they quote. So there are five ways to find it:
 
 - whole: all the words of a passage, in order;
 - in part: a few words in a row that only removed text has;
 - by line: a line that is too short for that;
-- by identifier: one word of letters and digits that only removed text has, such as a key.
+- by identifier: a key, a code, a long number or a mail address that only removed text has;
+- cut short: its first or last words, beside an ellipsis.
 
 A passage of a word or two counts only where it stands alone, as after a speaker's label.
 """
@@ -16,25 +17,35 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import islice
 
 from ctxedit.core import notes
-from ctxedit.core.words import RUN, first_words, is_long, runs, size, spans_of, unescaped, words_of
+from ctxedit.core.words import (
+    RUN,
+    first_words,
+    identifiers_in,
+    is_long,
+    is_set_apart,
+    runs,
+    size,
+    spans_of,
+    unescaped,
+    words_of,
+)
 
 # Sizes are in bytes of words. Below the first, a phrase may well be the host's own.
 _PHRASE = 7
 _LINE = 14
-# In characters.
-_IDENTIFIER = 10
 # A part of a passage is reported to the user only from this size on.
 _TELLING_PART = 36
 # So many of a passage's first words show that a host has cut it short.
 _CUT_SHORT = 12
 # Of the passages that open with the same words, only so many are compared whole.
 _PER_OPENING = 8
-_BEFORE_ALONE = re.compile(r"""(?:^|[\n:：>\]"|]|\\n)[^\w\n]*\Z""")
-_AFTER_ALONE = re.compile(
-    r"""[^\w\n]*?(?:\Z|[\n"<|]|\\n|(?i:user|human|assistant|ai|model|tool):)"""
-)
+_ELLIPSIS = re.compile(r"…|\.\.\.")
+# In characters. A longer piece of a passage has a whole run of its words.
+_STUB = 120
+_MOST_ELLIPSES = 200
 _END_MARKS = ".!?。！？"
 
 
@@ -92,6 +103,8 @@ class Passages:
         self._runs: array[int] | None = None
         self._lines: _Openings | None = None
         self._kept_lines: set[str] | None = None
+        # Sorted: how each passage begins, and backwards, how each ends.
+        self._ends: tuple[list[str], list[str]] | None = None
 
     @property
     def is_indexed(self) -> bool:
@@ -101,6 +114,7 @@ class Passages:
     def bytes_held(self) -> int:
         """An estimate."""
         entries = len(self._by_opening) + len(self._lines or ()) + len(self._kept_lines or ())
+        entries += len(self._ends[0]) if self._ends else 0
         return 8 * len(self._runs or ()) + 400 * entries
 
     def redact(self, text: str, *, short_too: bool = True) -> str:
@@ -113,12 +127,8 @@ class Passages:
             *_whole_hits(self._line_index(), text, words, short_too=False),
         ]
         hits = [hit for hit in whole if not self._is_kept(hit.passage)]
-        hits += [
-            Hit(place, place + 1, _PART)
-            for place, word in enumerate(words)
-            if _is_identifier(word) and _has(self._run_index(), hash(word))
-        ]
-        return replaced(text, hits + self._parts(words, _LINE))
+        hits += [*self._identifiers(text, words), *self._parts(words, _LINE), *self._stubs(text)]
+        return replaced(text, hits)
 
     def whole_in(self, text: str, sources: Collection[Source]) -> list[Hit]:
         """The passages of these sources that a text holds whole, or cut short at their end."""
@@ -134,6 +144,32 @@ class Passages:
         return any(hit.passage.telling for hit in hits) or bool(
             in_part and self._parts(words, _TELLING_PART)
         )
+
+    def _identifiers(self, text: str, words: list[str]) -> Iterator[Hit]:
+        found = {each for each in identifiers_in(text) if _has(self._run_index(), hash(each))}
+        for length in set(map(len, found)):
+            places = (start for start, run in enumerate(runs(words, length)) if run in found)
+            yield from (Hit(start, start + length, _PART) for start in places)
+
+    def _stubs(self, text: str) -> Iterator[Hit]:
+        """What is left of a passage that a host has cut to a few words, perhaps in mid-word."""
+        marks = list(islice(_ELLIPSIS.finditer(text), _MOST_ELLIPSES))
+        if not marks:
+            return
+        if self._ends is None:
+            texts = [passage.text for passage in self._passages if passage.in_part]
+            heads = sorted({" ".join(words_of(each[:_STUB])) for each in texts})
+            tails = sorted({" ".join(words_of(each[-_STUB:]))[::-1] for each in texts})
+            self._ends = heads, tails
+        words, starts = words_of(text), [start for start, _ in spans_of(text)]
+        for mark in marks:
+            cut = bisect_left(starts, mark.start())
+            for length in range(2 * RUN, 1, -1):
+                head, tail = words[max(0, cut - length) : cut], words[cut : cut + length]
+                if size(head) >= _LINE and _opens_any(" ".join(head), self._ends[0]):
+                    yield Hit(cut - len(head), cut, _PART)
+                if size(tail) >= _LINE and _opens_any(" ".join(tail)[::-1], self._ends[1]):
+                    yield Hit(cut, cut + len(tail), _PART)
 
     def _parts(self, words: list[str], least_size: int) -> list[Hit]:
         if len(words) < RUN:
@@ -203,16 +239,15 @@ def replaced(text: str, hits: Iterable[Hit]) -> str:
 
 
 def _hashes(text: str) -> set[int]:
-    words = words_of(text)
-    return {*map(hash, runs(words)), *map(hash, filter(_is_identifier, set(words)))}
+    return {*map(hash, runs(words_of(text))), *map(hash, identifiers_in(text))}
 
 
 def _has(known: "array[int]", number: int) -> bool:
     return (place := bisect_left(known, number)) < len(known) and known[place] == number
 
 
-def _is_identifier(word: str) -> bool:
-    return len(word) >= _IDENTIFIER and not word.isalpha()
+def _opens_any(start: str, texts: list[str]) -> bool:
+    return (place := bisect_left(texts, start)) < len(texts) and texts[place].startswith(start)
 
 
 def _lines_of(text: str) -> list[str]:
@@ -254,7 +289,8 @@ def _whole_hits(
                     continue
                 if not (passage.telling or _is_phrase(own[:RUN])):
                     spans = spans or spans_of(text)
-                    if not (short_too and _is_alone(text, spans[start], spans[start + same - 1])):
+                    ends = spans[start][0], spans[start + same - 1][1]
+                    if not (short_too and is_set_apart(text, *ends)):
                         continue
                 yield Hit(start, start + same, passage)
 
@@ -269,10 +305,3 @@ def _same_from(words: list[str], start: int, own: list[str]) -> int:
 def _is_phrase(words: list[str]) -> bool:
     is_plain_word = len(words) == 1 and words[0].isalpha()
     return size(words) >= (_LINE if is_plain_word else _PHRASE)
-
-
-def _is_alone(text: str, first: tuple[int, int], last: tuple[int, int]) -> bool:
-    before, after = text[max(0, first[0] - 8) : first[0]], text[last[1] : last[1] + 20]
-    # The letter keeps the start of this slice from passing for the start of the text.
-    before = before if first[0] <= 8 else f"x{before}"
-    return bool(_BEFORE_ALONE.search(before) and _AFTER_ALONE.match(after))

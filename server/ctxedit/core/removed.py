@@ -25,7 +25,7 @@ from ctxedit.core.edits import (
 )
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.passages import Kept, Passage, Passages, Source
-from ctxedit.core.words import first_words, size
+from ctxedit.core.words import RUN, first_words, identifiers_in, size
 
 # In bytes of words. A message this long, or half as long with a digit, is no stock phrase.
 _TELLING = 14
@@ -208,7 +208,8 @@ def _of_rewording(old: str, new: str, source: Source, since: int) -> Iterator[Pa
 def _is_telling(text: str) -> bool:
     words = first_words(text)
     has_digit = any(character.isdigit() for word in words for character in word)
-    return size(words) >= (_TELLING // 2 if has_digit else _TELLING)
+    is_long = size(words) >= (_TELLING // 2 if has_digit else _TELLING)
+    return is_long or (len(words) < RUN and bool(identifiers_in(text)))
 
 
 def _values(block: Block, text: str) -> list[str]:

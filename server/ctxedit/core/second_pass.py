@@ -4,9 +4,11 @@
 |---|---|
 | A message or block that is not in the conversation, or that the host has changed | any passage |
 | An answer that was written without the gateway, after an edit | any passage |
+| An old exchange that the host has put in again | any passage |
 | Unsigned reasoning from before an edit | any passage |
 | A field that ctxedit does not know | any passage |
 | A host's summary, and the first message of a window | what was derived from removed turns |
+| A system message amid the chat, and a host's tags around the user's words | the same |
 | The system prompt, and a host's reminders | the same, and whole messages |
 | The user's own words, attachments, and tool results | nothing: `proof` reports them |
 
@@ -100,7 +102,10 @@ class SecondPass:
             or (
                 not node.observed
                 and (
-                    index < _OPENING or node.parent in self._edited or self._is_unseen_answer(node)
+                    index < _OPENING
+                    or node.parent in self._edited
+                    or self._is_slipped_in(node)
+                    or (bool(self.derived) and any(map(_may_hold_summary, message.blocks)))
                 )
             )
         )
@@ -146,7 +151,7 @@ class SecondPass:
             text = self._in_reasoning(block, node)
         elif origin:
             text = self._beside(block.text, origin)
-        elif node is None or rewritten or self._is_unseen_answer(node):
+        elif node is None or rewritten or self._is_slipped_in(node):
             text = self.in_any_text(block.text) if self._is_hosts(block, node) else block.text
         elif is_first and node.depth and (quote := wrapping.leading_quote(block.text)):
             text = self.in_any_text(quote) + self._in_summary(block.text[len(quote) :])
@@ -154,6 +159,8 @@ class SecondPass:
             text = block.text if node.observed else self._in_summary(block.text)
         else:
             text = self._without_merged(block, message, node)
+            if self.derived and _may_hold_summary(block):
+                text = self._in_hosts_part(replace(block, text=text))
         return block if text == block.text else replace(block, text=text)
 
     def in_any_text(self, text: str) -> str:
@@ -186,6 +193,14 @@ class SecondPass:
         return self._once(
             "summary", text, lambda: replaced(text, self.passages.whole_in(text, [Source.DERIVED]))
         )
+
+    def _in_hosts_part(self, block: Block) -> str:
+        if block.kind is not Kind.USER or self._in_summary(block.text) == block.text:
+            return self._in_summary(block.text)
+        parts = wrapping.unwrap(block.text)
+        if not parts.retrieved:
+            return block.text
+        return self._in_summary(parts.before) + parts.words + self._in_summary(parts.after)
 
     def _in_reasoning(self, block: Block, node: Node | None) -> str:
         """The model may have gone over a message in its thoughts before that was removed."""
@@ -221,9 +236,17 @@ class SecondPass:
         """An attachment has no identity, so one in a known message is taken for the user's."""
         return node is None or block.kind is not Kind.ATTACHMENT
 
-    def _is_unseen_answer(self, node: Node) -> bool:
-        is_newer = (node.edits_before or 0) > self.first_edit
-        return is_newer and not node.observed and node.message.role is Role.ASSISTANT
+    def _is_slipped_in(self, node: Node) -> bool:
+        """An answer since the first edit that the gateway did not see, or an old one's prompt."""
+        if node.observed or (node.edits_before or 0) <= self.first_edit:
+            return False
+        if node.message.role is Role.ASSISTANT:
+            return True
+        answer = self._conversation.newest_child(node)
+        if answer is None or answer.observed or not node.message.is_prompt:
+            return False
+        same = self._conversation.by_model.get(answer.message.fingerprint, ())
+        return any(each.observed for each in same)
 
     def _once(self, rule: str, text: str, clean: Callable[[], str]) -> str:
         key = rule, hash(text)
@@ -233,3 +256,10 @@ class SecondPass:
             cleaned = clean()
             self._scanned[key] = None if cleaned == text else cleaned
         return self._scanned[key] or text
+
+
+def _may_hold_summary(block: Block) -> bool:
+    """A system message amid the chat is read as a result with no call."""
+    if block.kind is Kind.RESULT:
+        return not (block.call_id or block.name)
+    return block.kind is Kind.USER and "</" in block.text

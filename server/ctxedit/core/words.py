@@ -16,12 +16,22 @@ from ctxedit.core.scripts import UNSPACED
 RUN = 6
 
 _ESCAPE = re.compile(
-    r"\\{1,8}(?:u([0-9a-fA-F]{4})|[nrt])|&(?:#x?[0-9a-fA-F]{1,6}|quot|amp|lt|gt|apos);"
+    r"\\{1,8}(?:u([0-9a-fA-F]{4})|[nrt])|&(?:#x?[0-9a-fA-F]{1,6}|quot|amp|lt|gt|apos|nbsp);"
 )
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 # What hosts put between a speaker's label and a message, or between two messages.
 _DELIMITER = re.compile(r"""[\n:："<>|\[\]]+""")
+_BEFORE_ALONE = re.compile(r"""(?:^|[\n:：>\])"|]|\\n)[^\w\n]*\Z""")
+_AFTER_ALONE = re.compile(
+    r"""[^\w\n]*?(?:\Z|[\n"<|]|\\n|(?i:user|human|assistant|ai|model|tool):)"""
+)
+# In characters, the shortest word with a digit in it, and the shortest that has a code's shape.
+_KEY, _CODE = 10, 7
+_TOKEN = re.compile(
+    rf"(?<![A-Za-z0-9])(?=[\w.@-]{{{_CODE}}})[A-Za-z0-9]++(?:[-_.@][A-Za-z0-9]++)*+"
+)
+_IS_CODE = re.compile(r"(?!\d{4}-\d\d-\d\d$)[A-Z0-9]+(?:-[A-Z0-9]+)+|[A-Z]*\d[A-Z0-9]*|[^@]+@.+")
 _OPENING_CHARACTERS = 400
 _COMPARED_CHARACTERS = 600
 _ALIKE = 0.66
@@ -62,11 +72,38 @@ def size(words: Sequence[str]) -> int:
     return len("".join(words).encode("utf-8", "replace"))
 
 
+def identifiers_in(text: str) -> set[tuple[str, ...]]:
+    """The words of each key, code, long number or mail address: what nobody writes by chance."""
+    found: set[tuple[str, ...]] = set()
+    for token in set(_TOKEN.findall(unescaped(text))):
+        words = _WORD.findall(token)
+        found.update((word,) for word in words if len(word) >= _KEY and not word.isalpha())
+        if len(token) >= _CODE and _IS_CODE.fullmatch(token):
+            found.add(tuple(words))
+    return found
+
+
 def are_alike(one: str, other: str) -> bool:
     """Whether two texts open with mostly the same words, in the same order."""
     ours, theirs = words_of(one[:_COMPARED_CHARACTERS]), words_of(other[:_COMPARED_CHARACTERS])
     matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
     return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+
+
+def stands_alone(part: str, text: str) -> bool:
+    """Whether a short text is a whole line, tag or string of another, or follows a label."""
+    start = -1
+    while (start := text.find(part, start + 1)) >= 0:
+        if is_set_apart(text, start, start + len(part)):
+            return True
+    return False
+
+
+def is_set_apart(text: str, start: int, stop: int) -> bool:
+    before, after = text[max(0, start - 8) : start], text[stop : stop + 20]
+    # The letter keeps the start of this slice from passing for the start of the text.
+    before = before if start <= 8 else f"x{before}"
+    return bool(_BEFORE_ALONE.search(before) and _AFTER_ALONE.match(after))
 
 
 def first_words(text: str) -> tuple[str, ...]:
@@ -102,6 +139,8 @@ def openings_in(text: str) -> set[int]:
         # A short message may hold a delimiter itself, or be followed by the next one's label.
         lengths = range(1 if len(segment) <= 3 else 3, 2 * RUN if has_unspaced else RUN)
         found.update(tuple(words[start : start + length]) for length in lengths)
+        # Or it ends a line whose label has no delimiter.
+        found.update(tuple(segment[-length:]) for length in lengths if length > 1)
         start += len(segment)
     return set(map(_hash, found))
 

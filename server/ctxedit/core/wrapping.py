@@ -7,15 +7,19 @@ is the host's.
 A user can paste text of the same shape. So a wrapping is *certain* only if nothing but tags, a
 time or a quote is left out, or if the rest is known for a host's: from its table, or because
 an earlier message of the chat had it too.
+
+Some hosts leave the same words on every message, such as the user's name. A user may have that
+habit too, so those are left out only to read a yes or a typed command (`reply_in`).
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 _TAGS = (
-    "context|sources?|documents?|passages?|references?|knowledge|memor(?:y|ies)|attachments?"
-    "|attached[_-]files"
+    "context|sources?|documents?|passages?|references?|knowledge|memor(?:y|ies)"
+    "|attach(?:ments?|ed)(?:[_-]files?)?|environment[_-]details"
     "|(?:search|web)[_-]results?|retrieved[\\w-]{0,20}"
 )
 _OPENS = re.compile(rf"<(?:{_TAGS})(?:\s[^<>]{{0,500}})?>", re.IGNORECASE)
@@ -31,9 +35,11 @@ _TIME = (
 _LEADING = re.compile(rf"(?:\s*(?:{_TIME}|>[^\n]*\n))+\s*", re.IGNORECASE)
 _TRAILING = re.compile(rf"(?:{_TIME})\s*\Z", re.IGNORECASE)
 _QUOTE = re.compile(r"(?:>[^\n]*\n)+")
+_DIGITS = re.compile(r"\d+")
 _LONGEST_TIME = 160
 # So many characters at the start of a host's text tell it from any other.
 _TEMPLATE_START = 40
+_LONGEST_HABIT = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +63,7 @@ class Wrapped:
 
 def unwrap(text: str, earlier: Iterable[Wrapped] = ()) -> Wrapped:
     """`earlier`: wrappings that are known for the host's."""
-    known = list(earlier)
+    known = [example for example in earlier if example.is_certain]
     # Text that follows the user's words may hold tags of its own, so those come second.
     examples = [found for example in known if (found := _by_example(text, example))]
     found = next((e for e in examples if e.after), None) or _by_tags(text, known)
@@ -71,6 +77,35 @@ def unwrap(text: str, earlier: Iterable[Wrapped] = ()) -> Wrapped:
         start, stop = 0, len(words)
     is_certain = found is None or found.is_certain
     return Wrapped(before + words[:start], words[start:stop], words[stop:] + after, is_certain)
+
+
+def reply_in(text: str, earlier: Sequence[Wrapped]) -> str:
+    """The words to read as a yes or a typed command. `earlier`: see `examples_from`."""
+    wrapped = unwrap(text, earlier)
+    words = (wrapped.words if wrapped.is_certain else text).strip()
+    for habit in (example for example in earlier if not example.is_certain):
+        start = _like(habit.before).match(words)
+        end = re.search(rf"{_like(habit.after).pattern}\Z", words)
+        if start and end:
+            return words[start.end() : end.start()].strip() or words
+    return words
+
+
+def _habit_of(texts: Sequence[str]) -> Wrapped | None:
+    """What several different messages all begin and end with, numbers aside."""
+    plain = list({_DIGITS.sub("0", text.strip()) for text in texts})
+    if len(plain) < 2:
+        return None
+    # Only whole words, and no end marks: those may be the user's.
+    before = re.sub(r"\w+\Z", "", _shared_start(plain))
+    ends = [text[len(before) :][::-1] for text in plain]
+    after = re.sub(r"\A[\w.!?。！？]+", "", _shared_start(ends)[::-1])
+    return Wrapped(before, "", after, is_certain=False) if (before + after).strip() else None
+
+
+def _shared_start(texts: Sequence[str]) -> str:
+    columns = zip(*(text[:_LONGEST_HABIT] for text in texts), strict=False)
+    return "".join(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
 
 
 def bare(text: str) -> str:
@@ -91,8 +126,16 @@ def leading_quote(text: str) -> str:
     return quote[0] if quote else ""
 
 
-def example_from(first_sent: str, sent_now: str) -> Wrapped:
-    """The wrapping of an earlier message. Most hosts take it off once a newer one has come."""
+def examples_from(prompts: Sequence[tuple[str, str]]) -> tuple[Wrapped, ...]:
+    """The wrappings of earlier messages, each given as it was first sent and as it is sent now."""
+    examples = (_example_from(*pair) for pair in prompts)
+    known = tuple(Wrapped(e.before, "", e.after) for e in examples if e.before or e.after)
+    habit = _habit_of([bare(sent_now) for _, sent_now in prompts])
+    return (*known, habit) if habit else known
+
+
+def _example_from(first_sent: str, sent_now: str) -> Wrapped:
+    """Most hosts take a wrapping off once a newer message has come."""
     words = sent_now.strip()
     before, found, after = first_sent.rpartition(words) if words else ("", "", "")
     return Wrapped(before, words, after) if found and (before + after).strip() else unwrap(sent_now)
@@ -133,11 +176,35 @@ def _by_example(text: str, example: Wrapped) -> Wrapped | None:
         start = ends[-1] if ends else text.rstrip().rfind("\n\n")
         if start > 0 and text[start:].strip():
             return Wrapped(text[:start], text[start:], is_certain=bool(ends))
+    elif before and after and _opens_like(text, before.splitlines()[0]):
+        return _between(text, before, after)
     elif after and not before:
         line = _like(after.splitlines()[0][:_TEMPLATE_START]).search(text)
         if line and text[: line.start()].strip():
             return Wrapped("", text[: line.start()], text[line.start() :])
     return None
+
+
+def _between(text: str, before: str, after: str) -> Wrapped | None:
+    """Retrieved text on either side may repeat a label, so the words are found from the other."""
+    starts = [label.end() for label in _like(before.splitlines()[-1]).finditer(text)]
+    stops = [line.start() for line in _like(after.splitlines()[0][:_TEMPLATE_START]).finditer(text)]
+    if not (starts and stops):
+        return None
+    if _is_same(text[: starts[0]], before):
+        start = starts[0]
+        stop = next((stop for stop in stops if stop > start), 0)
+    elif _is_same(text[stops[-1] :], after):
+        stop = stops[-1]
+        start = max((start for start in starts if start < stop), default=stop)
+    else:
+        start, stop = (starts[0], stops[0]) if len(starts) == len(stops) == 1 else (0, 0)
+    words = text[start:stop]
+    return Wrapped(text[:start], words, text[stop:]) if words.strip() else None
+
+
+def _is_same(text: str, wrapping: str) -> bool:
+    return _DIGITS.sub("", text.strip()) == _DIGITS.sub("", wrapping)
 
 
 def _opens_like(text: str, wrapping: str) -> bool:
@@ -147,4 +214,4 @@ def _opens_like(text: str, wrapping: str) -> bool:
 
 def _like(line: str) -> re.Pattern[str]:
     """The same line with any numbers in it, since a host's clock moves on."""
-    return re.compile(r"\d{1,20}".join(map(re.escape, re.split(r"\d+", line.strip()))))
+    return re.compile(r"\d{1,20}".join(map(re.escape, _DIGITS.split(line.strip()))))

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ctxedit import guard
 from ctxedit.core import markers, routes, tokens, wrapping
 from ctxedit.core.conversation import Conversation, Node
 from ctxedit.core.edits import Branches, Cut, Edit, Exclude, Fate, Outcome, Replace, Target
@@ -137,6 +138,12 @@ class Chat:
         """The same without all that looks like a host's wrapping. It may be the user's paste."""
         return self.words_of(self.prompt, certain=False) if self.prompt else ""
 
+    @property
+    def says_yes(self) -> bool:
+        text = self._text_of(self.prompt) if self.prompt else ""
+        reply = wrapping.reply_in(text, [*self.wrappings, *quirks.WRAPPINGS])
+        return guard.is_yes(self.words) or guard.is_yes(reply)
+
     def prompt_before(self, depth: int) -> Node | None:
         earlier = (self.path[index] for index in range(depth - 1, -1, -1))
         asking = (n for n in earlier if n.message.is_prompt or self._is_typed(n))
@@ -150,10 +157,13 @@ class Chat:
         return asks and node.depth - 1 in self.shown
 
     def words_of(self, prompt: Node, *, certain: bool = True) -> str:
-        fresh = prompt.message.blocks[self.left_over(prompt) :]
-        text = "\n".join(block.text for block in fresh if block.kind is Kind.USER)
+        text = self._text_of(prompt)
         wrapped = wrapping.unwrap(text, [*self.wrappings, *quirks.WRAPPINGS])
         return wrapped.words if wrapped.is_certain or not certain else text
+
+    def _text_of(self, prompt: Node) -> str:
+        fresh = prompt.message.blocks[self.left_over(prompt) :]
+        return "\n".join(block.text for block in fresh if block.kind is Kind.USER)
 
     def left_over(self, prompt: Node) -> int:
         """How many of a prompt's blocks are an earlier, unanswered one that the host merged in."""

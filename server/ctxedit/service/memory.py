@@ -40,8 +40,9 @@ class Tracked:
     conversation: Conversation
     cursor: Cursor = field(default_factory=Cursor)
     unsaved: Unsaved = field(default_factory=Unsaved)
-    # That of its latest turn, if this process has seen one.
+    # Those of its latest turn and of the one before, if this process has seen them.
     frame: Frame | None = None
+    frame_before: Frame | None = None
     # Estimates: what cannot be shed, and what can.
     bare_bytes: int = 0
     decoded_bytes: int = 0

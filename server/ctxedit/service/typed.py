@@ -27,10 +27,12 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
     """`wrappings` gives what the host wrapped around the user's earlier messages."""
     last = request.last
     words = [block.text for block in last.blocks if block.kind is Kind.USER] if last else []
-    if not (words and _COMMAND.search(words[-1])):
+    if not any(map(_COMMAND.search, words)):
         return None
-    wrapped = wrapping.unwrap(words[-1], [*wrappings(), *quirks.WRAPPINGS])
-    found = _COMMAND.fullmatch(wrapped.words.strip()) if wrapped.is_certain else None
+    known = [*wrappings(), *quirks.WRAPPINGS]
+    # An earlier block may be an unanswered message. A later one may be the host's.
+    replies = (wrapping.reply_in(text, known) for text in (words[-1], "\n".join(words)))
+    found = next(filter(None, map(_COMMAND.fullmatch, replies)), None)
     # A host that sends answers back by their ids would name one that the provider never gave.
     if not found or request.dialect.remote_history(request) == REFERENCE:
         return None

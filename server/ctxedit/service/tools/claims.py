@@ -13,7 +13,7 @@ For a while after the gateway has failed to record something, a call with no rec
 still be one that it saw. That is a doubt too, so it is never passed off as soft or as a twin's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ctxedit.core import markers, references
 from ctxedit.core.edits import Edit
@@ -166,7 +166,11 @@ def _holds_arguments(record: Record, call: Arguments) -> bool:
         is_other = record.call.name in record.scene.descriptions or markers.tool_named(
             record.call.name
         )
-        return bool(given) and not is_other and _has_arguments(record, call)
+        # A call that wraps a tool by its name may make several, so it always needs the token.
+        is_inside = not markers.tools_wrapped(record.call.arguments) and _says_all(
+            record.call.arguments, [*given, *given.values()]
+        )
+        return bool(given) and not is_other and (is_inside or _has_arguments(record, call))
     dialect = DIALECTS[record.scene.dialect]
     answer = "\n".join(
         dialect.message(raw.encode()).text_of(Kind.ANSWER) for raw in record.scene.reply
@@ -174,10 +178,11 @@ def _holds_arguments(record: Record, call: Arguments) -> bool:
     named = markers.tools_called_in(answer)
     if call.tool not in named and (named or not given):
         return False
-    text = f" {' '.join(words_of(answer))} "
-    return all(
-        f" {' '.join(words_of(part))} " in text
-        for pair in given.items()
-        for part in pair
-        if words_of(part)
-    )
+    # Some forms of call give a value without the argument's name.
+    keys = [] if call.tool in markers.tools_wrapped(answer) else list(given)
+    return _says_all(answer, [*keys, *given.values()])
+
+
+def _says_all(text: str, parts: Iterable[str]) -> bool:
+    said = f" {' '.join(words_of(text))} "
+    return all(f" {' '.join(words)} " in said for words in map(words_of, parts) if words)

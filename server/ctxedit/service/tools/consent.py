@@ -44,7 +44,7 @@ def question(chat: Chat, plan: Plan, text: str) -> Question:
 
 def asking_message(chat: Chat) -> Node | None:
     """The user's message before the latest, if the latest is a yes."""
-    if chat.prompt is None or not guard.is_yes(chat.words):
+    if chat.prompt is None or not chat.says_yes:
         return None
     return chat.prompt_before(chat.prompt.depth)
 
@@ -104,7 +104,7 @@ def for_exclude(chat: Chat, plan: Plan, call: arguments.Exclude, *, may_clear: b
         if len(turns) == 1 or named or guard.judge_clear(chat.words) is Verdict.ALLOW:
             return USERS
         return _ask(plan)
-    cleared = for_clear(chat.words, allowed=may_clear, after_offer=guard.is_yes(chat.words))
+    cleared = for_clear(chat.words, allowed=may_clear, after_offer=chat.says_yes)
     return cleared if cleared.actor else _ask(plan)
 
 

@@ -176,11 +176,11 @@ class Exchange:
         """What the host put around the user's earlier messages when each was the newest."""
         pairs = zip(reversed(self.history.messages), reversed(self.placed.nodes), strict=True)
         prompts = ((message, node) for message, node in pairs if node and message.is_prompt)
-        examples = (
-            wrapping.example_from(node.message.text_of(Kind.USER), message.text_of(Kind.USER))
+        texts = [
+            (node.message.text_of(Kind.USER), message.text_of(Kind.USER))
             for message, node in islice(prompts, 1, 1 + _EXAMPLES)
-        )
-        return tuple(Wrapped(e.before, "", e.after) for e in examples if e.before or e.after)
+        ]
+        return wrapping.examples_from(texts)
 
     def _take(self, edit: Edit) -> None:
         """An edit that the gateway made itself holds for this very exchange."""

@@ -179,7 +179,7 @@ class RequestPipeline:
         placement.remember(conversation, placed)
         _note_echoes(fresh, reading.systems)
         tracked.revive(history.messages, placed.nodes)
-        tracked.frame = reading.frame
+        tracked.frame_before, tracked.frame = tracked.frame, reading.frame
         conversation.move_head(head, history.session)
         conversation.note_use(time.time())
         path = list(filter(None, placed.nodes)) if placed.exact else head.path()

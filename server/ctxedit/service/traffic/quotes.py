@@ -8,6 +8,7 @@ the user's own paste, so it counts only with other evidence that the host is ask
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from heapq import nlargest
 
 import anyio
 
@@ -68,7 +69,8 @@ class Quoted:
         ]
         sure = [quote for quote in own if quote.is_sure] if len(own) < 3 else own
         is_telling = any(map(_is_telling, sure))
-        return len(sure) > 1 and is_telling and any(q.node.message.by_model for q in sure)
+        # What the gateway never saw written may be an example that many chats are given.
+        return len(sure) > 1 and is_telling and any(quote.node.observed for quote in sure)
 
     @property
     def newest(self) -> Node:
@@ -90,6 +92,13 @@ class Quoted:
     @property
     def has_an_answer(self) -> bool:
         return any(quote.node.message.by_model for quote in self.quotes)
+
+    @property
+    def has_a_seen_part(self) -> bool:
+        """An answer that the gateway saw written, or the first message, if it saw that answered."""
+        opening = self.paths[0][:2]
+        is_answered = len(opening) == 2 and opening[1].observed
+        return any(q.node.observed or (is_answered and q.node is opening[0]) for q in self.quotes)
 
 
 class Text:
@@ -135,9 +144,8 @@ async def find(library: Library, text: str, session: str, *, one_is_enough: bool
         or candidate.author is Author.SUMMARY
         or (candidate.hits > 1 and candidate.author is Author.MODEL)
     ]
-    recent = [
-        c for c in library.in_memory()[-_RECENT_CHATS:] if any(searched.quotes_of(_newest(c)))
-    ]
+    latest = nlargest(_RECENT_CHATS, library.in_memory(), key=lambda each: each.active_at)
+    recent = [each for each in latest if any(searched.quotes_of(_newest(each)))]
     known = dict.fromkeys([*await library.load_all(dict.fromkeys(ids)), *recent])
     # The trees grow on this thread, so the other one gets their paths.
     branches = [(c, _branches(c, session), _off_path(c)) for c in known if c.head]

@@ -97,6 +97,10 @@ class Reading:
         return Frame(digest(opening), self.request.dialect.has_tools(self.request))
 
     @cached_property
+    def text(self) -> str:
+        return "\n".join(extras.texts_in(wire.loads(self.request.body)))
+
+    @cached_property
     def wants_title(self) -> bool:
         if self.history.answered or self.frame.has_tools:
             return False
@@ -115,6 +119,12 @@ async def recognise(library: Library, reading: Reading) -> Turn | StructuredSide
         # A flattened side request can open with the very words of a chat's first message.
         if found is None or (reading.is_known_side and not history.answered):
             return await _by_quotes(library, reading)
+        is_weak = found.guesses_a_reply or not found.explains(history)
+        if is_weak and history.session not in found.conversation.sessions:
+            # The chat itself may not have been looked at, if the host has added to every reply.
+            quoted = await quotes.find(library, reading.text, history.session, one_is_enough=False)
+            others = [q.conversation for q in quoted if q.conversation is not found.conversation]
+            found = (others and alignment.align(history, [found.conversation, *others])) or found
     except Ambiguous as doubt:
         if not reading.is_known_side and reading.incoming.purpose is Purpose.CHAT:
             raise _fits_two(doubt) from None
@@ -131,7 +141,7 @@ async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSid
     if side is Side.STRUCTURED and not (reading.compacts or history.answered):
         return FlattenedSide()
     is_hosts = side is not None and not (side is Side.GUESSED and history.answered)
-    text = "\n".join(extras.texts_in(wire.loads(reading.request.body)))
+    text = reading.text
     session = (quirks.session_quoted_in(text) if is_hosts else "") or history.session
     is_transcript = not (history.answered or reading.frame.has_tools) and quirks.names_speakers(
         text
@@ -145,14 +155,17 @@ async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSid
     sources = [
         q
         for q in quoted
-        if is_hosts
+        # Anyone may write a text that is laid out as a chat, with words that a user once typed.
+        if (is_hosts and (side is not Side.GUESSED or q.is_named or q.has_a_seen_part))
         or (is_transcript and q.has_a_sure_answer)
         or await _is_side_of(library, reading, q)
     ]
     if sources or is_hosts or not history.messages:
         return FlattenedSide(_likeliest(sources), markers.receipts_in(text))
-    going_on = next((q.conversation for q in quoted if _goes_on_unseen(reading, q)), None)
-    return Turn(alignment.from_head(history, going_on) if going_on else None)
+    if going_on := next((q for q in quoted if _goes_on_unseen(reading, q)), None):
+        summaries = [summary.node for summary in going_on.summaries]
+        return Turn(alignment.from_head(history, going_on.conversation, summaries))
+    return Turn()
 
 
 async def _is_side_of(library: Library, reading: Reading, quoted: Quoted) -> bool:
@@ -211,12 +224,14 @@ async def _only_looks_like_a_rewind(library: Library, reading: Reading, found: A
     later = newest.path()[tip.depth + 1 :]
     if not (has_more or any(node.message.is_prompt for node in later)):
         return False
-    if newest is not tip and await _has_another_frame(library, reading, conversation):
-        return True
-    if not (has_more and history.answered and conversation.edits):
-        return False
     here, there = (conversation.log_on(node.path(), history.session) for node in (tip, newest))
-    return quirks.may_ask_for_summary(last) and not {e.id for e in there} <= {e.id for e in here}
+    lifts_an_edit = not {edit.id for edit in there} <= {edit.id for edit in here}
+    if newest is not tip and await _has_another_frame(library, reading, conversation):
+        # The latest request may have been the host's own, with its task put after the whole chat.
+        is_one_turn = sum(node.message.is_prompt for node in later) <= 1
+        is_back = is_one_turn and reading.frame == library.tracking(conversation).frame_before
+        return lifts_an_edit or not is_back
+    return has_more and history.answered > 0 and lifts_an_edit and quirks.may_ask_for_summary(last)
 
 
 async def _has_another_frame(

@@ -47,6 +47,7 @@ class Offer:
             or markers.receipts_in(call.arguments)
             or call.name in self.descriptions
             or _has_our_arguments(call.arguments)
+            or markers.may_hold_a_request(call.arguments)
         )
 
 

@@ -1,0 +1,58 @@
+"""Chats that resemble an edited one are not taken for it, nor it for them."""
+
+import pytest
+
+from tests.recognition.app import App
+from tests.stories.wires import Entry
+
+EXAMPLES = [
+    Entry("user", ["Translate into Spanish: the cat sleeps"]),
+    Entry("assistant", ["El gato duerme, in the present tense."]),
+]
+
+
+@pytest.mark.parametrize("place", ["prompt", "system"])
+async def test_examples_that_another_chat_cleared_pass_as_text(world, ask, session, place):
+    app = App(world, session(), history=EXAMPLES)
+    await app.say("Translate into Spanish: the dog barks")
+    await app.clear()
+    other, examples = App(world, session("two")), "\n".join(f"{e.role}: {e.text}" for e in EXAMPLES)
+    if place == "system":
+        other.system = examples
+    await other.say("Now: a bird sings" if place == "system" else f"{examples}\nNow: a bird sings")
+    assert other.is_untouched
+
+
+async def booking(world, number):
+    app = App(world)
+    await app.say(f"My code is QUARTZ-{number}.")
+    await app.say("Book me a table.", f"Your table is booked for tonight, as number {number}.")
+    return app
+
+
+async def test_a_window_belongs_to_the_chat_with_the_same_reply_not_a_similar_one(world, run):
+    first = await booking(world, 11)
+    await run("edit", "m3", "--find", "Book me a table", "--replace", "Reserve a seat")
+    await first.copy().say("Thanks.")
+    second = await booking(world, 22)
+    del first.history[:2], second.history[:2]
+    assert "Reserve a seat" in await first.say("For two.")
+    await second.say("For three.")
+    assert second.is_untouched
+
+
+async def test_a_chat_with_a_name_before_every_message_is_found_among_similar_ones(world, run):
+    for word in ("maple", "birch"):
+        app = App(world)
+        for prompt, answer in [
+            (f"pin QUARTZ-{word}", "OK"),
+            ("2+2?", "4"),
+            ("3+3?", "6"),
+            (f"say {word}", f"Here is {word} for you."),
+            (f"again, {word}", f"Once more, {word}."),
+        ]:
+            await app.say(prompt, answer)
+        await run("exclude", "m1-m2")
+        await world.restart_gateway()
+        app.history = [Entry(e.role, [f"{e.role[0]}: {e.text}"]) for e in app.history]
+        assert "QUARTZ" not in await app.say("Next.")
