@@ -1,4 +1,9 @@
-"""One request to its upstream, and the response back, byte for byte."""
+"""One request to its upstream, and the response back, byte for byte.
+
+Two things that this needs have no public way in aiohttp: leaving out its default headers, and
+reading what arrived before an error. So `pyproject.toml` bounds its version, and
+`tests/gateway/test_aiohttp.py` holds both private methods to what they are used for.
+"""
 
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from http import HTTPStatus
