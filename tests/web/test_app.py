@@ -49,7 +49,9 @@ async def test_the_picture_goes_only_to_a_host_that_draws_it_and_never_to_the_mo
 @pytest.mark.browser
 async def test_the_app_draws_the_context_and_follows_the_host(world, worked, show):
     world.configure("[windows]\nstrict = 4000\n")
+    await worked.use("Exclude m1-m2", "exclude_range", start="m1", end="m2")
     page, app = await show(worked, {"theme": "light", "locale": "en-GB"}, {})
+    await expect(app.locator("body")).to_contain_text("Excluded m1-m2")
     await expect(app.get_by_role("heading", level=1)).to_contain_text("of 4K")
     await expect(app.locator(".cells i")).to_have_count(100)
     await expect(app.get_by_role("button")).to_have_count(0)
@@ -59,6 +61,7 @@ async def test_the_app_draws_the_context_and_follows_the_host(world, worked, sho
 
     await page.evaluate("bridge.setHostContext({ theme: 'dark', locale: 'zh-CN' })")
     await expect(app.locator(".legend")).to_contain_text("工具结果")
+    await expect(app.locator("body")).to_contain_text("排除了 m1-m2")
     await expect(app.locator("html")).to_have_css("color-scheme", "dark")
     assert await page.evaluate("bridge.teardownResource({})") == {}
 
