@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3.11 python3,$(shell command -v $(nam
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: eval demo test faults stories test-hosts test-apps test-ui lint bench bench-budgets real-model skill dist test-install
+.PHONY: eval demo test faults stories test-hosts test-apps test-ui lint lint-js bench bench-budgets real-model skill dist test-install
 
 $(READY): pyproject.toml requirements.lock
 	@echo "Setting up .venv (once)..."
@@ -45,6 +45,13 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# With the copy of Node.js that tests/hosts/npm/install.sh fetches, if there is one.
+lint-js: export PATH := $(CURDIR)/.hosts/node/bin:$(PATH)
+lint-js: $(READY)
+	tests/lint/install.sh
+	$(BIN)/python -m tests.lint.javascript
+	$(BIN)/pytest -q tests/lint/check_javascript.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.gateway

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs axe-core, the MCP Apps host bridge and Prettier into .hosts/web, unless they are there.
+# Installs axe-core and the MCP Apps host bridge into .hosts/web, unless they are there.
 set -eu
 
 pins=$(cd "$(dirname "$0")" && pwd)
