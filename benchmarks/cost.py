@@ -21,12 +21,12 @@ from ctxedit.config import Config
 from ctxedit.core import tokens
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Actor
+from ctxedit.core.nodes import Placed
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.request import Reader
-from ctxedit.service import routing, suggestions
-from ctxedit.service.chat import Chat
-from ctxedit.service.editor import actions, planning
+from ctxedit.dialects.reader import Reader
+from ctxedit.service import commands, planning, policy, routing, suggestions
 from ctxedit.service.projecting import Projector
+from ctxedit.service.view import Chat
 
 PREAMBLE_TOKENS = 15_000
 CACHE_SECONDS = 300
@@ -139,7 +139,7 @@ def providers():
 
 def bills(requests, arm):
     conversation, reader, billers = Conversation("cost"), Reader(), providers()
-    project, route = Projector(conversation), routing.Router(conversation)
+    project, router = Projector(conversation), routing.Router()
     config = Config(router_enabled=arm == "router")
     items, path, now = [], [], 0
     for pause, added in requests:
@@ -151,19 +151,21 @@ def bills(requests, arm):
             path.append(conversation.add(path[-1] if path else None, message))
         if arm == "suggestions" and path[-1].message.is_prompt:
             tidy(conversation, path, routing.cache_of(config, pause))
-        log = route(request, path, path, conversation.log_on(path, ""), config, pause)
+        chat = Chat.of(conversation, path.copy())
+        if route := router.route(chat, request, config, pause):
+            conversation.add_route(route)
+        sent = project(chat.with_route(route), request, Placed(request.messages, path))
         for biller in billers.values():
-            biller.charge(project(request, path, log).messages or request.messages, now)
+            biller.charge(sent.messages or request.messages, now)
     return {name: biller.bill for name, biller in billers.items()}
 
 
 def tidy(conversation, path, prices):
     """As `ctxedit suggest --apply` before each prompt."""
-    chat = Chat(conversation, path.copy(), set(range(len(path))))
+    chat = Chat.of(conversation, path.copy())
     if suggestions.review(chat, prices).pays:
-        plan = planning.plan(chat, actions.Tidy(), busy=False)
-        edit = plan.edit(chat, f"tidy{len(path)}", Actor.USER, planning.anchor_of(chat, plan))
-        conversation.edits[edit.id] = edit
+        plan = planning.plan(chat, commands.Tidy(), policy.EDITOR)
+        conversation.add_edit(plan.edit(chat, policy.EDITOR, f"tidy{len(path)}", Actor.USER))
 
 
 def main(seeds):

@@ -15,7 +15,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import requests
 
@@ -90,8 +90,8 @@ async def make_edits(session, hop, size):
     turns = range(0, size // 4, max(1, size // 400))[:100]
     async with Editor.at(hop.home) as editor:
         for number, turn in enumerate(turns):
-            exclude = actions.Exclude((f"m{4 * turn + 3}",))
-            reword = actions.Edit(f"m{4 * turn + 4}", "Ok.")
+            exclude = commands.Exclude((f"m{4 * turn + 3}",))
+            reword = commands.Reword(f"m{4 * turn + 4}", "Ok.")
             await editor.apply("", reword if number % 2 else exclude)
 
 

@@ -21,8 +21,8 @@ from ctxedit.core import tokens
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.router.choice import RECENT_TURNS
-from ctxedit.service.chat import Chat
 from ctxedit.service.routing import Router
+from ctxedit.service.view import Chat
 
 TUNING = ("26", "30", "41", "42", "43")
 HELD_OUT = ("44", "47", "48", "49", "50")
@@ -53,8 +53,8 @@ def routed(texts):
     for text, (role, kind) in zip(texts, sides, strict=False):
         message = Message(role, (Block(kind, text),))
         path.append(conversation.add(path[-1] if path else None, message))
-    chat = Chat(conversation, path, set(range(len(path))))
-    chooser = Router(conversation).chooser(chat, len(path))
+    chat = Chat.of(conversation, path)
+    chooser = Router().chooser(chat, len(path))
     always = sum(turn.tokens for turn in [chooser.turns[0], *chooser.turns[-RECENT_TURNS:]])
 
     def keep(question, budget):

@@ -7,10 +7,12 @@ import time
 from benchmarks.cost import Kind, session
 from ctxedit.config import Config
 from ctxedit.core.conversation import Conversation
+from ctxedit.core.nodes import Placed
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.request import Reader
+from ctxedit.dialects.reader import Reader
 from ctxedit.service.projecting import Projector
 from ctxedit.service.routing import Router
+from ctxedit.service.view import Chat
 
 MESSAGES = 1000
 KINDS = {"Tool-heavy": Kind(130, 4, 0), "No tools": Kind(540, 0, 0)}
@@ -27,7 +29,7 @@ def timed(times, name, function, *arguments):
 
 def measure(kind):
     conversation, reader, items, path, times = Conversation("timed"), Reader(), [], [], {}
-    route, project, idle = Router(conversation), Projector(conversation), Router(Conversation(""))
+    router, project, idle = Router(), Projector(conversation), Router()
     for _, added in session(kind, seed=0):
         items += [json.dumps({"role": role, "content": c}).encode() for role, c in added]
         if len(items) < MESSAGES or not (path or isinstance(added[-1][1], str)):
@@ -37,9 +39,12 @@ def measure(kind):
         stage = stage if path else "Index, once"
         for message in request.messages[len(path) :]:
             path.append(conversation.add(path[-1] if path else None, message))
-        log = timed(times, stage, route, request, path, path, [], ON, 0)
-        timed(times, f"Project after: {stage.lower()}", project, request, path, log)
-        timed(times, "Router off", idle, request, path, path, [], OFF, 0)
+        chat, placed = Chat.of(conversation, path.copy()), Placed(request.messages, path)
+        if route := timed(times, stage, router.route, chat, request, ON, 0):
+            conversation.add_route(route)
+        routed = chat.with_route(route)
+        timed(times, f"Project after: {stage.lower()}", project, routed, request, placed)
+        timed(times, "Router off", idle.route, chat, request, OFF, 0)
     return times
 
 

@@ -14,7 +14,7 @@ from ctxedit.core.second_pass import Road
 from ctxedit.phrases import FOLDER, LANGUAGES, Phrase, PhraseData, catalogue, translated
 from ctxedit.router.cache import Verdict
 from ctxedit.router.choice import Why
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.views import Status
 from ctxedit.service.results import Effect
@@ -95,7 +95,7 @@ def test_a_phrase_is_english_and_is_translated_with_those_inside_it():
 
 async def test_a_stored_label_can_be_translated(world, chat):
     await world.settle()
-    for action in (actions.Exclude(("m1",)), actions.Undo(), actions.Redo()):
+    for action in (commands.Exclude(("m1",)), commands.Undo(), commands.Redo()):
         async with Editor.at(world.home) as editor:
             await editor.apply("", action)
     async with Editor.at(world.home) as editor:
@@ -108,7 +108,7 @@ async def test_a_stored_label_can_be_translated(world, chat):
 async def test_a_label_that_another_version_stored_stays_english(world, chat, data):
     await world.settle()
     async with Editor.at(world.home) as editor:
-        await editor.apply("", actions.Exclude(("m1",)))
+        await editor.apply("", commands.Exclude(("m1",)))
         [edit] = (await editor.open()).chat.log
     label = structs.replace(edit, label_data=data).phrase
     assert translated(Phrase("did.undo", change=label), "zh") == "撤销：excluded m1"

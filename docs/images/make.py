@@ -10,7 +10,7 @@ from playwright.async_api import expect
 
 from ctxedit import web
 from ctxedit.mcp import app
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from docs.images import story
 from tests.support.world import World, ours
@@ -33,9 +33,9 @@ async def stage(world):
         then="Done. The CI log is no longer sent to me.",
     )
     async with Editor.at(world.home) as editor:
-        await editor.apply("main", actions.Exclude(("m8-m9",), summary))
-        await editor.apply("main", actions.Edit("m11", wording))
-        await editor.apply("main", actions.Pin(("m6",)))
+        await editor.apply("main", commands.Exclude(("m8-m9",), summary))
+        await editor.apply("main", commands.Reword("m11", wording))
+        await editor.apply("main", commands.Pin(("m6",)))
     await story.carry_on(agent)
     return agent
 

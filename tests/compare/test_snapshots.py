@@ -5,7 +5,8 @@ import pytest
 from msgspec import structs
 
 from ctxedit.compare import design, running
-from ctxedit.service.editor import actions, sharing, snapshots
+from ctxedit.service import commands
+from ctxedit.service.editor import sharing, snapshots
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.results import Refusal
 from tests.support.wires import KEY, WIRES
@@ -20,12 +21,12 @@ async def test_a_snapshot_replays_byte_for_byte_in_another_store(tmp_path, diale
         await chat.say("My favourite colour is green.")
         await chat.read("Read the 笔记", "retrieved text")
         await world.settle()
-        await here.apply("", actions.Exclude(("m1-m2",)))
+        await here.apply("", commands.Exclude(("m1-m2",)))
         await chat.say("What now?")
         sent = world.sent
         await world.settle()
         await snapshots.save(here, await snapshots.freeze(here, await here.open()), "s")
-        await here.apply("", actions.Undo())
+        await here.apply("", commands.Undo())
         file = sharing.write(await snapshots.load(here, "s")).decode()
         assert KEY not in file
         assert "green" not in file

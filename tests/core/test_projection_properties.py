@@ -11,12 +11,13 @@ from ctxedit.core.alignment import History
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Actor
 from ctxedit.core.messages import Kind, digest
+from ctxedit.core.nodes import Placed
 from ctxedit.dialects import DIALECTS, wire
-from ctxedit.dialects.request import Reader
-from ctxedit.service.chat import Chat
-from ctxedit.service.editor import actions, planning
+from ctxedit.dialects.reader import Reader
+from ctxedit.service import commands, planning, policy
 from ctxedit.service.projecting import Projector, projected
 from ctxedit.service.results import Refusal
+from ctxedit.service.view import Chat
 from tests.support.provider import Call, Reply, answer, refusal
 from tests.support.wires import WIRES
 
@@ -50,14 +51,18 @@ class Simulation:
         for message in History(request.messages, "").messages[len(self.path) :]:
             self.path.append(self.conversation.add(self.path[-1] if self.path else None, message))
             self.path[-1].observed = message.by_model
-        return request, Chat(self.conversation, self.path.copy(), set(range(len(self.path))))
+        return request, Chat.of(self.conversation, self.path.copy())
 
     def project(self):
         request, chat = self.chat()
-        afresh = projected(request, chat.path, self.conversation, chat.log, keep_prompt=True)
-        continued = self.projector(request, chat.path, chat.log)
+        chat = self.routed(chat, request)
+        placed = Placed([node.message for node in chat.path], chat.path)
+        afresh, continued = projected(chat, request, placed), self.projector(chat, request, placed)
         assert (continued.body, continued.view) == (afresh.body, afresh.view)
         return chat, afresh
+
+    def routed(self, chat, request):
+        return chat
 
     def step(self, calls, speaks, thinks):
         """The host sends what is due, and the model replies."""
@@ -98,12 +103,11 @@ class Simulation:
     def edit(self, action):
         _, chat = self.chat()
         try:
-            plan = planning.plan(chat, action, busy=bool(self.waiting))
+            plan = planning.plan(chat, action, policy.EDITOR)
         except Refusal:
             return False
         if plan.changes:
-            edit = plan.edit(chat, next(self.words), Actor.USER, planning.anchor_of(chat, plan))
-            self.conversation.edits[edit.id] = edit
+            self.conversation.add_edit(plan.edit(chat, policy.EDITOR, next(self.words), Actor.USER))
         return True
 
     def any_action(self):
@@ -113,12 +117,12 @@ class Simulation:
         span = st.lists(number, min_size=2, max_size=2).map(lambda n: "m{}-m{}".format(*sorted(n)))
         refs = st.lists(ref | span, min_size=1, max_size=2).map(tuple)
         return st.one_of(
-            st.builds(actions.Exclude, refs, st.sampled_from(["", "In short."])),
-            st.builds(actions.Edit, ref, st.just(next(self.words))),
-            st.builds(actions.Clear, st.integers(0, 2)),
-            st.builds(actions.Restore, refs),
-            st.builds(actions.Pin, refs, st.booleans()),
-            st.sampled_from([actions.Undo(), actions.Redo()]),
+            st.builds(commands.Exclude, refs, st.sampled_from(["", "In short."])),
+            st.builds(commands.Reword, ref, st.just(next(self.words))),
+            st.builds(commands.Clear, st.integers(0, 2)),
+            st.builds(commands.Restore, refs),
+            st.builds(commands.Pin, refs, st.booleans()),
+            st.sampled_from([commands.Undo(), commands.Redo()]),
         )
 
 
@@ -139,7 +143,7 @@ def test_every_projection_is_valid_and_undoing_all_gives_back_the_bytes(dialect,
     for step in data.draw(st.lists(STEP, min_size=5, max_size=8)):
         simulation.step(*step)
 
-    while simulation.edit(actions.Undo()):
+    while simulation.edit(commands.Undo()):
         pass
     simulation.step(0, True, False)
     # The one exception: sealed reasoning that was written under an edit is not valid without it.
@@ -157,7 +161,7 @@ def test_reasoning_that_only_the_turn_in_progress_needed_goes_when_that_ends():
         ]
     simulation.step(1, True, True)
     stale = simulation.history[-1]["content"][0]["signature"].encode()
-    assert simulation.edit(actions.Edit("m2", "Good day"))
+    assert simulation.edit(commands.Reword("m2", "Good day"))
     for calls in (1, 1, 1, 0):
         simulation.step(calls, True, True)
         assert stale in simulation.project()[1].body

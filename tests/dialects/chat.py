@@ -7,7 +7,7 @@ from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import WHOLE, Actor, Cut, Edit, Exclude, Replace, Target
 from ctxedit.core.projection import project
 from ctxedit.dialects import DIALECTS, route, wire
-from ctxedit.dialects.request import Reader
+from ctxedit.dialects.reader import Reader
 from ctxedit.dialects.stream import Events
 from tests.support.provider import Raw, Reply, answer, refusal
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.request import Reader
+from ctxedit.dialects.reader import Reader
 
 from .chat import encoded, read
 

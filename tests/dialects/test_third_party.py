@@ -5,7 +5,8 @@ import json
 import pytest
 
 from ctxedit.core import notes
-from ctxedit.service.editor import actions, export, inspection
+from ctxedit.service import commands
+from ctxedit.service.editor import export, inspection
 from ctxedit.service.editor.opening import Editor
 from tests.dialects.chat import Chat, edited
 from tests.support.provider import Call, Reply, refusal
@@ -147,7 +148,7 @@ async def test_the_editor_shows_reasoning_as_it_is_sent(tmp_path, dialect, model
         await chat.run_calls()
         await chat.send()
         await world.settle()
-        await editor.apply("", actions.Exclude(("m3",)))
+        await editor.apply("", commands.Exclude(("m3",)))
         await chat.say("Go on.", "Yes.", thinking="Written since.")
         await world.settle()
         workspace = await editor.open()

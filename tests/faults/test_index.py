@@ -6,7 +6,7 @@ import shutil
 import msgspec
 import pytest
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import health
 from ctxedit.store.database import FILE_NAME
@@ -16,7 +16,7 @@ from tests.faults.breaking import assert_others_work, assert_withheld, edit
 from tests.support.wires import WIRES
 from tests.support.world import World
 
-EXCLUDE = actions.Exclude(("m1-m2",))
+EXCLUDE = commands.Exclude(("m1-m2",))
 TITLE = "Write a title for this conversation.\n\n"
 
 
@@ -35,7 +35,7 @@ async def test_every_road_of_an_edited_chat_is_closed(tmp_path, dialect):
         chat = world.chat()
         await chat.say("My favourite colour is green.", "Noted.")
         await chat.say("我的猫叫像素，它很可爱。", "Fine.")
-        await edit(world, actions.Clear())
+        await edit(world, commands.Clear())
         await lose_store(world)
 
         user = chat.wire.user
@@ -57,7 +57,7 @@ async def test_any_stretch_of_a_long_chat_is_known(world):
     for turn in range(500):
         chat.history += [chat.wire.user(f"Q{turn}"), {"role": "assistant", "content": f"A{turn}"}]
     await chat.say("Go on")
-    await edit(world, actions.Exclude(("m403-m404",)))
+    await edit(world, commands.Exclude(("m403-m404",)))
     await lose_store(world)
     for start, stop in ((0, 2), (402, 404), (600, 640), (1000, 1002)):
         await assert_withheld(chat, body=chat.body(chat.history[start:stop]))
@@ -92,23 +92,23 @@ async def test_an_undone_edit_holds_back_only_a_fork_from_before_the_undo(world,
 
 
 async def test_an_edit_undone_in_the_editor_holds_nothing_back(world, chat):
-    await edit(world, EXCLUDE, actions.Undo())
+    await edit(world, EXCLUDE, commands.Undo())
     await lose_store(world)
     await chat.say("And now?")
     assert "green" in world.sent.text
 
 
 async def test_a_redone_edit_counts_again(world, chat):
-    await edit(world, EXCLUDE, actions.Undo(), actions.Redo())
+    await edit(world, EXCLUDE, commands.Undo(), commands.Redo())
     await lose_store(world)
     await assert_withheld(chat)
 
 
 async def test_an_edit_undone_on_one_branch_still_counts_on_another(world, chat):
-    await edit(world, EXCLUDE, actions.CreateBranch("other"))
+    await edit(world, EXCLUDE, commands.CreateBranch("other"))
     async with Editor.at(world.home) as editor:
         excluded, *_ = (await editor.open()).chat.conversation.edits
-    await edit(world, actions.Undo(excluded), actions.SwitchBranch("main"))
+    await edit(world, commands.Undo(excluded), commands.SwitchBranch("main"))
     await breaking.assert_projected(chat)
     await lose_store(world)
     await assert_withheld(chat)
@@ -121,7 +121,7 @@ async def test_a_typed_command_never_goes_to_the_model(world, chat):
 
 
 async def test_the_index_holds_only_numbers_and_is_private(world, chat):
-    await edit(world, actions.Edit("m1", "My favourite colour is blue."))
+    await edit(world, commands.Reword("m1", "My favourite colour is blue."))
     folder = Index(world.home).folder
     [file] = folder.iterdir()
     [clues] = msgspec.msgpack.decode(file.read_bytes()).values()

@@ -9,7 +9,7 @@ import brotli
 import pytest
 
 from ctxedit import zstd
-from ctxedit.dialects.request import MOST_MESSAGES
+from ctxedit.dialects.reader import MOST_MESSAGES
 from ctxedit.gateway import limits
 from tests.support.sockets import posting, read_message
 

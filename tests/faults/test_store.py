@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import health, missed
 from ctxedit.store.database import FILE_NAME, StoreError
@@ -216,7 +216,7 @@ async def test_an_edit_that_does_not_fit_is_refused_whole(world, chat):
         async with editor.database.transaction() as writer:
             await writer.execute("PRAGMA max_page_count = 1")
         with pytest.raises(StoreError, match="Free some disk space"):
-            await editor.apply("", actions.Edit("m1", "Blue. " * 20_000))
+            await editor.apply("", commands.Reword("m1", "Blue. " * 20_000))
     await chat.say("And now?")
     assert "green" in world.sent.text
     await world.settle()
@@ -232,7 +232,7 @@ async def test_an_edit_that_cannot_be_indexed_is_not_made(world, chat):
 async def test_a_one_request_edit_ends_even_if_the_first_write_fails(impatient, world, chat):
     await world.settle()
     async with Editor.at(world.home) as editor:
-        await editor.apply("", actions.Exclude(("m1-m2",)), once=True)
+        await editor.apply("", commands.Exclude(("m1-m2",)), once=True)
     with closing(sqlite3.connect(world.home / FILE_NAME, isolation_level=None)) as holder:
         holder.execute("BEGIN IMMEDIATE")
         await assert_projected(chat)

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from playwright.async_api import expect
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from tests.hosts.native import natively
 from tests.setup.world import fake_program
 from tests.support.hosts import HostError
@@ -57,7 +57,7 @@ def test_a_clear_holds_until_it_is_undone(stage):
         with stage.never_sending("chartreuse", "Which colour?"):
             twin.say("Fresh start")
         assert "undid" in host.command(twin, "/ctx undo")
-        stage.edit(twin, actions.Edit("m1", "My favourite colour is teal."))
+        stage.edit(twin, commands.Reword("m1", "My favourite colour is teal."))
         twin.say("And now?")
         assert "teal" in model.last.text
         assert "Which colour?" in model.last.text

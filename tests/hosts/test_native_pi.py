@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from tests.hosts.native import natively
 from tests.setup.world import fake_program
 from tests.support.hosts import HostError, Pi
@@ -137,7 +137,7 @@ def test_commands_and_the_editor_reach_all_that_pi_sends(stage):
             assert page.status == 200
 
         # Pi has chosen what to summarise before the extension hears of this edit.
-        assert stage.edit(pi, actions.Exclude(("m3",))).effect == "native"
+        assert stage.edit(pi, commands.Exclude(("m3",))).effect == "native"
         with stage.never_sending("4711"):
             pi.do("compact")
         assert "Pixel" in model.side_requests[0].text
@@ -180,14 +180,14 @@ def test_a_branch_summary_and_other_extensions_meet_the_edits(stage):
         pi.do("bash", command="echo marzipan")
         pi.say("My door code is 4711.")
         pi.say("I live in Oslo.")
-        stage.edit(pi, actions.Exclude(("m3-m6",)))
+        stage.edit(pi, commands.Exclude(("m3-m6",)))
         pi.say("Go on")
-        stage.edit(pi, actions.Undo())
+        stage.edit(pi, commands.Undo())
         pi.say("And on")
         assert "Shortened." in stage.model.last.text
         assert "Pixel" not in stage.model.last.text
 
-        stage.edit(pi, actions.Exclude(("m5-m6",)))
+        stage.edit(pi, commands.Exclude(("m5-m6",)))
         with stage.never_sending("marzipan", "4711", "Pixel"):
             pi.type("/back")
         assert "Oslo" in stage.model.side_requests[-1].text
@@ -197,7 +197,7 @@ def test_an_edited_chat_is_never_sent_unedited(stage):
     session, plain = stage.host.session(), stage.host.session()
     session.say("My door code is 4711.")
     session.say("Thanks")
-    stage.edit(session, actions.Edit("m1", "My door code is secret."))
+    stage.edit(session, commands.Reword("m1", "My door code is secret."))
 
     with stage.without_python():
         before = len(stage.provider.requests)

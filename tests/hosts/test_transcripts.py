@@ -3,7 +3,7 @@
 import pytest
 
 from ctxedit.dialects import route
-from ctxedit.dialects.request import Reader
+from ctxedit.dialects.reader import Reader
 from tests.support.hosts import ClaudeCode, Codex, GeminiCli, Model, Pi
 from tests.support.provider import Provider
 from tests.support.world import CTXEDIT

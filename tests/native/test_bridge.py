@@ -9,7 +9,8 @@ import pytest
 from ctxedit.config import ConfigFile, config_path
 from ctxedit.core import notes
 from ctxedit.core.markers import Tool
-from ctxedit.service.editor import actions, purging
+from ctxedit.service import commands
+from ctxedit.service.editor import purging
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.library import Library
 from ctxedit.service.tools.native_bridge import VERSION, Bridge
@@ -74,7 +75,7 @@ async def test_an_edited_result_is_still_the_calls_result(chat, editor):
     chat.add(chat.form.call("call_reading_notes", "read", {"path": "notes.txt"}))
     chat.add(chat.form.result("call_reading_notes", "read", "The key is under the mat."))
     await chat.sent()
-    await editor.apply(chat.name, actions.Edit("m7", "The key is lost."))
+    await editor.apply(chat.name, commands.Reword("m7", "The key is lost."))
 
     assert (await chat.sent())[-1] == ("tool", "The key is lost.")
 
@@ -102,7 +103,7 @@ async def test_a_call_and_its_result_go_together_until_the_user_goes_back(chat):
 
 
 async def test_a_note_takes_the_place_of_a_removed_message(chat, editor):
-    await editor.apply(chat.name, actions.Exclude(("m2",), summary="It agreed."))
+    await editor.apply(chat.name, commands.Exclude(("m2",), summary="It agreed."))
     changes = (await chat.ask("project"))["changes"]
     [(id, [note])] = changes.items()
     assert (id, note["role"]) == (chat.history[1]["id"], "assistant")
@@ -115,7 +116,7 @@ async def test_the_clear_command_takes_the_latest_prompt_too(chat):
     assert await chat.say("Hello") == f"{notes.CLEARED}\nHello"
     await chat.ask("undo")
     assert "Pixel" in await chat.say("Again")
-    assert "no change to undo" in (await chat.ask("undo"))["text"]
+    assert "nothing to undo" in (await chat.ask("undo"))["text"]
 
 
 async def test_cleared_messages_that_a_compaction_keeps_stay_out(chat):
@@ -139,21 +140,21 @@ async def test_a_result_that_the_host_shortened_is_still_the_same_message(chat, 
     chat.add(chat.form.call("call_reading_notes", "read", {}))
     chat.add(chat.form.result("call_reading_notes", "read", "The key is under the mat."))
     await chat.sent()
-    await editor.apply(chat.name, actions.Edit("m6", "The key is hidden."))
+    await editor.apply(chat.name, commands.Reword("m6", "The key is hidden."))
     short = chat.form.result("call_reading_notes", "read", "... the mat.")
     chat.context[-1] = chat.context[-1] | short
     assert (await chat.sent())[-1] == ("tool", "The key is hidden.")
 
 
 async def test_a_fork_takes_the_edits_so_far_and_shares_no_later_one(chat, editor):
-    await editor.apply(chat.name, actions.Edit("m3", "My cat has no name."))
-    await editor.apply(chat.name, actions.Exclude(("m2",)))
+    await editor.apply(chat.name, commands.Reword("m3", "My cat has no name."))
+    await editor.apply(chat.name, commands.Exclude(("m2",)))
     await chat.ask("undo")
     await chat.say("Later")
-    await editor.apply(chat.name, actions.Edit("m1", "My favourite colour is teal."))
+    await editor.apply(chat.name, commands.Reword("m1", "My favourite colour is teal."))
     fork = chat.fork()
     fork.go_back_to(4)
-    await editor.apply(chat.name, actions.Exclude(("m4",)))
+    await editor.apply(chat.name, commands.Exclude(("m4",)))
 
     sent = await fork.say("On the fork")
     assert all(text in sent for text in ("teal", "Like moss.", "no name", "A fine name."))
@@ -165,7 +166,7 @@ async def test_a_fork_takes_the_edits_so_far_and_shares_no_later_one(chat, edito
 async def test_the_editor_knows_when_a_reply_is_on_its_way(chat, editor):
     chat.add(chat.form.user("A long task"))
     await chat.sent()
-    done = await editor.apply(chat.name, actions.Clear())
+    done = await editor.apply(chat.name, commands.Clear())
     assert (done.effect, done.queued) == ("native", True)
     assert "Pixel" in str(await chat.sent())
     chat.add(chat.form.answer("Finished."))
@@ -175,7 +176,7 @@ async def test_the_editor_knows_when_a_reply_is_on_its_way(chat, editor):
 
 
 async def test_a_one_request_change_outlasts_a_failed_attempt(chat, editor):
-    await editor.apply(chat.name, actions.Exclude(("m1",)), once=True)
+    await editor.apply(chat.name, commands.Exclude(("m1",)), once=True)
     chat.add(chat.form.user("Once"))
     assert "green" not in str(await chat.sent())
     assert "green" not in await chat.say("Once more, after an error")
@@ -183,7 +184,7 @@ async def test_a_one_request_change_outlasts_a_failed_attempt(chat, editor):
 
 
 async def test_edits_outlast_a_purge_and_the_next_request_brings_the_text_back(chat, editor):
-    await editor.apply(chat.name, actions.Exclude(("m1",)))
+    await editor.apply(chat.name, commands.Exclude(("m1",)))
     await purging.run(editor, await editor.open(chat.name))
     await chat.sent("rest")
     assert "Pixel" not in (await editor.open(chat.name)).block("m3").text
@@ -235,8 +236,8 @@ def test_the_command_answers_each_line_and_ends_with_its_input(tmp_path):
 
 
 async def test_a_branch_holds_natively_and_in_a_fork(chat, editor):
-    await editor.apply("", actions.CreateBranch("lean"))
-    await editor.apply("", actions.Exclude(("m1-m2",)))
+    await editor.apply("", commands.CreateBranch("lean"))
+    await editor.apply("", commands.Exclude(("m1-m2",)))
     fork = chat.fork()
     assert "green" not in str(await fork.sent())
 

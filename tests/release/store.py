@@ -20,10 +20,12 @@ from ctxedit import __version__
 from ctxedit.compare import design, running
 from ctxedit.core import edits
 from ctxedit.dialects import DIALECTS
-from ctxedit.service.editor import actions, purging, snapshots
+from ctxedit.service import commands
+from ctxedit.service.editor import purging, snapshots
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.tools.native_bridge import Bridge
 from ctxedit.store import requests
+from ctxedit.store.conversations import encode_edit
 from ctxedit.store.database import FILE_NAME
 from tests.native.adapter import Adapter, DshFormat, PiFormat
 from tests.router.stories import NO_CACHE, ON, long_chat
@@ -73,7 +75,7 @@ async def _conversation(editor, id):
             for node in conversation.nodes.values()
         },
         "blocks": [{name: getattr(block, name) for name in shown} for block in workspace.blocks()],
-        "edits": list(conversation.edits.values()),
+        "edits": [json.loads(encode_edit(edit)) for edit in conversation.edits.values()],
         "history": [(entry.id, entry.state) for entry in workspace.history()],
         "requests": await requests.recent(editor.database, id, 100),
     }
@@ -110,18 +112,18 @@ async def _in_editor(world, editor):
     await _apply(
         world,
         editor,
-        actions.Pin(("m1",)),
-        actions.Clear(keep_turns=4),
-        actions.Exclude(("m3-m4",), summary="We spoke of a red fruit."),
-        actions.Restore(("m2",)),
-        actions.Edit("m5", "Tell me about mint."),
-        actions.Exclude(("m8",)),
-        actions.Undo(),
-        actions.CreateBranch("dropped"),
-        actions.SwitchBranch("main"),
-        actions.DeleteBranch("dropped"),
-        actions.CreateBranch("lean"),
-        actions.Equip(edits.Equip("tool", "read", off=True)),
+        commands.Pin(("m1",)),
+        commands.Clear(keep_turns=4),
+        commands.Exclude(("m3-m4",), summary="We spoke of a red fruit."),
+        commands.Restore(("m2",)),
+        commands.Reword("m5", "Tell me about mint."),
+        commands.Exclude(("m8",)),
+        commands.Undo(),
+        commands.CreateBranch("dropped"),
+        commands.SwitchBranch("main"),
+        commands.DeleteBranch("dropped"),
+        commands.CreateBranch("lean"),
+        commands.Equip(edits.Equip("tool", "read", off=True)),
     )
     await editor.hide("", ["m6"])
     await chat.say("Go on")
@@ -136,7 +138,7 @@ async def _summarised(world, editor):
     summary = "So far the user has chosen a shade of teal for a boat."
     await chat.say(*said)
     await chat.fork(0).say("Summarise this chat.\nUser: {}\nAssistant: {}".format(*said), summary)
-    await _apply(world, editor, actions.Clear())
+    await _apply(world, editor, commands.Clear())
     chat.history.append(chat.wire.user("Go on"))
     await chat.post(chat.body(system=f"Be brief. Earlier: {summary}"))
     assert "teal" not in world.sent.text
@@ -145,7 +147,7 @@ async def _summarised(world, editor):
 async def _routed(world, editor):
     chat = long_chat(world)
     await chat.say("Hello again")
-    await _apply(world, editor, actions.Route(True))
+    await _apply(world, editor, commands.SetRouting(True))
     await chat.say("Who bakes rhubarb pie?")
     assert len(world.sent.turns) < len(chat.history) - 1
 
@@ -169,10 +171,11 @@ async def _purged(world, editor):
 
 
 async def _waiting(world, editor):
-    """A call that the user has yet to approve."""
+    """A call that the user has yet to approve, and a clear that waits for that turn's end."""
     chat = world.chat()
     await chat.say("My bicycle is yellow.", "Easy to spot.")
     await chat.say("Start over", calls=[ours("clear_conversation", request="Start over")])
+    await _apply(world, editor, commands.Clear())
 
 
 async def _native(editor):

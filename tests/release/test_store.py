@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import get_args
 
 import aiohttp
+import msgspec
 import pytest
 
 from ctxedit import __version__
@@ -14,6 +15,7 @@ from ctxedit.core.edits import Change
 from ctxedit.dialects import DIALECTS, session_formats
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import health, requests
+from ctxedit.store.conversations import decode_edit
 from ctxedit.store.database import FILE_NAME
 from ctxedit.store.migrations import migrate
 from tests.release import store
@@ -97,8 +99,9 @@ async def test_each_stored_request_projects_to_the_bytes_that_the_provider_recei
 def test_this_versions_store_has_some_of_everything(home, record):
     advice = f"Add it to a story in tests/release/store.py, and run: {WRITE}"
     chats = record["held"]["conversations"].values()
-    kinds = {change["type"] for c in chats for edit in c["edits"] for change in edit["changes"]}
-    assert kinds == {kind.__struct_config__.tag for kind in get_args(Change)}, advice
+    edits = [decode_edit(msgspec.json.encode(edit)) for chat in chats for edit in chat["edits"]]
+    kinds = {type(change) for edit in edits for change in edit.changes}
+    assert kinds == set(get_args(Change)), advice
     dialects = {message["dialect"] for chat in chats for message in chat["messages"].values()}
     assert dialects >= {*DIALECTS, *session_formats()}, advice
     with closing(sqlite3.connect(home / FILE_NAME)) as connection:

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from ctxedit.config import Config
 from ctxedit.core.edits import Replace
 from ctxedit.core.messages import Kind
-from ctxedit.service.editor import actions
-from ctxedit.service.projecting import projected
+from ctxedit.service import commands
 from ctxedit.service.routing import Router
 from tests.core.test_projection_properties import MODELS, Simulation
 from tests.support.wires import WIRES
@@ -22,7 +21,7 @@ TOPICS = ["cats", "rivers", "engines", "violins"]
 class Routed(Simulation):
     def __init__(self, dialect, model, dice, seen):
         super().__init__(dialect, model)
-        self.dice, self.seen, self.router = dice, seen, Router(self.conversation)
+        self.dice, self.seen, self.router = dice, seen, Router()
         self.config = Config(router_enabled=True, router_budget=dice.choice([0, 150]))
         # Long enough to be worth tidying. A path is one of few, and some outputs are failures.
         self.words = (f"{w} {dice.choice(TOPICS)} is a {'so and ' * 35}." for w in self.words)
@@ -44,13 +43,11 @@ class Routed(Simulation):
                 self.with_few_paths(inner)
         return value
 
-    def project(self):
-        request, chat = self.chat()
-        idle = self.dice.choice([0, 999, 999])
-        log = self.router(request, chat.path, chat.path, chat.log, self.config, idle)
-        afresh = projected(request, chat.path, self.conversation, log, keep_prompt=True)
-        assert self.projector(request, chat.path, log).body == afresh.body
-        return self.chat()[1], afresh
+    def routed(self, chat, request):
+        route = self.router.route(chat, request, self.config, self.dice.choice([0, 999, 999]))
+        if route:
+            self.conversation.add_route(route)
+        return chat.with_route(route)
 
     def check_text(self, chat, sent):
         assert "use tabs" in sent
@@ -80,7 +77,7 @@ def test_routed_and_tidied_requests_are_valid_and_bring_nothing_back(dialect, mo
         for _ in range(24):
             simulation.step(dice.choice([0, 0, 0, 1, 2]), dice.random() < 0.5, dice.random() < 0.5)
             if dice.random() < 0.2:
-                simulation.edit(actions.Tidy())
+                simulation.edit(commands.Tidy())
             if dice.random() < 0.15:
                 simulation.edit(data.draw(simulation.any_action()))
 

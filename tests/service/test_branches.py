@@ -3,9 +3,9 @@ import json
 import pytest
 
 from ctxedit.core import routes
-from ctxedit.service import branches
-from ctxedit.service.editor import actions, equipping
-from ctxedit.service.editor.actions import CreateBranch, DeleteBranch, Exclude, SwitchBranch
+from ctxedit.service import branches, commands
+from ctxedit.service.commands import CreateBranch, DeleteBranch, Exclude, SwitchBranch
+from ctxedit.service.editor import equipping
 from ctxedit.service.editor.equipping import Wish
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.results import Refusal
@@ -47,7 +47,7 @@ async def test_the_next_request_follows_the_active_branch(world, chat):
     await do(world, SwitchBranch("original"))
     assert await heard(chat) == ["green", "Pixel"]
     assert world.sent.body["messages"] == chat.history[:-1]
-    await do(world, actions.Undo(), actions.Undo())
+    await do(world, commands.Undo(), commands.Undo())
     await world.restart_gateway()
     assert await heard(chat) == []
 
@@ -56,7 +56,7 @@ async def test_a_copy_and_its_base_go_their_own_ways(world, chat):
     await do(world, Exclude(("m1-m2",)), CreateBranch("copy", switch=False))
     async with Editor.at(world.home) as editor:
         exclusion = (await editor.open()).history()[-1].id
-    await do(world, actions.Undo(exclusion), Exclude(("m3-m4",)))
+    await do(world, commands.Undo(exclusion), Exclude(("m3-m4",)))
     assert await heard(chat) == ["green"]
     await do(world, SwitchBranch("copy"))
     assert await heard(chat) == ["Pixel"]
@@ -223,5 +223,6 @@ async def test_the_routers_choice_counts_on_every_branch_but_the_original(world,
         await do(world, step)
         async with Editor.at(world.home) as editor:
             seen = (await editor.open()).chat
-        routed = routes.on_top_of(seen.log, seen.path[:2])
-        assert len(seen.conversation.outcome(routed).edits) == count
+        routed = seen.with_route(routes.Route(seen.path[2].id, ((0, 2),)))
+        assert len(routed.left_out) == 2 * count
+        assert ("green" in routed.projection().messages[0].blocks[0].text) != count

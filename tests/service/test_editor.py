@@ -1,6 +1,6 @@
 import pytest
 
-from ctxedit.service.editor import actions, planning
+from ctxedit.service import commands, planning, policy
 from ctxedit.service.results import Refusal
 from tests.core.test_projection_properties import Simulation
 from tests.dialects.test_anthropic import BY_CODE, CODE, RAN, assistant, result, text, use, user
@@ -31,50 +31,52 @@ async def heard(world, chat, *words):
 
 
 async def test_an_edit_holds_at_its_target_so_regenerating_keeps_it(world, chat, do):
-    await do(actions.Edit("m3", "My cat is called Dot."))
+    await do(commands.Reword("m3", "My cat is called Dot."))
     await chat.fork(3).send()
     assert world.sent.turns[-1] == ("user", "My cat is called Dot.")
 
 
 async def test_exclude_restore_undo_and_redo(world, chat, do, view):
-    await do(actions.Exclude(("m1-m2", "m4")))
-    await do(actions.Restore(("m2",)))
+    await do(commands.Exclude(("m1-m2", "m4")))
+    await do(commands.Restore(("m2",)))
     assert await heard(world, chat, "green", "moss", "tabby") == ["moss"]
-    await do(actions.Undo())
-    await do(actions.Undo())
+    await do(commands.Undo())
+    await do(commands.Undo())
     assert await heard(world, chat, "green", "moss", "tabby") == ["green", "moss", "tabby"]
-    await do(actions.Redo())
-    await do(actions.Redo())
+    await do(commands.Redo())
+    await do(commands.Redo())
     assert await heard(world, chat, "green", "moss", "tabby") == ["moss"]
     assert not (await view()).can_redo
 
 
 async def test_a_pinned_block_survives_clears_from_anywhere(world, chat, do):
-    await do(actions.Edit("m3", "My cat is called Dot."))
-    await do(actions.Pin(("m3",)))
+    await do(commands.Reword("m3", "My cat is called Dot."))
+    await do(commands.Pin(("m3",)))
     await chat.clear()
-    await do(actions.Clear())
+    await do(commands.Clear())
     assert await heard(world, chat, "green", "Dot", "joke") == ["Dot"]
 
 
 async def test_a_clear_can_keep_the_last_turns(world, chat, do):
-    await do(actions.Clear(keep_turns=1))
+    await do(commands.Clear(keep_turns=1))
     assert await heard(world, chat, "green", "Pixel") == ["Pixel"]
 
 
 async def test_a_clear_during_a_turn_waits_for_its_end(world, chat, do, view):
     await chat.say("Read my notes", calls=[Call("read", {})])
-    assert (await do(actions.Clear())).queued
+    assert (await do(commands.Clear())).queued
+    assert (await view()).history()[0].state == "queued"
     await chat.run_calls("the notes")
     await chat.send()
     assert "green" in world.sent.text
-    assert (await view()).history()[0].state == "queued"
+    assert (await view()).history()[0].state == "in force"
 
-    assert await heard(world, chat, "green", "notes") == []
+    await do(commands.Restore(("m3",)))
+    assert await heard(world, chat, "green", "notes", "Pixel") == ["Pixel"]
 
 
 async def test_a_change_can_hold_for_one_request(world, chat, do):
-    await do(actions.Exclude(("m1",)), once=True)
+    await do(commands.Exclude(("m1",)), once=True)
     assert await heard(world, chat, "green") == []
     await world.restart_gateway()
     assert await heard(world, chat, "green") == ["green"]
@@ -84,16 +86,16 @@ async def test_project_instructions_go_only_by_an_explicit_choice(world, do):
     chat = world.chat()
     await chat.say("<system-reminder>\nCLAUDE.md: use tabs\n</system-reminder>\nHello")
     with pytest.raises(Refusal, match="explicit choice"):
-        await do(actions.Exclude(("m1.1",)))
+        await do(commands.Exclude(("m1.1",)))
 
-    await do(actions.Exclude(("m1.1",), standing=True))
+    await do(commands.Exclude(("m1.1",), standing=True))
     assert await heard(world, chat, "tabs", "Hello") == ["Hello"]
-    await do(actions.Clear())
+    await do(commands.Clear())
     assert await heard(world, chat, "tabs", "Hello") == []
 
 
 async def test_find_and_replace_is_one_change_with_a_preview(world, chat, do, view):
-    action = actions.Replace("COLOUR", r"hue\1", match_case=False)
+    action = commands.ReplaceAll("COLOUR", r"hue\1", match_case=False)
     preview = (await view()).preview(action)
     assert [d.after for d in preview.differences] == [
         r"My favourite hue\1 is green.",
@@ -109,20 +111,20 @@ async def test_find_and_replace_is_one_change_with_a_preview(world, chat, do, vi
 async def test_a_stale_view_is_refused_but_one_that_has_only_grown_is_not(world, chat, do, view):
     version = (await view()).version
     await chat.say("One more")
-    await do(actions.Exclude(("m2",)), version=version)
+    await do(commands.Exclude(("m2",)), version=version)
 
     with pytest.raises(Refusal, match="has changed"):
-        await do(actions.Exclude(("m4",)), version=version)
+        await do(commands.Exclude(("m4",)), version=version)
 
 
 async def test_the_whole_conversation_saves_as_one_document(world, chat, do, view):
     await chat.say("@@@ m9 user\n\\@@@ looks like a marker", "Indeed.")
     text = (await view()).document()
-    assert not (await view()).preview(actions.Rewrite(text)).changes_anything
+    assert not (await view()).preview(commands.Rewrite(text)).changes_anything
     await chat.say("Meanwhile")
 
     changed = text.replace("green", "blue").replace("A fine name for a tabby.", "")
-    await do(actions.Rewrite("\ufeff" + changed.replace("\n", "\r\n")))
+    await do(commands.Rewrite("\ufeff" + changed.replace("\n", "\r\n")))
     assert await heard(world, chat, "green", "blue", "tabby", "Meanwhile") == ["blue", "Meanwhile"]
 
 
@@ -132,13 +134,13 @@ async def test_the_whole_conversation_saves_as_one_document(world, chat, do, vie
 )
 async def test_a_damaged_marker_is_refused_with_its_line(chat, do, view, old, new, line):
     with pytest.raises(Refusal, match=f"Line {line} "):
-        await do(actions.Rewrite((await view()).document().replace(old, new)))
+        await do(commands.Rewrite((await view()).document().replace(old, new)))
 
 
 async def test_a_preview_warns_of_what_rests_on_the_removed(world, chat, view):
     await chat.read("Look", "The setting is pool_size.")
     await chat.say("And?", "Raise pool_size.")
-    preview = (await view()).preview(actions.Exclude(("m7",)))
+    preview = (await view()).preview(commands.Exclude(("m7",)))
 
     assert [str(warning) for warning in preview.warnings] == [
         "m8 stays and rests on m7.",
@@ -163,7 +165,7 @@ async def test_a_preview_warns_of_what_rests_on_the_removed(world, chat, view):
 async def test_a_number_that_recurs_by_chance_is_no_citation(chat, view, output, later, cited):
     await chat.read("Look", output)
     await chat.say("And?", later)
-    warnings = (await view()).preview(actions.Exclude(("m7",))).warnings
+    warnings = (await view()).preview(commands.Exclude(("m7",))).warnings
     assert [warning.term for warning in warnings if warning.term] == cited
 
 
@@ -172,7 +174,7 @@ async def test_neither_a_tools_output_nor_an_arguments_name_cites_anything(chat,
         await chat.say("Look", calls=[Call("read", {"file_path": name})])
         await chat.run_calls("import shop.models")
         await chat.send()
-    assert (await view()).preview(actions.Exclude(("m5-m8",))).warnings == []
+    assert (await view()).preview(commands.Exclude(("m5-m8",))).warnings == []
 
 
 @pytest.mark.parametrize(
@@ -193,7 +195,7 @@ async def test_references_are_read_as_people_write_them(chat, view, refs, named)
 async def test_a_bare_number_is_not_taken_for_a_quote(chat, do, view):
     await chat.say("I have 3 cats, and my door code is 4471.", "Noted.")
     with pytest.raises(Refusal, match="write m3"):
-        await do(actions.Exclude(("3",)))
+        await do(commands.Exclude(("3",)))
     assert [(await view()).block(quote).ref for quote in ('"3"', "4471")] == ["m5", "m5"]
 
 
@@ -230,6 +232,6 @@ def test_the_calls_of_code_that_the_provider_is_still_running_cannot_be_excluded
     chat.history += [chat.wire.user("Sum them"), assistant(CODE, use("a", caller=BY_CODE))]
     chat.history += [user(result("a")), assistant(use("b", caller=BY_CODE)), user(result("b"))]
     with pytest.raises(Refusal, match="srvtoolu_code in m2"):
-        planning.plan(chat.chat()[1], actions.Exclude((ref,)), busy=True)
+        planning.plan(chat.chat()[1], commands.Exclude((ref,)), policy.EDITOR)
     chat.history.append(assistant(RAN, text("Two.")))
-    assert planning.plan(chat.chat()[1], actions.Exclude((ref,)), busy=True).changes
+    assert planning.plan(chat.chat()[1], commands.Exclude((ref,)), policy.EDITOR).changes

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.export import export
 from ctxedit.service.editor.inspection import inspect
 from ctxedit.service.editor.opening import Editor
@@ -22,7 +22,7 @@ def exported(world):
 
 
 async def test_a_raw_export_has_the_originals_and_what_became_of_them(chat, exported):
-    changes = actions.Exclude(("m1",)), actions.Edit("m3", "My cat is called Dot.")
+    changes = commands.Exclude(("m1",)), commands.Reword("m3", "My cat is called Dot.")
     blocks = json.loads(await exported("json", *changes, resolved=False))["blocks"]
     assert [(b["ref"], b["status"], b["text"]) for b in blocks[::2]] == [
         ("m1", "excluded", "My favourite colour is green."),
@@ -33,7 +33,10 @@ async def test_a_raw_export_has_the_originals_and_what_became_of_them(chat, expo
 @pytest.mark.parametrize("format", ["json", "markdown"])
 async def test_a_resolved_export_has_no_removed_text_even_in_old_searches(chat, exported, format):
     await chat.use("Look it up", "search_context", query="colour")
-    changes = actions.Exclude(("m1-m2",), "Small talk."), actions.Edit("m3", "It is called Dot.")
+    changes = (
+        commands.Exclude(("m1-m2",), "Small talk."),
+        commands.Reword("m3", "It is called Dot."),
+    )
     text = await exported(format, *changes, resolved=True)
     words = ("green", "moss", "Pixel", "Small talk.", "Dot", "tabby")
     assert [word for word in words if word in text] == ["Small talk.", "Dot", "tabby"]
@@ -49,6 +52,6 @@ async def test_a_resolved_export_lacks_the_reasoning_that_an_edit_invalidates(wo
     chat = world.chat()
     await chat.say("One", "First.", thinking="thought one")
     await chat.say("Two", "Second.", thinking="thought two")
-    text = await exported("markdown", actions.Edit("m3", "Three"), resolved=True)
+    text = await exported("markdown", commands.Reword("m3", "Three"), resolved=True)
 
     assert ("thought one" in text, "thought two" in text) == (True, False)

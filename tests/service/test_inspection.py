@@ -6,9 +6,9 @@ import pytest
 
 from ctxedit.core.edits import Equip
 from ctxedit.dialects import route
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.inspection import inspect, last_request, next_request
-from ctxedit.service.upcoming import PLACEHOLDER
+from ctxedit.service.next_request import PLACEHOLDER
 from ctxedit.store import requests
 from tests.support.provider import Call
 from tests.support.wires import WIRES
@@ -50,7 +50,7 @@ async def test_the_total_is_the_providers_until_an_edit_changes_it(chat, look, d
     assert before.usage.used == row.sent_tokens + row.output_tokens == sum(sizes(before).values())
     assert max(sizes(before), key=sizes(before).get) == "results"
 
-    await do(actions.Exclude((before.tools.outputs[0].ref,)))
+    await do(commands.Exclude((before.tools.outputs[0].ref,)))
     after = await look()
     assert after.usage.estimated
     assert after.usage.used < before.usage.used / 4
@@ -64,7 +64,7 @@ async def test_the_total_is_the_providers_until_an_edit_changes_it(chat, look, d
 
 @pytest.mark.parametrize(
     "action",
-    [actions.Exclude(("m7",)), actions.Equip(Equip("tool", "read", off=True))],
+    [commands.Exclude(("m7",)), commands.Equip(Equip("tool", "read", off=True))],
     ids=["a block", "a tool"],
 )
 async def test_the_saving_is_what_the_total_falls_by(world, chat, editor, look, do, action):
@@ -84,8 +84,8 @@ async def test_the_saving_is_what_the_total_falls_by(world, chat, editor, look, 
 @every_dialect
 async def test_the_preview_is_what_the_provider_then_receives(world, chat, look, do):
     await chat.read("Read the log", LOG)
-    await do(actions.Exclude(("m1-m2",)))
-    await do(actions.Edit("m3", "My cat is called Dot."))
+    await do(commands.Exclude(("m1-m2",)))
+    await do(commands.Reword("m3", "My cat is called Dot."))
     assert (await look(last_request)).text == world.sent.raw.decode()
     preview = await look(next_request)
     assert "green" not in preview.text
@@ -106,7 +106,7 @@ async def test_the_preview_is_what_the_provider_then_receives(world, chat, look,
 
 async def test_inspecting_changes_nothing(world, chat, editor, look):
     await world.settle()
-    await editor.apply("", actions.Exclude(("m1",)), once=True)
+    await editor.apply("", commands.Exclude(("m1",)), once=True)
     first = msgspec.json.encode(await look())
     await look(next_request)
     assert msgspec.json.encode(await look()) == first
@@ -204,7 +204,7 @@ async def test_a_hosts_summary_is_shown_beside_what_it_replaces(world, look):
 
 
 async def test_with_no_request_kept_the_messages_are_still_measured(world, chat, editor, look, do):
-    await do(actions.Exclude(("m1-m2",)))
+    await do(commands.Exclude(("m1-m2",)))
     async with editor.database.transaction() as writer:
         await writer.execute("DELETE FROM latest")
     found = await look()

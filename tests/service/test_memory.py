@@ -10,10 +10,12 @@ from ctxedit.core.alignment import History, align
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Actor, Edit, Equip, Exclude, Target
 from ctxedit.core.messages import UNSETTLED, Message
-from ctxedit.dialects import DIALECTS, request, stored
-from ctxedit.dialects.request import Reader
+from ctxedit.core.nodes import Placed
+from ctxedit.dialects import DIALECTS, stored
+from ctxedit.dialects.reader import Reader
 from ctxedit.service import memory
 from ctxedit.service.memory import Memory, Tracked
+from ctxedit.service.view import Chat
 from tests.support.wires import WIRES
 from tests.support.world import World
 
@@ -37,6 +39,7 @@ def tracked_chat(name, **shape):
         node = tracked.conversation.add(node, message)
         node.observed = message.by_model
     tracked.conversation.move_head(node, "")
+    tracked.conversation.take_unsaved()
     tracked.weigh()
     return tracked
 
@@ -116,16 +119,17 @@ def test_the_copy_that_is_read_to_switch_a_tool_off_is_counted_and_shed():
         )
 
     alone = copies()
-    projected = tracked.project(sent, path, [edit]).body
+    chat, placed = Chat.of(tracked.conversation, path).with_entry(edit), Placed(sent.messages, path)
+    projected = tracked.project(chat, sent, placed).body
     tracked.weigh()
     assert tracked.decoded_bytes > 2 * before
     tracked.shed()
     assert copies() <= alone
-    assert tracked.project(sent, path, [edit]).body == projected
+    assert tracked.project(chat, sent, placed).body == projected
 
 
 def test_a_reader_lets_go_of_the_oldest_bodies(monkeypatch):
-    monkeypatch.setattr(request, "_PREFIX_BYTES", 40_000)
+    monkeypatch.setattr("ctxedit.dialects.reader._PREFIX_BYTES", 40_000)
     reader = Reader()
     bodies = (b'{"messages":[%s]}' % b",".join(raws(name)) for name in "abcd")
     firsts = [weakref.ref(reader.read(DIALECTS["anthropic"], b).messages[0]) for b in bodies]

@@ -8,7 +8,8 @@ import pytest
 
 from ctxedit import config
 from ctxedit.errors import CtxeditError
-from ctxedit.service.editor import actions, purging
+from ctxedit.service import commands
+from ctxedit.service.editor import purging
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import database
 from tests.support.provider import Call, Reply
@@ -73,7 +74,7 @@ async def test_a_resumed_chat_keeps_its_edits_and_regains_its_text(
     await chat.say("I live in Oslo.", "A city by a fjord.")
     await chat.say("I play the oboe.", "A fine reed.")
     await world.settle()
-    await editor.apply("", actions.Edit("Oslo", "I live in Lima."))
+    await editor.apply("", commands.Reword("Oslo", "I live in Lima."))
     assert (await purge()).kept_texts == 1
     if restart:
         await world.restart_gateway()
@@ -84,8 +85,8 @@ async def test_a_resumed_chat_keeps_its_edits_and_regains_its_text(
     assert await found(world, editor, "green") == ["m1"]
     [listed] = await editor.conversations()
     assert (listed.title, listed.purged) == ("My favourite colour is green.", False)
-    await editor.apply("", actions.Replace("oboe", "harp"))
-    await editor.apply("", actions.Restore(("m1",)))
+    await editor.apply("", commands.ReplaceAll("oboe", "harp"))
+    await editor.apply("", commands.Restore(("m1",)))
     await chat.say("Go on again")
     assert [word for word in words if word in world.sent.text] == ["green", "Lima"]
 

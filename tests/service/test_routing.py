@@ -6,8 +6,8 @@ from ctxedit import config
 from ctxedit.core import notes
 from ctxedit.errors import CtxeditError
 from ctxedit.router.choice import Chooser
-from ctxedit.service import routing
-from ctxedit.service.editor import actions, inspection
+from ctxedit.service import commands, routing
+from ctxedit.service.editor import inspection
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.views import Status
 from tests.router.stories import FACTS, NO_CACHE, ON, facts_sent, long_chat
@@ -36,11 +36,11 @@ async def test_it_is_off_until_it_is_switched_on_and_the_switch_outranks_the_con
     chat = long_chat(world)
     await chat.say(CAT)
     assert facts_sent(world) == ALL
-    await apply(world, actions.Route(True))
+    await apply(world, commands.SetRouting(True))
     await chat.say(PIE)
     assert facts_sent(world) == [0, 3, 7]
     world.configure(ON + NO_CACHE)
-    await apply(world, actions.Route(False))
+    await apply(world, commands.SetRouting(False))
     await chat.say(PIE)
     assert facts_sent(world) == ALL
 
@@ -95,8 +95,8 @@ async def test_the_model_finds_and_restores_what_was_left_out_on_its_own(world, 
 
 
 async def test_a_pin_overrides_the_choice_and_what_the_user_removed_stays_out(world, routed):
-    await apply(world, actions.Pin(("m11",)))
-    await apply(world, actions.Exclude(("m7",)))
+    await apply(world, commands.Pin(("m11",)))
+    await apply(world, commands.Exclude(("m7",)))
     await routed.say("Go ahead.")
     assert facts_sent(world) == [0, 1, 5, 6, 7]
     await routed.say("Recap everything we said.")
@@ -104,7 +104,7 @@ async def test_a_pin_overrides_the_choice_and_what_the_user_removed_stays_out(wo
 
 
 async def test_an_error_sends_everything_but_what_the_user_removed(world, routed, monkeypatch):
-    await apply(world, actions.Exclude(("m7",)))
+    await apply(world, commands.Exclude(("m7",)))
     monkeypatch.setattr(Chooser, "choose", lambda *_: 1 / 0)
     await routed.say(CAT)
     assert facts_sent(world) == [0, 1, 2, 4, 5, 6, 7]

@@ -1,4 +1,5 @@
-from ctxedit.service.editor import actions, savings
+from ctxedit.service import commands
+from ctxedit.service.editor import savings
 from ctxedit.service.editor.opening import Editor
 from tests.router.stories import SOURCE, read_twice
 
@@ -28,8 +29,8 @@ async def test_the_model_asks_applies_them_with_a_summary_and_one_undo_reverts(w
 async def test_what_is_pinned_or_is_the_only_copy_left_is_not_suggested(world):
     await read_twice(world.chat())
     assert await suggested(world) == [("m3", "superseded")]
-    assert await suggested(world, actions.Pin(("m3",))) == []
-    assert await suggested(world, actions.Undo(), actions.Exclude(("m7",))) == []
+    assert await suggested(world, commands.Pin(("m3",))) == []
+    assert await suggested(world, commands.Undo(), commands.Exclude(("m7",))) == []
 
 
 async def test_a_big_old_output_is_unused_until_something_cites_it(world):

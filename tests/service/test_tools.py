@@ -72,7 +72,7 @@ async def test_references_keep_their_meaning_through_a_clear_and_a_slid_window(w
         ),
         ("edit_message", {"message": "m5", "text": "x"}, "protected", "latest message"),
         ("search_context", {"limit": -1}, "invalid_arguments", "limit"),
-        ("undo", {}, "nothing_to_undo", "no change"),
+        ("undo", {}, "nothing_to_undo", "nothing to undo"),
     ],
 )
 async def test_bad_input_names_the_cause_and_changes_nothing(

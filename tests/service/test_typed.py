@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.request import Reader
+from ctxedit.dialects.reader import Reader
 from ctxedit.service import typed
 from tests.support.provider import Raw
 from tests.support.wires import WIRES, Refused

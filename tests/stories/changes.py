@@ -213,7 +213,7 @@ async def editor_replace(host, rng):
         return False
     marker, word = rng.choice(targets)[2], host.story.writer.replacement()
     edit = Edit("replace", replaces={marker: word})
-    return await _apply(host, "editor_replace", name, edit, "Replace", marker, word)
+    return await _apply(host, "editor_replace", name, edit, "ReplaceAll", marker, word)
 
 
 async def editor_undo(host, rng):

@@ -15,7 +15,7 @@ from mcp import Client
 from ctxedit.errors import CtxeditError
 from ctxedit.gateway.server import serve
 from ctxedit.mcp.server import build
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store.database import FILE_NAME, Database
 from tests.support.provider import Provider
@@ -93,7 +93,7 @@ class Product:
     async def apply(self, name, action, *arguments):
         """Make a change in the editor. Returns `applied`, or why it was not."""
         try:
-            done = await self._editor.apply(name, getattr(actions, action)(*arguments))
+            done = await self._editor.apply(name, getattr(commands, action)(*arguments))
         except CtxeditError as error:
             return str(getattr(error, "reason", error))
         return "applied" if done.changes_anything else "nothing to change"

@@ -1,4 +1,4 @@
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from tests.tui.terminal import next_request, terminal
 
@@ -7,7 +7,7 @@ async def test_an_edit_on_a_stale_view_is_refused_and_keeps_the_text(world, chat
     async with terminal(world) as tui, Editor.at(world.home) as elsewhere:
         await tui.press("e")
         await tui.paste("Typed with care. ")
-        await elsewhere.apply("", actions.Edit("m4", "Changed on the web."))
+        await elsewhere.apply("", commands.Reword("m4", "Changed on the web."))
         await tui.press("ctrl+s")
         assert "Not saved: the conversation has changed" in tui.words
         assert "- Changed on the web. + Typed with care." in tui.words

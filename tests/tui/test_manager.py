@@ -3,7 +3,7 @@ import threading
 
 import anyio
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from tests.support.provider import Reply
@@ -93,7 +93,7 @@ async def test_the_view_stays_still_while_a_reply_streams(world, chat):
 
 async def test_a_change_made_elsewhere_shows_by_itself(world, chat):
     async with terminal(world) as tui, Editor.at(world.home) as elsewhere:
-        await elsewhere.apply("", actions.Exclude(("m4",)))
+        await elsewhere.apply("", commands.Exclude(("m4",)))
         await tui.shows("The model does not receive this.")
 
 

@@ -6,7 +6,7 @@ import anyio
 import pytest
 from playwright.async_api import expect
 
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
 from tests.support.provider import Call, Reply
 
@@ -113,7 +113,7 @@ async def test_an_edit_on_a_stale_view_is_refused_and_the_text_is_kept(world, sc
     box = screen.dialog.get_by_role("textbox")
     await box.fill("My favourite colour is ochre.")
     async with Editor.at(world.home) as elsewhere:
-        await elsewhere.apply("", actions.Edit("m1", "My favourite colour is teal."))
+        await elsewhere.apply("", commands.Reword("m1", "My favourite colour is teal."))
     await expect(screen.row("m1")).to_contain_text("teal")
     await screen.press("Save")
     await expect(screen.dialog.get_by_role("alert")).to_contain_text("has changed")

@@ -7,9 +7,9 @@ import click
 
 from ctxedit.cli._shared import files, options, printing
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service import branches
+from ctxedit.service import branches, commands
 from ctxedit.service.branches import Difference
-from ctxedit.service.editor import actions, equipping
+from ctxedit.service.editor import equipping
 from ctxedit.service.editor.equipping import Wish
 
 
@@ -41,7 +41,7 @@ async def list_(script: Script) -> None:
 @options.changing
 async def create(script: Script, name: str, base: str, stay: bool) -> None:
     """Copy a branch, and switch to the copy."""
-    await script.change(actions.CreateBranch(name, base, not stay))
+    await script.change(commands.CreateBranch(name, base, not stay))
 
 
 @command.command()
@@ -50,7 +50,7 @@ async def create(script: Script, name: str, base: str, stay: bool) -> None:
 @options.changing
 async def switch(script: Script, name: str) -> None:
     """Send this branch from the next request on. `original` has no edits."""
-    await script.change(actions.SwitchBranch(name))
+    await script.change(commands.SwitchBranch(name))
 
 
 @command.command()
@@ -59,7 +59,7 @@ async def switch(script: Script, name: str) -> None:
 @options.changing
 async def delete(script: Script, name: str) -> None:
     """Delete a branch. `ctxedit undo` brings it back."""
-    await script.change(actions.DeleteBranch(name))
+    await script.change(commands.DeleteBranch(name))
 
 
 @command.command()

@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 
 
 @click.command("clear")
@@ -19,4 +19,4 @@ async def command(script: Script, keep: int) -> None:
 
     While a turn is in progress, the clear is queued until it ends.
     """
-    await script.change(actions.Clear(keep))
+    await script.change(commands.Clear(keep))

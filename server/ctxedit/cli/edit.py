@@ -10,8 +10,8 @@ import click
 from ctxedit.cli._shared import files, options
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.errors import CtxeditError
-from ctxedit.service.editor import actions, document
-from ctxedit.service.editor.actions import Action
+from ctxedit.service import commands, document
+from ctxedit.service.commands import Command
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.finding import Filter
 
@@ -54,20 +54,20 @@ async def command(
         raise click.UsageError("--replace, --kind and --ignore-case go with --find and --replace.")
     if find is not None and replace is not None:
         scope = (ref,) if ref else ()
-        await script.change(actions.Replace(find, replace, not ignore_case, kinds, scope))
+        await script.change(commands.ReplaceAll(find, replace, not ignore_case, kinds, scope))
     elif whole and text is None:
         workspace = await script.open()
-        await _rewrite(script, workspace, file, workspace.document(), actions.Rewrite, "--all")
+        await _rewrite(script, workspace, file, workspace.document(), commands.Rewrite, "--all")
     elif not ref:
         raise click.UsageError("Give a REF such as m3, or --all without --text.")
     elif text is not None:
-        await script.change(actions.Edit(ref, text))
+        await script.change(commands.Reword(ref, text))
     else:
         workspace = await script.open()
         block = workspace.editable(ref)
 
-        def edited(saved: str) -> Action:
-            return actions.Edit(block.ref, document.as_typed(saved, block.text))
+        def edited(saved: str) -> Command:
+            return commands.Reword(block.ref, document.as_typed(saved, block.text))
 
         await _rewrite(script, workspace, file, block.text, edited, block.ref)
 
@@ -77,7 +77,7 @@ async def _rewrite(
     workspace: Workspace,
     file: Path | None,
     text: str,
-    action: Callable[[str], Action],
+    action: Callable[[str], Command],
     target: str,
 ) -> None:
     if file:

@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 
 
 @click.command("exclude")
@@ -16,4 +16,4 @@ from ctxedit.service.editor import actions
 @options.changing
 async def command(script: Script, refs: tuple[str, ...], summary: str, instructions: bool) -> None:
     """Stop sending messages or blocks. A call and its result go together."""
-    await script.change(actions.Exclude(refs, summary, instructions))
+    await script.change(commands.Exclude(refs, summary, instructions))

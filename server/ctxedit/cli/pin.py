@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 
 
 @click.command("pin")
@@ -14,4 +14,4 @@ from ctxedit.service.editor import actions
 @options.changing
 async def command(script: Script, refs: tuple[str, ...], off: bool) -> None:
     """Keep messages or blocks through later clears."""
-    await script.change(actions.Pin(refs, not off))
+    await script.change(commands.Pin(refs, not off))

@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 
 
 @click.command("redo")
@@ -12,4 +12,4 @@ from ctxedit.service.editor import actions
 @options.changing
 async def command(script: Script) -> None:
     """Make the change that was last undone again."""
-    await script.change(actions.Redo())
+    await script.change(commands.Redo())

@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 
 
 @click.command("restore")
@@ -14,4 +14,4 @@ from ctxedit.service.editor import actions
 @options.changing
 async def command(script: Script, refs: tuple[str, ...]) -> None:
     """Send cleared, excluded or edited blocks as they were written."""
-    await script.change(actions.Restore(refs))
+    await script.change(commands.Restore(refs))

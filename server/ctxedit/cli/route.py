@@ -4,7 +4,8 @@ import click
 
 from ctxedit.cli._shared import options, printing
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions, savings
+from ctxedit.service import commands
+from ctxedit.service.editor import savings
 from ctxedit.service.editor.savings import Routed, RoutedTurn
 
 
@@ -19,7 +20,7 @@ async def command(script: Script, prompt: tuple[str, ...], on: bool | None, fres
     if on is not None:
         if prompt:
             raise click.UsageError("Give a prompt to preview, or --on or --off, but not both.")
-        await script.change(actions.Route(on))
+        await script.change(commands.SetRouting(on))
         return
     workspace = await script.open()
     found = await savings.routed(script.editor, workspace, " ".join(prompt), fresh=fresh)

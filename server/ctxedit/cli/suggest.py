@@ -5,7 +5,8 @@ import click
 from ctxedit.cli._shared import options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.phrases import Phrase
-from ctxedit.service.editor import actions, savings
+from ctxedit.service import commands
+from ctxedit.service.editor import savings
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.suggestions import Suggestion
 
@@ -23,7 +24,7 @@ async def command(script: Script, apply: bool, anyway: bool) -> None:
         lines = [*map(_line, found.suggestions), found.verdict()]
         script.print(found, "\n".join(lines) if found.suggestions else Phrase("tidy.none"))
     elif found.pays or anyway or not found.suggestions:
-        await script.change(actions.Tidy(), workspace)
+        await script.change(commands.Tidy(), workspace)
     else:
         raise Refusal(Reason.UNCONFIRMED, f"{found.verdict()} To drop them now, add --anyway.")
 

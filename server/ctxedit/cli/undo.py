@@ -4,7 +4,7 @@ import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 
 
 @click.command("undo")
@@ -13,4 +13,4 @@ from ctxedit.service.editor import actions
 @options.changing
 async def command(script: Script, change: str) -> None:
     """Take back the latest change, or one that `show --history` lists."""
-    await script.change(actions.Undo(change))
+    await script.change(commands.Undo(change))

@@ -20,8 +20,8 @@ from ctxedit.compare.client import Answer, Listener, Route, RunFailed
 from ctxedit.core.edits import Equip
 from ctxedit.core.messages import Kind, Message, Role, loaded_tools
 from ctxedit.dialects import settings, third_party, wire
-from ctxedit.dialects.base import Purpose, without
-from ctxedit.dialects.request import Reader, Request
+from ctxedit.dialects.base import Purpose, Request, without
+from ctxedit.dialects.reader import Reader
 from ctxedit.service import equipment
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.snapshots import Snapshot

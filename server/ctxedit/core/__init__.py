@@ -5,7 +5,9 @@ skeleton      the same without its text, after a purge
 markers       ctxedit's own traces in a chat: its tool names and receipts
 pairs         which result answers which call
 edits         the entries of the log, and what they add up to
-conversation  the tree of messages seen, and which edits hold on a path through it
+nodes         a message in its place in a tree
+conversation  the tree of messages seen, with the edit log
+in_force      which edits hold on a path through it
 forks         a new conversation that starts as a copy of another
 alignment     which conversation a request continues, by the evidence
 placement     where its messages lie in that conversation

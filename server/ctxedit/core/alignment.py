@@ -14,11 +14,12 @@ one exception: a request that holds all of a chat's latest request is that chat,
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ctxedit.core import markers, placement
-from ctxedit.core.conversation import Conversation, Node, Placed
+from ctxedit.core import in_force, markers, placement
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import still_standing
 from ctxedit.core.matching import Fit, Match
 from ctxedit.core.messages import Kind, Message
+from ctxedit.core.nodes import Node, Placed
 
 # Two chats are unlikely to share replies of this many characters in all.
 TELLING_REPLY_LENGTH = 80
@@ -330,5 +331,5 @@ def _in_force(history: History, found: Alignment) -> set[str]:
     conversation = found.conversation
     if not (conversation.edits and found.tip):
         return set()
-    log = conversation.log_on(found.tip.path(), history.session, history.receipts)
+    log = in_force.entries_on(conversation, found.tip.path(), history.session, history.receipts)
     return {edit.receipt for edit in still_standing(log)}

@@ -9,17 +9,26 @@ later. The entries that create, switch and delete branches count on every branch
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
 
 from ctxedit.core.messages import Block, Kind
+from ctxedit.core.nodes import Node
+from ctxedit.core.references import Spans
 from ctxedit.phrases import Phrase, PhraseData
 
 WHOLE = ""
 
-# The keys of the two branches that are always there, and what stands for all branches.
-MAIN, ORIGINAL, EVERY = "main", "original", "*"
+# The keys of the two branches that are always there.
+MAIN, ORIGINAL = "main", "original"
+
+
+class EveryBranch(Struct, frozen=True):
+    """In place of a branch's key, for an entry that counts on all of them."""
+
+
+EVERY = EveryBranch()
 
 
 class Target(Struct, frozen=True, array_like=True):
@@ -34,13 +43,17 @@ class Cut(Struct, frozen=True, tag="cut"):
     depth: int
 
 
-# As the depth of a cut in a queued edit: wherever the next turn begins.
-NEXT_TURN = -1
+class CutAtNextTurn(Struct, frozen=True, tag="cut_at_next_turn"):
+    """In a queued edit. It becomes a `Cut` once the next turn has begun."""
 
 
 class Exclude(Struct, frozen=True, tag="exclude"):
     targets: tuple[Target, ...]
     summary: str = ""
+
+
+class LeaveOut(Exclude, frozen=True, tag="leave_out"):
+    """The router's choice. It is never in the log, and what it leaves out is no secret."""
 
 
 class Replace(Struct, frozen=True, tag="replace"):
@@ -105,7 +118,20 @@ class Drop(Struct, frozen=True, tag="drop"):
     key: str
 
 
-Change = Cut | Exclude | Replace | Restore | Pin | Routing | Undo | Equip | Fork | Switch | Drop
+Change = (
+    Cut
+    | CutAtNextTurn
+    | Exclude
+    | Replace
+    | Restore
+    | Pin
+    | Routing
+    | Undo
+    | Equip
+    | Fork
+    | Switch
+    | Drop
+)
 
 
 class Actor(StrEnum):
@@ -113,11 +139,12 @@ class Actor(StrEnum):
     MODEL = "model"
 
 
-# The id of the edit that stands for the router's choice. It is never in the log; see `routes`.
-ROUTE = "route"
-
-
 class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One entry of a conversation's log: some changes, and where and on whose word they were made.
+
+    It is stored as JSON and never changed, so a field may be added but not renamed.
+    """
+
     # The receipt in the result that reported it. In a fork's copy, `/` and the fork's id follow.
     id: str
     changes: tuple[Change, ...]
@@ -130,19 +157,21 @@ class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     label: str
     label_data: PhraseData | None = None
     made_at: float
-    # The depths, as half-open ranges, of the messages that it took from the host's request.
-    took: tuple[tuple[int, int], ...] = ()
+    # The depths of the messages that it took from the host's request.
+    took: Spans = ()
     saved_tokens: int = 0
-    # Where it was asked for. An edit from the editor has no exchange.
-    exchange: str = ""
+    # The request through the gateway whose turn asked for it, if one did.
+    exchange: str | None = None
     session: str = ""
     call_id: str = ""
     # Holds only once the turn that was in progress has ended.
     queued: bool = False
+    # It was made when a queued edit already held, so it counts as the later of the two.
+    after_queued: bool = False
     # The gateway undoes it after one request.
     once: bool = False
-    # The key of the branch that it was made on, or `EVERY`.
-    branch: str = MAIN
+    # The key of the branch that it was made on.
+    branch: str | EveryBranch = MAIN
 
     @property
     def receipt(self) -> str:
@@ -230,25 +259,25 @@ class Fate:
     def removed(self) -> bool:
         return isinstance(self.change, Cut | Exclude)
 
+    @property
+    def is_routers(self) -> bool:
+        return isinstance(self.change, LeaveOut)
+
     def text_of(self, block: Block) -> str:
         return self.change.text if isinstance(self.change, Replace) else block.text
-
-
-class Placed(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def depth(self) -> int: ...
 
 
 class Outcome:
     """What a list of standing edits does to each block."""
 
     def __init__(
-        self, edits: Sequence[Edit], nodes: Mapping[int, Placed], switched_at: int = -1
+        self, edits: Sequence[Edit], nodes: Mapping[int, Node], switched_at: int = -1
     ) -> None:
         """`switched_at`: the depth that the chat had reached when it last changed branches."""
-        self.edits = [edit for edit in edits if edit.branch != EVERY]
+        # Those that change what is sent, apart from the router's.
+        self.edits = [
+            e for e in edits if e.branch != EVERY and not isinstance(e.changes[0], LeaveOut)
+        ]
         self.equipment: dict[tuple[Equipped, str], Equip] = {}
         self._switched_at = switched_at
         self.cut = 0
@@ -260,10 +289,10 @@ class Outcome:
             for change in edit.changes:
                 self._apply(Fate(edit, change))
 
-    def of_message(self, node: Placed) -> Fate | None:
+    def of_message(self, node: Node) -> Fate | None:
         return self.targeted.get(node.id, {}).get(WHOLE) or self.cleared(node.depth)
 
-    def of_block(self, node: Placed, address: str, block: Block) -> Fate | None:
+    def of_block(self, node: Node, address: str, block: Block) -> Fate | None:
         own = self.targeted.get(node.id, {}).get(address)
         # Standing instructions go only when they are named themselves.
         return own or (None if block.kind is Kind.STANDING else self.of_message(node))
@@ -271,7 +300,7 @@ class Outcome:
     def cleared(self, depth: int) -> Fate | None:
         return next((fate for cut, fate in self._cuts if depth < cut), None)
 
-    def singles_out(self, node: Placed) -> bool:
+    def singles_out(self, node: Node) -> bool:
         return node.id in self.targeted
 
     def made_after(self, depth: int) -> list[Edit]:
@@ -279,9 +308,7 @@ class Outcome:
         # What was written before a switch may have been written without any of them.
         if self._switched_at >= depth >= 0:
             return self.edits
-        # What the router leaves out is no secret, so nothing is scrubbed for it.
-        made = (edit for edit in self.edits if edit.id != ROUTE)
-        return [edit for edit in made if self._nodes[edit.origin].depth >= depth]
+        return [edit for edit in self.edits if self._nodes[edit.origin].depth >= depth]
 
     def _apply(self, fate: Fate) -> None:
         match fate.change:

@@ -2,11 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from msgspec import structs
 
-from ctxedit.core.conversation import Conversation, Node
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, Undo
+from ctxedit.core.nodes import Node
 
 
 def copy_of(edit: Edit, fork: str) -> Edit:
@@ -30,10 +32,12 @@ def copy_into(
     for aside in original.asides:
         if aside.parent and aside.parent.id in fork.nodes:
             _copy_path(fork, aside, numbers)
-    copies = (copy_of(edit, fork.id) for edit in log)
-    fork.edits.update({edit.id: edit for edit in copies})
-    fork.views.update(original.views)
-    fork.routes.update({id: route for id, route in original.routes.items() if id in fork.nodes})
+    for edit in log:
+        fork.add_edit(copy_of(edit, fork.id))
+    fork.add_views(original.views)
+    for route in original.routes.values():
+        if route.anchor in fork.nodes:
+            fork.add_route(route)
 
 
 def _copy_path(fork: Conversation, end: Node, numbers: list[int]) -> None:
@@ -41,10 +45,5 @@ def _copy_path(fork: Conversation, end: Node, numbers: list[int]) -> None:
         if node.id in fork.nodes:
             continue
         parent = fork.nodes[node.parent.id] if node.parent else None
-        copy = fork.add(parent, node.message, node.id, aside=node.is_aside)
-        fork.swap(copy, node.message)
-        before = node.edits_before
-        copy.edits_before = None if before is None else bisect_left(numbers, before)
-        copy.echoes_system, copy.sources = node.echoes_system, node.sources
-        if node.observed:
-            fork.observe(copy, node.inherited)
+        before = None if node.edits_before is None else bisect_left(numbers, node.edits_before)
+        fork.add_node(replace(node, parent=parent, edits_before=before))

@@ -21,8 +21,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from ctxedit.core import wrapping
-from ctxedit.core.conversation import Node, Origin
 from ctxedit.core.messages import Identity, Kind, Message
+from ctxedit.core.nodes import Node, Origin
 from ctxedit.core.words import are_alike, stands_alone, words_of
 
 # In characters. A text this long does not occur twice by chance.

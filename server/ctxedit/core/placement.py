@@ -11,9 +11,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from ctxedit.core import matching, wrapping
-from ctxedit.core.conversation import Conversation, Node, Placed, Rewritten
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.matching import Fit, Match
 from ctxedit.core.messages import UNSETTLED, Block, Kind, Message
+from ctxedit.core.nodes import Node, Placed, Rewritten
 
 _WRITTEN = (Kind.USER, Kind.ANSWER)
 # A host may stamp each message anew in every request.
@@ -34,7 +35,7 @@ def remember(conversation: Conversation, placed: Placed) -> None:
     count = max(0, len(placed.nodes) - UNSETTLED)
     while count and (placed.nodes[count - 1] is None or _is_split(placed, count)):
         count -= 1
-    conversation.last_placed = placed.first(count)
+    conversation.remember(placed.first(count))
 
 
 def line_up(

@@ -13,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ctxedit.core import notes, rewording
-from ctxedit.core.conversation import Node, Origin, Rewritten
-from ctxedit.core.edits import ROUTE, Exclude, Fate, Outcome, Replace
+from ctxedit.core.edits import Exclude, Fate, Outcome, Replace
 from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.nodes import Node, Origin, Rewritten
 from ctxedit.core.pairs import Pair, Place, late_results, pairs_in, provider_pairs, step_around
 from ctxedit.core.scrub import scrub
 from ctxedit.core.seams import Draft, Projection, close_gaps
@@ -36,7 +36,7 @@ def project(
     A side request has no prompt of the user's to keep.
     """
     draft = Draft(messages)
-    if outcome.edits:
+    if outcome.edits or outcome.targeted:
         drafter = _Drafter(draft, nodes, rewritten or {}, outcome, keep_prompt)
         drafter.run()
         if second_pass and second_pass.is_active:
@@ -172,7 +172,7 @@ class _Drafter:
         change = fate.change
         if isinstance(change, Exclude) and change.summary and id(change) not in self.summarised:
             self.summarised.add(id(change))
-            text = change.summary if fate.edit.id == ROUTE else notes.summary(change.summary)
+            text = change.summary if fate.is_routers else notes.summary(change.summary)
             self.draft.notes.setdefault(index, []).append(text)
 
     def _take_companions(self, index: int) -> None:

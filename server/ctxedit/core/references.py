@@ -6,8 +6,11 @@ from collections.abc import Iterable
 REFERENCE = re.compile(r"\s*[mM](\d{1,9})(?:\.(\d{1,9}))?\s*")
 
 
-def spans(depths: Iterable[int]) -> tuple[tuple[int, int], ...]:
-    """Depths as sorted half-open ranges."""
+# Some depths, as sorted half-open ranges.
+Spans = tuple[tuple[int, int], ...]
+
+
+def spans(depths: Iterable[int]) -> Spans:
     ranges: list[tuple[int, int]] = []
     for depth in sorted(set(depths)):
         if ranges and ranges[-1][1] == depth:

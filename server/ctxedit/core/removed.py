@@ -9,9 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ctxedit.core import markers, notes, rewording, wrapping
-from ctxedit.core.conversation import Conversation, Node, last_shared
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import (
-    ROUTE,
     Actor,
     Change,
     Cut,
@@ -24,6 +23,7 @@ from ctxedit.core.edits import (
     still_standing,
 )
 from ctxedit.core.messages import Block, Kind
+from ctxedit.core.nodes import Node, last_shared
 from ctxedit.core.passages import Kept, Passage, Passages, Source
 from ctxedit.core.words import RUN, first_words, identifiers_in, size
 
@@ -51,11 +51,7 @@ def passages_of(
             changed = (block for variant in variants[node] for block in variant.blocks)
             fates += [(block, removal.get(block.kind)) for block in changed]
         for block, fate in fates:
-            if (
-                fate
-                and fate.edit.id != ROUTE
-                and (fate.removed or fate.text_of(block) != block.text)
-            ):
+            if fate and not fate.is_routers and (fate.removed or fate.text_of(block) != block.text):
                 found += _of_block(node, block, fate, conversation.nodes[fate.edit.origin].depth)
     found += derived
     # Of passages with the same words, the first gives the stand-in.

@@ -6,46 +6,45 @@ restored, reworded or summarised is sent.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from ctxedit.core import notes
 from ctxedit.core.edits import (
-    ORIGINAL,
-    ROUTE,
     Actor,
     Branches,
     Edit,
     Exclude,
     Fate,
+    LeaveOut,
     Outcome,
     Replace,
     Restore,
     Target,
 )
 from ctxedit.core.messages import Kind
-
-if TYPE_CHECKING:
-    from ctxedit.core.conversation import Node
+from ctxedit.core.nodes import Node
+from ctxedit.core.references import Spans
 
 
 class Route(Struct, frozen=True):
+    """The turns that the router leaves out, from one prompt on."""
+
     # The node of the prompt that it was made for.
     anchor: int
-    # The depths of each turn that it leaves out, as half-open ranges.
-    turns: tuple[tuple[int, int], ...] = ()
+    # The depths of each turn that it leaves out.
+    turns: Spans = ()
     # What routing had saved by then, less what it had cost; see `router.cache`.
     credit: float = 0
 
 
-def held_on(path: Sequence["Node"], routes: Mapping[int, Route]) -> Route | None:
+def held_on(path: Sequence[Node], routes: Mapping[int, Route]) -> Route | None:
     if not routes:
         return None
     return next((routes[node.id] for node in reversed(path) if node.id in routes), None)
 
 
-def left_out(route: Route | None, path: Sequence["Node"], outcome: Outcome) -> list["Node"]:
+def left_out(route: Route | None, path: Sequence[Node], outcome: Outcome) -> list[Node]:
     if not (route and route.turns):
         return []
     claimed = claimed_nodes(outcome)
@@ -62,22 +61,21 @@ def claimed_nodes(outcome: Outcome) -> set[int]:
     }
 
 
-def on_top_of(log: Sequence[Edit], nodes: Sequence["Node"]) -> Sequence[Edit]:
+def on_top_of(log: Sequence[Edit], nodes: Sequence[Node]) -> Sequence[Edit]:
     """The log, and one more edit that leaves these nodes out."""
-    branch = Branches(log).active
-    if not nodes or branch == ORIGINAL:
+    if not nodes:
         return log
-    change = Exclude(tuple(Target(node.id) for node in nodes), notes.LEFT_OUT)
+    change = LeaveOut(tuple(Target(node.id) for node in nodes), notes.LEFT_OUT)
     first = nodes[0].id
     edit = Edit(
-        id=ROUTE,
+        id="",
         changes=(change,),
         actor=Actor.MODEL,
         anchor=first,
         origin=first,
         label="",
         made_at=0,
-        branch=branch,
+        branch=Branches(log).active,
     )
     return [*log, edit]
 

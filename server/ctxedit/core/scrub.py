@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxedit.core import markers, notes
-from ctxedit.core.conversation import Node
 from ctxedit.core.edits import Cut, Edit, Exclude, Outcome, Replace
 from ctxedit.core.markers import FREE_TEXT
 from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import Pair, pairs_in, step_around
 from ctxedit.core.references import REFERENCE
 from ctxedit.core.seams import Draft

@@ -20,9 +20,10 @@ from dataclasses import replace
 from enum import StrEnum
 
 from ctxedit.core import notes, removed, wrapping
-from ctxedit.core.conversation import Conversation, Node, Origin, Rewritten
-from ctxedit.core.edits import ROUTE, Edit
+from ctxedit.core.conversation import Conversation
+from ctxedit.core.edits import Edit
 from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.nodes import Node, Origin, Rewritten
 from ctxedit.core.passages import Passage, Passages, Source, replaced
 
 _MESSAGES = (Source.USER, Source.ANSWER, Source.DERIVED)
@@ -66,7 +67,7 @@ class SecondPass:
         self._passages: Passages | None = None
         # By rule and text: the text that is sent instead, or None if it is the same.
         self._scanned: dict[tuple[str, int], str | None] = {}
-        standing = {edit.id for edit in self.outcome.edits if edit.id != ROUTE}
+        standing = {edit.id for edit in self.outcome.edits}
         numbers = [number for number, id in enumerate(conversation.edits) if id in standing]
         self.is_active = bool(numbers)
         # By their parent: the edited messages, which a host may merge into the next that it sends.
@@ -225,7 +226,7 @@ class SecondPass:
                 continue
             is_longer = len(message.identities) > len(earlier.message.identities)
             for old, fate in removed.fates_of(self.outcome, earlier) if earlier is not node else ():
-                if fate is None or fate.edit.id == ROUTE or old.kind is not block.kind:
+                if fate is None or fate.is_routers or old.kind is not block.kind:
                     continue
                 rest = block.text.removeprefix(old.text.rstrip())
                 if rest != block.text and (rest.startswith("\n") if rest.strip() else is_longer):

@@ -1,7 +1,7 @@
 """Wire formats. A dialect reads a request's messages, writes changed ones back and follows a reply.
 
-base      what a dialect provides, and the parts that all share
-request   a body split into messages without parsing them again, and spliced back together
+base      a request, what a dialect provides, and the parts that all share
+reader    a body split into messages, without parsing again what an earlier one held
 extras    the text outside its messages' blocks: the system prompt, and unknown fields
 settings  a request's tools and output limit
 stream    a response's bytes as events

@@ -9,8 +9,7 @@ from ctxedit.core.messages import Block, Message, Role, digest
 from ctxedit.core.reasoning import drop_invalid_reasoning
 from ctxedit.core.seams import Projection
 from ctxedit.dialects import anthropic_blocks, anthropic_repairs, base, third_party, wire
-from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
 
 _SESSION = re.compile(r'session(?:_id":\s*")?_?([\w-]{8,})')

@@ -10,7 +10,7 @@ from ctxedit.core.reasoning import lost_reasoning
 from ctxedit.core.seams import Projection
 from ctxedit.dialects import base, wire
 from ctxedit.dialects.anthropic_blocks import MARKER, is_for_one_turn, note_for, parts_of
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 
 _MARKER_KEY = b'"%s"' % MARKER.encode()
 _UNMARKABLE = ("thinking", "redacted_thinking", "connector_text", "fallback", "mcp_tool_listing")

@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import unquote
 
 from ctxedit.core import notes
@@ -16,16 +16,18 @@ from ctxedit.dialects import wire
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts import quirks
 
-if TYPE_CHECKING:
-    from ctxedit.dialects.request import Request
-
 # What reading a body of the wrong shape raises.
 MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError, RecursionError)
 # Follows the dialect's name in a message that `Dialect.output` has read.
 AS_OUTPUT = "/output"
 
 _MODEL_IN_PATH = re.compile(r"[mM]odels/([^/]+):\w+/?$")
+# A field with one of these values counts as left out.
+EMPTY = re.compile(rb'null|""|\[\s*\]|{\s*}')
 _T = TypeVar("_T")
+
+# Where a value lies in a body.
+Span = tuple[int, int]
 
 
 class Purpose(Enum):
@@ -87,7 +89,60 @@ class Mended:
     view: int = 0
 
 
+@dataclass(slots=True)
+class Request:
+    """A body that has been read: its messages, and where each field lies in its bytes."""
+
+    dialect: "Dialect"
+    # Not always the host's bytes: a BOM and repeated keys are gone.
+    body: bytes
+    messages: list[Message]
+    # The fields of an envelope count as the body's own.
+    spans: dict[str, Span]
+    envelope: str = ""
+
+    @property
+    def last(self) -> Message | None:
+        """The last message, not counting system messages."""
+        return next((m for m in reversed(self.messages) if m.role is not Role.SYSTEM), None)
+
+    def field(self, name: str) -> Any:
+        span = self.spans.get(name)
+        return wire.loads(self.body[span[0] : span[1]]) if span else None
+
+    def has(self, name: str) -> bool:
+        return name in self.spans and not EMPTY.fullmatch(self.body, *self.spans[name])
+
+    def rebuilt(self, items: Iterable[bytes], fields: Mapping[str, Any]) -> bytes:
+        """The body with other messages, and other values for some fields. None drops a field."""
+        fields = {k: value for k, value in fields.items() if value is not None or k in self.spans}
+        if any(value is None or name not in self.spans for name, value in fields.items()):
+            document = wire.loads_exact(self.rebuilt(items, {}))
+            holder = document[self.envelope] if self.envelope else document
+            holder.update(fields)
+            for name in [name for name, value in fields.items() if value is None]:
+                del holder[name]
+            return wire.dumps(document)
+        values = {name: [wire.dumps(value)] for name, value in fields.items()}
+        # Joined once only, with all the rest: each copy of a long chat counts.
+        listed = list(items)
+        separated = [b","] * (2 * len(listed) - 1)
+        separated[::2] = listed
+        values[self.dialect.key] = [b"[", *separated, b"]"]
+        body, position = memoryview(self.body), 0
+        parts: list[bytes | memoryview] = []
+        for name in sorted(values, key=self.spans.__getitem__):
+            parts += [body[position : self.spans[name][0]], *values[name]]
+            position = self.spans[name][1]
+        return b"".join([*parts, body[position:]])
+
+
 class Dialect(ABC):
+    """One provider's wire format: how to read and write its messages, and follow its replies.
+
+    It holds no state, so one instance serves every request.
+    """
+
     name: ClassVar[str]
     routes: ClassVar[Mapping[str, Purpose]]
     # The field that holds the messages.
@@ -111,7 +166,7 @@ class Dialect(ABC):
     def reply(self) -> Reply: ...
 
     @abstractmethod
-    def answer(self, request: "Request", path: str, text: str) -> tuple[str, bytes]:
+    def answer(self, request: Request, path: str, text: str) -> tuple[str, bytes]:
         """The content type and body of a reply that ctxedit gives in the model's place.
 
         `path` comes with its query string, which may choose the framing.
@@ -128,31 +183,31 @@ class Dialect(ABC):
         """The message that a value stands for, where the dialect takes one in place of a list."""
         return None
 
-    def system_texts(self, request: "Request") -> list[str]:
+    def system_texts(self, request: Request) -> list[str]:
         """The system prompt, where it stands outside the messages."""
         return []
 
-    def has_tools(self, request: "Request") -> bool:
+    def has_tools(self, request: Request) -> bool:
         return request.has("tools")
 
-    def model(self, request: "Request", path: str) -> str:
+    def model(self, request: Request, path: str) -> str:
         found = _MODEL_IN_PATH.search(unquote(path.partition("?")[0]))
         return found[1] if found else str(request.field("model") or "")
 
-    def session(self, request: "Request") -> str:
+    def session(self, request: Request) -> str:
         """A name for the chat that the body gives."""
         return ""
 
-    def remote_history(self, request: "Request") -> str:
+    def remote_history(self, request: Request) -> str:
         """The field, if any, by which the request leans on history that the provider keeps."""
         return ""
 
-    def asks_to_compact(self, request: "Request") -> bool:
+    def asks_to_compact(self, request: Request) -> bool:
         """Whether the body makes a chat route's purpose `Purpose.COMPACT`."""
         return False
 
     def mend(
-        self, request: "Request", projection: Projection, views: Mapping[int, int], view: int = 0
+        self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
     ) -> Mended:
         """Apply the provider's own rules to a projection, in place.
 
@@ -160,10 +215,10 @@ class Dialect(ABC):
         """
         return Mended()
 
-    def encode(self, request: "Request", projection: Projection) -> list[bytes]:
+    def encode(self, request: Request, projection: Projection) -> list[bytes]:
         return [self.bytes_of(message) for message in projection.messages]
 
-    def completed(self, request: "Request") -> bytes:
+    def completed(self, request: Request) -> bytes:
         """The body of a request that was built from stored replies, with what they lack."""
         return request.body
 

@@ -13,7 +13,7 @@ import xxhash
 from ctxedit.core.messages import Message, Role
 from ctxedit.core.second_pass import SecondPass
 from ctxedit.dialects import wire
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.dialects.wire import Json
 
 SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")

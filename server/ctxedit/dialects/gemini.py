@@ -12,8 +12,7 @@ from urllib.parse import parse_qs
 
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects import base, wire
-from ctxedit.dialects.base import Call, Dialect, Piece, Purpose, Reply
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Call, Dialect, Piece, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
 
 _CODE_ASSIST = "request"

@@ -4,9 +4,8 @@ from typing import ClassVar
 
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects import base, wire
-from ctxedit.dialects.base import Call, Dialect, Piece, Purpose, Reply
+from ctxedit.dialects.base import Call, Dialect, Piece, Purpose, Reply, Request
 from ctxedit.dialects.openai_chat import is_call, role_of
-from ctxedit.dialects.request import Request
 from ctxedit.dialects.wire import Json
 
 # An image's or a call's slot is its index in its own list, after these two.

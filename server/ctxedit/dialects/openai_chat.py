@@ -8,8 +8,7 @@ from ctxedit.core.messages import Block, Kind, Message, Role, digest, is_distinc
 from ctxedit.core.reasoning import drop_invalid_reasoning
 from ctxedit.core.seams import Projection
 from ctxedit.dialects import base, chat_reasoning, chat_usage, stream, wire
-from ctxedit.dialects.base import Call, Dialect, Mended, Piece, Purpose, Reply
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Call, Dialect, Mended, Piece, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
 
 # Local servers hand any role to the model's template, and templates have names of their own.

@@ -25,9 +25,8 @@ from ctxedit.core.pairs import step_around
 from ctxedit.core.reasoning import drop_invalid_reasoning, lost_reasoning
 from ctxedit.core.seams import Draft, Projection, close_gaps
 from ctxedit.dialects import base, responses_items, third_party, wire
-from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply
+from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
 from ctxedit.dialects.openai_chat import OpenAIChat
-from ctxedit.dialects.request import Request
 from ctxedit.dialects.responses_items import ADDED_TOOLS, REFERENCE
 from ctxedit.dialects.wire import Json
 

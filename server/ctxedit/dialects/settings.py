@@ -6,7 +6,7 @@ from typing import Any
 
 from ctxedit.core.messages import Message
 from ctxedit.dialects import base, wire
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import ADDED_TOOLS
 
 _FEATURE_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")

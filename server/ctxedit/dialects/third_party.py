@@ -13,7 +13,7 @@ from ctxedit.core.messages import Block, Kind
 from ctxedit.core.reasoning import is_unsigned
 
 if TYPE_CHECKING:
-    from ctxedit.dialects.request import Request
+    from ctxedit.dialects.base import Request
 
 # The reasoning of an answer that ctxedit gives in the model's place.
 OWN_REASONING = "[answered by ctxedit]"

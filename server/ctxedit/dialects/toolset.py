@@ -17,7 +17,7 @@ from ctxedit.core.messages import Kind, Role
 from ctxedit.dialects import base, settings, wire
 from ctxedit.dialects.anthropic import Anthropic
 from ctxedit.dialects.anthropic_blocks import MARKER
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import ADDED_TOOLS
 from ctxedit.dialects.wire import Json
 

@@ -17,7 +17,7 @@ from ctxedit import dialects
 from ctxedit.access import ALLOW_ORIGIN
 from ctxedit.config import ConfigFile
 from ctxedit.dialects import wire
-from ctxedit.dialects.request import MOST_MESSAGES, TooManyMessages
+from ctxedit.dialects.reader import MOST_MESSAGES, TooManyMessages
 from ctxedit.errors import unexpected
 from ctxedit.gateway import limits
 from ctxedit.gateway.encoding import UNDECODABLE, Decoder

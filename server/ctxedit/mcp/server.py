@@ -20,14 +20,15 @@ from ctxedit.errors import to_show
 from ctxedit.hosts import quirks, registry
 from ctxedit.mcp import app, definitions, stdio
 from ctxedit.mcp.shared import SharedTools
+from ctxedit.service.backends.base import Backend
+from ctxedit.service.caller import Caller
 from ctxedit.service.library import Library
-from ctxedit.service.results import Answer, Question, Refusal, Result
+from ctxedit.service.results import Answer, Question, Refusal
 from ctxedit.service.tools import reports, unmatched
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.tools.calling import Tools
+from ctxedit.service.tools.calling import Finder, Tools
 from ctxedit.service.tools.claims import Claims
 from ctxedit.service.tools.consent import CLEAR_COMMAND
-from ctxedit.service.tools.seat import Caller, Finder, Seat
 from ctxedit.store.database import FILE_NAME, Database
 
 Context = ServerRequestContext[Any]
@@ -93,7 +94,7 @@ def _on_disk() -> Finder:
     started_at = time.time()
     finders: list[Finder] = []
 
-    async def find(call: Arguments, caller: Caller) -> Seat | Result | None:
+    async def find(call: Arguments, caller: Caller) -> Backend | None:
         from ctxedit.service.tools.transcript import Transcripts
 
         if not finders:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ctxedit.core.markers import Receipt, Tool, receipts_in
+from ctxedit.service.caller import Caller
 from ctxedit.service.results import Answer, Question, Result, Status, new_receipt
 from ctxedit.service.tools.calling import Tools
-from ctxedit.service.tools.seat import Caller
 
 _MOST_WAITING = 1000
 

@@ -12,7 +12,7 @@ from ctxedit.core import notes
 from ctxedit.core.edits import Equip
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.dialects import extras, toolset
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.hosts import catalog
 
 

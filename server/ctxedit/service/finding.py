@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxedit.core.conversation import Node
 from ctxedit.core.messages import Kind
-from ctxedit.service.chat import Chat, Spot
+from ctxedit.core.nodes import Node
+from ctxedit.service.blocks import Spot
+from ctxedit.service.view import Chat
 from ctxedit.store.search import SEARCHED
 
 Filter = Literal["user", "ai", "answer", "reasoning", "tool"]

@@ -10,11 +10,11 @@ from contextlib import asynccontextmanager
 import anyio
 
 from ctxedit.core.alignment import Alignment, History, align
-from ctxedit.core.conversation import Conversation, node_id
+from ctxedit.core.conversation import Conversation, Unsaved
+from ctxedit.core.nodes import node_id
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.memory import Memory, Tracked
 from ctxedit.store import conversations, fingerprints, purge
-from ctxedit.store.conversations import Unsaved
 from ctxedit.store.database import DamagedStore, Database, StoreError, Writer
 from ctxedit.store.fingerprints import Author
 
@@ -114,19 +114,24 @@ class Library:
             pass
 
     @asynccontextmanager
-    async def saving(self, tracked: Tracked) -> AsyncIterator[Writer]:
-        """A transaction that begins with all that is new in a conversation."""
+    async def saving(self, tracked: Tracked, *, move_head: bool = True) -> AsyncIterator[Writer]:
+        """A transaction that begins with all that is new in a conversation.
+
+        Without `move_head`, one that has gained no message is left as the store has it: another
+        process may have seen a later request.
+        """
         taken = Unsaved()
         try:
             async with self.database.transaction() as writer:
                 await self._follow_file()
                 if self._memory.get(tracked.conversation.id) is not tracked:
                     raise StoreError(f"The store {self.database.path} has changed. Try again.")
-                taken = tracked.unsaved.take()
-                await conversations.save(writer, tracked.conversation, taken)
+                if move_head or tracked.conversation.has_unsaved_nodes:
+                    taken = tracked.conversation.take_unsaved()
+                    await conversations.save(writer, tracked.conversation, taken)
                 yield writer
         except BaseException:
-            tracked.unsaved.put_back(taken)
+            tracked.conversation.put_back(taken)
             raise
         finally:
             tracked.note_growth()

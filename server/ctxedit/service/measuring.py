@@ -12,12 +12,12 @@ from functools import cached_property
 from ctxedit.core import tokens, windows
 from ctxedit.core.messages import Message, loaded_tools
 from ctxedit.dialects import settings
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.dialects.settings import Definition
 from ctxedit.service import usage
-from ctxedit.service.chat import Chat
-from ctxedit.service.upcoming import PLACEHOLDER, Upcoming
+from ctxedit.service.next_request import Upcoming, without_placeholder
 from ctxedit.service.usage import Category, Usage
+from ctxedit.service.view import Chat
 from ctxedit.store import requests
 from ctxedit.store.database import Database
 from ctxedit.store.requests import Sent
@@ -56,8 +56,7 @@ def contents_of(chat: Chat, upcoming: Upcoming | None) -> Contents:
         return Contents(chat.projection().messages)
     contents = Contents.of(upcoming.next)
     *messages, final = contents.messages
-    final = final.with_blocks(block for block in final.blocks if block.text != PLACEHOLDER)
-    return replace(contents, messages=[*messages, final])
+    return replace(contents, messages=[*messages, without_placeholder(final)])
 
 
 def unedited(chat: Chat, upcoming: Upcoming | None) -> Contents:
@@ -95,10 +94,12 @@ def usage_of(
     )
 
 
-async def usage_in_turn(database: Database, chat: Chat, sizes: Mapping[str, int]) -> Usage:
-    """For a chat whose model is making a call."""
-    [last] = await requests.recent(database, chat.conversation.id, 1) or [Sent(at=0)]
-    upcoming = await Upcoming.load(database, chat, busy=True)
+async def usage_in_turn(database: Database | None, chat: Chat, sizes: Mapping[str, int]) -> Usage:
+    """For a chat whose model is making a call. With no store, only its messages are known."""
+    id, last, upcoming = chat.conversation.id, Sent(at=0), None
+    if database:
+        [last] = await requests.recent(database, id, 1) or [last]
+        upcoming = Upcoming.of(chat, await requests.latest(database, id))
     return usage_of(contents_of(chat, upcoming), last, upcoming, sizes)
 
 

@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from ctxedit.core.conversation import Conversation, Node
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import UNSETTLED, Message
+from ctxedit.core.nodes import Node
 from ctxedit.dialects import stored
 from ctxedit.service.projecting import Projector
 from ctxedit.service.proof import Checker
 from ctxedit.service.routing import Router
-from ctxedit.store.conversations import Cursor, Unsaved
+from ctxedit.store.conversations import Cursor
 from ctxedit.store.requests import Frame
 
 BUDGET_BYTES = 128 * 2**20
@@ -39,7 +40,6 @@ class Tracked:
 
     conversation: Conversation
     cursor: Cursor = field(default_factory=Cursor)
-    unsaved: Unsaved = field(default_factory=Unsaved)
     # Those of its latest turn and of the one before, if this process has seen them.
     frame: Frame | None = None
     frame_before: Frame | None = None
@@ -53,17 +53,7 @@ class Tracked:
     def __post_init__(self) -> None:
         self.project = Projector(self.conversation)
         self.check = Checker()
-        self.route = Router(self.conversation, self.unsaved.note_route)
-
-    def revive(self, messages: Iterable[Message], nodes: Iterable[Node | None]) -> None:
-        """Give purged nodes their text again, from what the host has resent."""
-        if not self.conversation.purged:
-            return
-        for message, node in zip(messages, nodes, strict=True):
-            is_same = node and node.message.fingerprint == message.fingerprint
-            if node and is_same and node.message.purged and not message.purged:
-                self.conversation.swap(node, message)
-                self.unsaved.nodes[node.id] = node
+        self.router = Router()
 
     def share(self, messages: Sequence[Message], nodes: Iterable[Node | None]) -> None:
         """Hold a message once where the tree's reads the same as the one that the host sends.
@@ -91,7 +81,7 @@ class Tracked:
         decoded = [len(message.raw) for message in messages if not message.is_shed]
         self.bare_bytes = sum([len(m.raw) for m in messages]) + len(messages) * _MESSAGE_BYTES
         self.decoded_bytes = sum(decoded) + len(decoded) * _BLOCKS_BYTES
-        self.decoded_bytes += len(self.route.indexed) * _INDEXED_BYTES
+        self.decoded_bytes += len(self.router.indexed) * _INDEXED_BYTES
         self.decoded_bytes += self.project.second_pass.bytes_held if self.project.second_pass else 0
         copied = [len(message.raw) for message in self.project.copy]
         self.decoded_bytes += 2 * sum(copied) + len(copied) * (_MESSAGE_BYTES + _BLOCKS_BYTES)
@@ -99,7 +89,7 @@ class Tracked:
     def shed(self) -> None:
         for message in self._messages():
             message.shed(stored)
-        self.route.forget_index()
+        self.router.forget_index()
         self.project.forget_copy()
         self.decoded_bytes = 0
 
@@ -142,7 +132,7 @@ class Memory:
             if fullness <= 1:
                 break
             # What a failing store cannot take must not pile up. The host will send it again.
-            if fullness > 2 or not tracked.unsaved.nodes:
+            if fullness > 2 or not tracked.conversation.has_unsaved_nodes:
                 total -= tracked.bare_bytes + tracked.decoded_bytes
                 del self._recent[tracked.conversation.id]
 

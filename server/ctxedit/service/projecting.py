@@ -9,17 +9,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ctxedit.core import removed
-from ctxedit.core.conversation import Conversation, Node, Rewritten, is_on
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, Outcome
 from ctxedit.core.messages import UNSETTLED, Kind, Message, digest, loaded_tools
+from ctxedit.core.nodes import Node, Placed, Rewritten, is_on
 from ctxedit.core.pairs import has_late_results, step_around
 from ctxedit.core.projection import latest_prompt, project
 from ctxedit.core.reasoning import turn_in_progress
 from ctxedit.core.second_pass import Road, SecondPass
 from ctxedit.dialects import extras
-from ctxedit.dialects.request import Reader, Request
+from ctxedit.dialects.base import Request
+from ctxedit.dialects.reader import Reader
 from ctxedit.dialects.wire import Json
 from ctxedit.service import equipment
+from ctxedit.service.view import Chat
 
 _Rewritten = Mapping[int, Rewritten]
 
@@ -69,6 +72,8 @@ class Projector:
         self.second_pass: SecondPass | None = None
         # The end of the path that it was made for, and how many nodes were off that path.
         self._made_for: tuple[Node | None, int] = None, 0
+        # The latest view's log and route, and its `routed_log`, which takes time to work out.
+        self._routed: tuple[object, Sequence[Edit]] = None, ()
         self.forget_copy()
 
     def forget_copy(self) -> None:
@@ -79,26 +84,16 @@ class Projector:
             self.second_pass.shed()
 
     def __call__(
-        self,
-        request: Request,
-        nodes: Sequence[Node | None],
-        log: Sequence[Edit],
-        *,
-        keep_prompt: bool = True,
-        rewritten: _Rewritten | None = None,
-        path: Sequence[Node] | None = None,
+        self, chat: Chat, request: Request, placed: Placed, *, keep_prompt: bool = True
     ) -> Projected:
-        """`nodes` has an entry for each message of the request that has a reference.
-
-        `rewritten` goes by the same indexes. `path`: the chat's, if it is not that of the nodes.
-        """
+        """`placed`: where the request's messages lie in the view's conversation."""
+        if self._routed[0] != (chat.log, chat.route):
+            self._routed = (chat.log, chat.route), chat.routed_log
+        log = self._routed[1]
         if not (log or self._conversation.views):
             return Projected()
-        spread, changed = _spread(request.messages, nodes, rewritten or {})
-        if path is None:
-            last = next(filter(None, reversed(nodes)), None)
-            path = last.path() if last else []
-        second_pass = self._second_pass(log, path)
+        spread, changed = _spread(request.messages, placed)
+        second_pass = self._second_pass(log, chat.path)
         system, unknown = self._fields.cleaned(request, second_pass)
         opening = self._opening
         if (
@@ -247,18 +242,10 @@ class Projector:
 
 
 def projected(
-    request: Request,
-    nodes: Sequence[Node | None],
-    conversation: Conversation,
-    log: Sequence[Edit],
-    *,
-    keep_prompt: bool,
-    rewritten: _Rewritten | None = None,
-    path: Sequence[Node] | None = None,
+    chat: Chat, request: Request, placed: Placed, *, keep_prompt: bool = True
 ) -> Projected:
     """One projection, from scratch."""
-    project = Projector(conversation)
-    return project(request, nodes, log, keep_prompt=keep_prompt, rewritten=rewritten, path=path)
+    return Projector(chat.conversation)(chat, request, placed, keep_prompt=keep_prompt)
 
 
 def _before(rewritten: _Rewritten, stop: int) -> _Rewritten:
@@ -291,14 +278,13 @@ def _same_at_end(messages: Sequence[Message], encoded: Sequence[bytes]) -> int:
     return next(differing, min(len(messages), len(encoded)))
 
 
-def _spread(
-    messages: Sequence[Message], nodes: Sequence[Node | None], rewritten: _Rewritten
-) -> tuple[list[Node | None], _Rewritten]:
+def _spread(messages: Sequence[Message], placed: Placed) -> tuple[list[Node | None], _Rewritten]:
     """The same by the indexes of all messages, those without a reference included."""
-    spread = list(nodes)
+    rewritten = placed.rewritten
+    spread = placed.nodes + [None] * (len(placed.messages) - len(placed.nodes))
     for index in [index for index, message in enumerate(messages) if not message.numbered]:
         spread.insert(index, None)
-    if rewritten and len(spread) > len(nodes):
+    if rewritten and len(spread) > len(placed.messages):
         places = [index for index, message in enumerate(messages) if message.numbered]
         rewritten = {places[index]: each for index, each in rewritten.items()}
     return spread, rewritten

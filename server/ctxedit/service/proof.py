@@ -12,9 +12,9 @@ from itertools import takewhile
 from msgspec import Struct
 
 from ctxedit.core import wrapping
-from ctxedit.core.conversation import Node
-from ctxedit.core.edits import ROUTE, Cut, Exclude, Outcome, Replace
+from ctxedit.core.edits import Cut, Exclude, Outcome, Replace
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
+from ctxedit.core.nodes import Node
 from ctxedit.core.passages import Source
 from ctxedit.core.second_pass import Road, SecondPass
 from ctxedit.phrases import Phrase
@@ -87,7 +87,7 @@ class Checker:
 
 def signature(outcome: Outcome) -> int:
     """Stands for the edits in force. 0 if none of them removes any text."""
-    edits = [edit for edit in outcome.edits if edit.id != ROUTE]
+    edits = outcome.edits
     removes = any(isinstance(c, Cut | Exclude | Replace) for edit in edits for c in edit.changes)
     return digest(*(edit.id for edit in edits)) if removes else 0
 

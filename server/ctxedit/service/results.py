@@ -93,6 +93,22 @@ class Refusal(CtxeditError):
         return Result(Status.REJECTED, message, reason=self.reason)
 
 
+class Retry(Exception):
+    """It is not certain which chat a call belongs to. The token can turn up only in that one."""
+
+    def __init__(self) -> None:
+        self.token = new_receipt(Receipt.RETRY)
+
+    def result(self) -> Result:
+        return Result(
+            Status.RETRY,
+            "Nothing was done yet: ctxedit has to make sure which chat this is. In your next step,"
+            f' make the same call again with token="{self.token}".',
+            reason=Reason.UNIDENTIFIED_CHAT,
+            retry_with={"token": self.token},
+        )
+
+
 def new_receipt(kind: Receipt) -> str:
     return kind + secrets.token_hex(RECEIPT_DIGITS // 2)
 

@@ -3,22 +3,22 @@
 import asyncio
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ctxedit.config import Config
 from ctxedit.core import routes
-from ctxedit.core.conversation import Conversation, Node, turn_start
 from ctxedit.core.edits import Edit, Routing, still_standing
 from ctxedit.core.markers import Tool
 from ctxedit.core.messages import Kind, Role
+from ctxedit.core.nodes import Node, turn_start
 from ctxedit.core.routes import Route
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.hosts import catalog
 from ctxedit.router import cache
 from ctxedit.router.cache import Cache, Sizes, Verdict
 from ctxedit.router.choice import Choice, Chooser, Turn, Why
-from ctxedit.service.chat import Chat
+from ctxedit.service.view import Chat
 
 logger = logging.getLogger(__name__)
 
@@ -55,40 +55,29 @@ def can_search(body: bytes) -> bool:
     return Tool.SEARCH.encode() in body
 
 
-def held(conversation: Conversation, path: Sequence[Node], log: Sequence[Edit]) -> Sequence[Edit]:
-    """The log, with the choice that holds on a path. For requests that choose nothing."""
-    route = routes.held_on(path, conversation.routes)
-    if route is None:
-        return log
-    return routes.on_top_of(log, routes.left_out(route, path, conversation.outcome(log)))
-
-
 class Router:
-    def __init__(
-        self, conversation: Conversation, save: Callable[[Route], None] | None = None
-    ) -> None:
-        self._conversation = conversation
-        self._save = save
+    """Chooses which earlier turns to leave out for a prompt, and keeps an index of them for that.
+
+    It changes no conversation: the gateway keeps a choice, and a preview does not.
+    """
+
+    def __init__(self) -> None:
         self._is_indexing = False
         self.forget_index()
         self._switch: tuple[Sequence[Edit], Config, bool] | None = None
-        self._applied: tuple[Sequence[Edit], Route, Sequence[Edit]] | None = None
 
     def forget_index(self) -> None:
         self._chooser = Chooser()
         self.indexed: list[Node] = []
         self._indexed_under: object = None
 
-    async def index_ahead(
-        self, path: list[Node], nodes: Sequence[Node | None], log: list[Edit], config: Config
-    ) -> None:
-        """Do a call's slow part a little at a time, so that other chats do not wait for it."""
-        if self._is_indexing or not (self._is_on(log, config) and self._awaits_choice(path)):
+    async def index_ahead(self, chat: Chat, config: Config) -> None:
+        """Do the slow part of `route` a little at a time, so that other chats do not wait."""
+        if self._is_indexing or not (self._is_on(chat.log, config) and _awaits_choice(chat)):
             return
-        chat = self._chat(path, nodes, log)
         self._is_indexing = True
         try:
-            unread = self._unread(chat, turn_start(path[-1]))
+            unread = self._unread(chat, turn_start(chat.path[-1]))
             if len(unread) > _AT_ONCE:
                 await self._index_slowly(chat, unread)
         except Exception:
@@ -97,34 +86,31 @@ class Router:
         finally:
             self._is_indexing = False
 
-    def __call__(
-        self,
-        request: Request,
-        path: list[Node],
-        nodes: Sequence[Node | None],
-        log: list[Edit],
-        config: Config,
-        idle_seconds: float,
-    ) -> Sequence[Edit]:
-        """The edits to project a turn's request with. `idle_seconds`: since the one before."""
-        conversation = self._conversation
-        route = routes.held_on(path, conversation.routes)
-        if not self._is_on(log, config):
-            route = self._send_all(route, path)
-        elif self._awaits_choice(path):
-            chat = self._chat(path, nodes, log)
-            try:
-                route = self._route(chat, request, config, idle_seconds) or route
-            except Exception as error:
-                # The message may quote the chat, so only its type is logged.
-                logger.warning("The router failed (%s) and sent everything.", type(error).__name__)
-                self.forget_index()
-                route = self._send_all(route, path)
-        if not (route and route.turns):
-            return log
-        if not (self._applied and self._applied[0] == log and self._applied[1] is route):
-            self._applied = log, route, held(conversation, path, log)
-        return self._applied[2]
+    def route(self, chat: Chat, request: Request, config: Config, idle: float) -> Route | None:
+        """The route for a turn's request. `idle`: the seconds since the one before."""
+        send_all = Route(chat.path[-1].id) if chat.route and chat.route.turns else chat.route
+        if not self._is_on(chat.log, config):
+            return send_all
+        if not _awaits_choice(chat):
+            return chat.route
+        try:
+            if request.dialect.remote_history(request):
+                return send_all
+            decision = self.decide(
+                chat,
+                turn_start(chat.path[-1]),
+                chat.words,
+                config.router_budget,
+                cache_of(config, idle, request.body),
+                can_search=can_search(request.body),
+            )
+        except Exception as error:
+            # The message may quote the chat, so only its type is logged.
+            logger.warning("The router failed (%s) and sent everything.", type(error).__name__)
+            self.forget_index()
+            return send_all
+        spans = tuple(turn.span for turn in decision.left_out)
+        return Route(chat.path[-1].id, spans, decision.credit) if decision.is_change else chat.route
 
     def chooser(self, chat: Chat, stop: int) -> Chooser:
         """The turns above a depth, indexed. Only what is new costs any time."""
@@ -139,7 +125,7 @@ class Router:
     ) -> Decision:
         """For a prompt whose turn begins at this depth."""
         choice = self.chooser(chat, stop).choose(prompt, budget)
-        turns, route = choice.turns, routes.held_on(chat.path, chat.conversation.routes)
+        turns, route = choice.turns, chat.route
         before = [turn for turn in turns if turn.span[0] in chat.left_out]
         credit = 0.0
         if route:
@@ -185,42 +171,14 @@ class Router:
             self._chooser, self.indexed, self._indexed_under = Chooser(self._chooser), [], under
         return nodes[len(self.indexed) :]
 
-    def _awaits_choice(self, path: Sequence[Node]) -> bool:
-        return _opens_turn(path[-1]) and path[-1].id not in self._conversation.routes
-
-    def _chat(self, path: list[Node], nodes: Sequence[Node | None], log: list[Edit]) -> Chat:
-        chat = Chat(self._conversation, path, {node.depth for node in nodes if node})
-        chat.log = log
-        return chat
-
-    def _route(self, chat: Chat, request: Request, config: Config, idle: float) -> Route | None:
-        prompt = chat.path[-1]
-        if request.dialect.remote_history(request):
-            return self._send_all(routes.held_on(chat.path, chat.conversation.routes), chat.path)
-        decision = self.decide(
-            chat,
-            turn_start(prompt),
-            chat.words,
-            config.router_budget,
-            cache_of(config, idle, request.body),
-            can_search=can_search(request.body),
-        )
-        spans = tuple(turn.span for turn in decision.left_out)
-        return self._keep(Route(prompt.id, spans, decision.credit)) if decision.is_change else None
-
-    def _send_all(self, route: Route | None, path: Sequence[Node]) -> Route | None:
-        return self._keep(Route(path[-1].id)) if route and route.turns else route
-
-    def _keep(self, route: Route) -> Route:
-        self._conversation.routes[route.anchor] = route
-        if self._save:
-            self._save(route)
-        return route
-
     def _is_on(self, log: Sequence[Edit], config: Config) -> bool:
         if not (self._switch and self._switch[0] == log and self._switch[1] is config):
             self._switch = log, config, is_on(log, config)
         return self._switch[2]
+
+
+def _awaits_choice(chat: Chat) -> bool:
+    return _opens_turn(chat.path[-1]) and not (chat.route and chat.route.anchor == chat.path[-1].id)
 
 
 def _opens_turn(node: Node) -> bool:

@@ -5,23 +5,21 @@ a failed call that was retried goes whole.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec import Struct
 
 from ctxedit.core import notes, tokens
-from ctxedit.core.edits import Change, Exclude, Replace
 from ctxedit.core.messages import Kind
 from ctxedit.hosts import catalog
-from ctxedit.phrases import Phrase
 from ctxedit.router import cache, clutter
 from ctxedit.router.cache import Cache
 from ctxedit.router.clutter import Cause, Run
-from ctxedit.service import plans, routing
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.plans import Plan
+from ctxedit.service import routing
+from ctxedit.service.blocks import Spot
+from ctxedit.service.view import Chat
 
 # As the start of an `exclude_range`: all that is suggested.
 ALL = "suggested"
@@ -68,41 +66,21 @@ class Review(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class _Item:
+class Item:
+    """A suggestion, with the blocks that it is about."""
+
     suggestion: Suggestion
     call: Spot
     result: Spot
 
 
 def review(chat: Chat, prices: Cache) -> Review:
-    items = _items(chat)
-    saved = sum(item.suggestion.saved_tokens for item in items)
-    sent = sum(spot.tokens for spot in chat.sent() if spot.node.depth not in chat.left_out)
+    found = [item.suggestion for item in items(chat)]
+    saved = sum(suggestion.saved_tokens for suggestion in found)
+    sent = sum(spot.tokens for spot in chat.received())
     payback = prices.payback(saved, sent - saved)
     outlook = cache.outlook(sum(map(routing.begins_reply, chat.path)))
-    return Review([i.suggestion for i in items], saved, payback, bool(items) and payback <= outlook)
-
-
-def plan(chat: Chat, refs: Collection[str] = (), summary: str = "") -> Plan:
-    """One edit for all the suggestions, or for some. `summary` follows the last note."""
-    items = [item for item in _items(chat) if not refs or item.suggestion.ref in refs]
-    if not items:
-        return Plan(
-            (),
-            Phrase("did.tidyNothing"),
-            [Phrase("remark.noSuggestion") if refs else Phrase("tidy.none")],
-        )
-    failed = [s for i in items if i.suggestion.cause is Cause.RETRIED for s in (i.call, i.result)]
-    noted = {i.result: _note(i.suggestion.cause) for i in items if i.result not in failed}
-    summary, added = summary.strip(), tokens.estimate(summary.strip())
-    if summary and noted:
-        noted[next(reversed(noted))] += f"\n{notes.summary(summary)}"
-        summary = ""
-    changes: list[Change] = [Replace(spot.target, text) for spot, text in noted.items()]
-    if failed:
-        changes.append(Exclude(plans.targets_of(failed), summary))
-    saved = sum(item.suggestion.saved_tokens for item in items) - added
-    return Plan(tuple(changes), Phrase("did.tidy", n=len(items)), [], [*noted, *failed], saved)
+    return Review(found, saved, payback, bool(found) and payback <= outlook)
 
 
 def for_model(found: Review) -> str:
@@ -116,19 +94,18 @@ def for_model(found: Review) -> str:
     )
 
 
-def _note(cause: Cause) -> str:
+def note(cause: Cause) -> str:
     return notes.dropped_output(REASONS[cause])
 
 
-def _items(chat: Chat) -> list[_Item]:
+def items(chat: Chat) -> Iterator[Item]:
     runs = _runs(chat)
     citations = _Citations(chat)
-    items = []
     for found in clutter.find(list(runs), lambda run: citations.draw_on(run, runs[run][1])):
         run, (call, result) = found.run, runs[found.run]
         if _is_spoken_for(chat, call, result):
             continue
-        kept = -call.tokens if found.cause is Cause.RETRIED else tokens.estimate(_note(found.cause))
+        kept = -call.tokens if found.cause is Cause.RETRIED else tokens.estimate(note(found.cause))
         suggestion = Suggestion(
             ref=result.ref,
             tool=run.name,
@@ -138,8 +115,7 @@ def _items(chat: Chat) -> list[_Item]:
             by=runs[found.by][1].ref if found.by else "",
             saved_tokens=result.tokens - kept,
         )
-        items.append(_Item(suggestion, call, result))
-    return items
+        yield Item(suggestion, call, result)
 
 
 def _runs(chat: Chat) -> dict[Run, tuple[Spot, Spot]]:
@@ -160,7 +136,7 @@ def _runs(chat: Chat) -> dict[Run, tuple[Spot, Spot]]:
 
 
 def _is_spoken_for(chat: Chat, call: Spot, result: Spot) -> bool:
-    """It was pinned or restored, or it is an instruction in an output's clothes."""
+    """It was pinned or restored, or it holds instructions, such as a loaded skill."""
     return bool(
         result.fate
         or chat.is_pinned(result)
@@ -188,7 +164,7 @@ class _Citations:
     @cached_property
     def _said(self) -> Sequence[Spot]:
         kinds = (Kind.USER, Kind.ANSWER, Kind.CALL)
-        return [spot for spot in self._chat.sent() if spot.block.kind in kinds]
+        return [spot for spot in self._chat.kept() if spot.block.kind in kinds]
 
     @cached_property
     def _first_said(self) -> dict[str, int]:

@@ -1,26 +1,32 @@
-"""Commands that the gateway answers itself, so that they need no MCP, no tools and no model."""
+"""Commands that the user types into the chat. They need no MCP, no tools and no model."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from ctxedit import guard
 from ctxedit.core import wrapping
-from ctxedit.core.edits import Actor, Edit
-from ctxedit.core.markers import Receipt
+from ctxedit.core.edits import Edit
 from ctxedit.core.messages import Kind
 from ctxedit.core.wrapping import Wrapped
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import REFERENCE
 from ctxedit.hosts import quirks
-from ctxedit.service import plans, proof
-from ctxedit.service.chat import Chat
-from ctxedit.service.proof import Proof
-from ctxedit.service.results import Effect, Refusal, new_receipt
+from ctxedit.service import commands, planning, policy, proof
+from ctxedit.service.backends.stored import Stored
+from ctxedit.service.commands import Command
+from ctxedit.service.execute import execute
+from ctxedit.service.results import Effect, Refusal
+from ctxedit.service.view import Chat
 
 # The second spelling is for hosts that keep the slash for themselves.
 _COMMAND = re.compile(r"(?:/|/?ctx[ :])(clear|undo|context)", re.IGNORECASE)
-_HINT = "Type `ctx clear` or `ctx undo`, or run `ctxedit ui` to see and edit it all."
+_CHANGES: dict[str, Command] = {"clear": commands.Clear(), "undo": commands.Undo()}
+_HINTS = {
+    Effect.LIVE: "Type `ctx clear` or `ctx undo`, or run `ctxedit ui` to see and edit it all.",
+    Effect.NATIVE: "Type /clear or /ctx undo, or /ctx to see and edit it all.",
+}
 
 
 def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tuple) -> str | None:
@@ -39,53 +45,36 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
     return found[1].lower()
 
 
-def run(command: str, chat: Chat, shown: Proof | None = None) -> tuple[str, Edit | None]:
-    """The answer, and the edit to commit before it is given."""
-    prompt = chat.prompt
-    assert prompt is not None
+async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
+    """The answer, and the edit that was made."""
+    chat, effect = backend.chat, backend.effect
+    if name == "context":
+        shown = await proof.of_chat(backend.database, chat.conversation.id, chat.outcome)
+        checked = [proof.describe(shown)] if shown else []
+        return "\n".join([_overview(chat, effect), *checked, _HINTS[effect]]), None
     try:
-        if command == "context":
-            lines = [
-                overview(chat, Effect.LIVE),
-                *([proof.describe(shown)] if shown else []),
-                _HINT,
-            ]
-            return "\n".join(lines), None
-        plans.require_editable(chat)
-        if command == "undo":
-            plan = plans.undo(chat, plans.undoable(chat))
-        else:
-            own = max(i for i, block in enumerate(prompt.message.blocks) if block.kind is Kind.USER)
-            plan = plans.clear(chat, prompt, left_over=own, mending=True)
-        receipt = new_receipt(Receipt.CHANGE)
-        edit = plan.edit(chat, receipt, Actor.USER, prompt) if plan.changes else None
+        done = await execute(_CHANGES[name], backend, policy.TYPED)
     except Refusal as refusal:
         return f"ctxedit: {refusal.result().message}", None
-    return f"ctxedit: {plans.report(plan, Effect.LIVE)} [{receipt}]", edit
+    # The gateway knows the chat by its receipt.
+    receipt = f" [{done.receipt}]" if effect is Effect.LIVE else ""
+    return f"ctxedit: {planning.report(done.plan, effect)}{receipt}", done.edit
 
 
-def plain_clear(chat: Chat) -> Edit | None:
-    """For a host with no MCP: the clear that its newest message asks for, beyond any doubt."""
-    prompt = chat.prompt
-    if prompt is not chat.path[-1] or guard.judge_clear(chat.words) is not guard.Verdict.ALLOW:
-        return None
-    try:
-        plans.require_editable(chat)
-        plan = plans.clear(chat, prompt, mending=True)
-        return (
-            plan.edit(chat, new_receipt(Receipt.CHANGE), Actor.USER, prompt)
-            if plan.changes
-            else None
-        )
-    except Refusal:
-        return None
+async def clear_if_asked(backend: Stored) -> Edit | None:
+    """For a host with no MCP: clear, if its newest message asks for that beyond any doubt."""
+    chat = backend.chat
+    if chat.prompt is chat.path[-1] and guard.judge_clear(chat.words) is guard.Verdict.ALLOW:
+        with suppress(Refusal):
+            return (await execute(commands.Clear(), backend, policy.SPOKEN)).edit
+    return None
 
 
-def overview(chat: Chat, effect: Effect) -> str:
+def _overview(chat: Chat, effect: Effect) -> str:
     """Quotes nothing, since it stays in the chat."""
     sizes: Counter[Kind] = Counter()
     nodes = set()
-    for spot in chat.sent():
+    for spot in chat.received():
         sizes[spot.block.kind] += spot.tokens
         nodes.add(spot.node)
     parts = ", ".join(f"{kind} {size:,}" for kind, size in sizes.most_common())

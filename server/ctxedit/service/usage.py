@@ -12,7 +12,6 @@ from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects.settings import Definition
 from ctxedit.hosts import catalog
 from ctxedit.phrases import Phrase
-from ctxedit.service.chat import Chat
 
 CELLS = 100
 
@@ -118,10 +117,6 @@ def measure(
     percent = round(100 * used / window, 1) if window else None
     grid = [category for category, count in cells.items() for _ in range(count)]
     return Usage(used, estimated, whole, reported, window, percent, shares, grid, scale)
-
-
-def of_messages(chat: Chat) -> Usage:
-    return measure(tally(chat.projection().messages))
 
 
 def _label(category: Category) -> str:

@@ -10,6 +10,7 @@ import msgspec
 
 from ctxedit.core.markers import Receipt
 from ctxedit.core.messages import Message
+from ctxedit.core.references import Spans
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Call
 from ctxedit.store import purge
@@ -25,8 +26,8 @@ class Scene(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The request that the model was answering, and its reply so far."""
 
     head: int
-    # The depths, as half-open ranges, of the messages that the host sent.
-    shown: tuple[tuple[int, int], ...]
+    # The depths of the messages that the host sent.
+    shown: Spans
     session: str = ""
     compacted: bool = False
     remote_history: str = ""

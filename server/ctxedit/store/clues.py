@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from ctxedit.core.alignment import TELLING_REPLY_LENGTH
-from ctxedit.core.conversation import Conversation, Node
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, Exclude, Replace
 from ctxedit.core.messages import Kind, Message, digest, is_distinctive
+from ctxedit.core.nodes import Node
 
 _ENDS = 24
 _BETWEEN = 32

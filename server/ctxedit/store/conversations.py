@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import aiosqlite
@@ -10,9 +10,11 @@ import anyio
 import msgspec
 import xxhash
 
-from ctxedit.core.conversation import Conversation, Node
+from ctxedit.core.conversation import Conversation, Unsaved
 from ctxedit.core.edits import Edit
 from ctxedit.core.messages import Kind, Message
+from ctxedit.core.nodes import Node
+from ctxedit.core.references import Spans
 from ctxedit.core.routes import Route
 from ctxedit.core.skeleton import Skeleton
 from ctxedit.dialects import stored
@@ -23,7 +25,12 @@ from ctxedit.store.fingerprints import Author
 _EDIT = msgspec.json.Decoder(Edit)
 _ROUTE = msgspec.json.Decoder(Route)
 _SKELETON = msgspec.json.Decoder(Skeleton)
-_SPANS = msgspec.json.Decoder(tuple[tuple[int, int], ...])
+_SPANS = msgspec.json.Decoder(Spans)
+# How two types are spelled in a stored edit. No text can match these: its quotes are escaped.
+_STORED_AS = {
+    b'"branch":{}': b'"branch":"*"',
+    b'{"type":"cut_at_next_turn"}': b'{"type":"cut","depth":-1}',
+}
 _TITLE_LENGTH = 120
 _PER_CLUE = 8
 # From so many messages on, they are parsed in a thread, so that other chats do not wait.
@@ -58,28 +65,6 @@ class Candidate:
     hits: int
     author: Author
     is_edited: bool
-
-
-@dataclass
-class Unsaved:
-    nodes: dict[int, Node] = field(default_factory=dict)
-    views: dict[int, int] = field(default_factory=dict)
-    routes: dict[int, Route] = field(default_factory=dict)
-    edits: list[Edit] = field(default_factory=list)
-
-    def note_route(self, route: Route) -> None:
-        self.routes[route.anchor] = route
-
-    def take(self) -> "Unsaved":
-        taken = replace(self)
-        self.nodes, self.views, self.routes, self.edits = {}, {}, {}, []
-        return taken
-
-    def put_back(self, taken: "Unsaved") -> None:
-        self.nodes = taken.nodes | self.nodes
-        self.views = taken.views | self.views
-        self.routes = taken.routes | self.routes
-        self.edits = taken.edits + self.edits
 
 
 def digest_of(message: Message) -> bytes:
@@ -156,10 +141,23 @@ def _node_row(node: Node) -> tuple[object, ...]:
     return node.id, parent, node.depth, fingerprint, *seen, node.is_aside, sources
 
 
+def encode_edit(edit: Edit) -> bytes:
+    body = msgspec.json.encode(edit)
+    for typed, as_stored in _STORED_AS.items():
+        body = body.replace(typed, as_stored)
+    return body
+
+
+def decode_edit(body: bytes) -> Edit:
+    for typed, as_stored in _STORED_AS.items():
+        body = body.replace(as_stored, typed)
+    return _EDIT.decode(body)
+
+
 async def append(writer: Writer, conversation: Conversation, edit: Edit) -> None:
     await writer.execute(
         "INSERT INTO edits (id, conversation, body) VALUES (?, ?, ?)",
-        (edit.id, conversation.id, msgspec.json.encode(edit)),
+        (edit.id, conversation.id, encode_edit(edit)),
     )
     writer.index.prepare(conversation, edit)
     writer.appended.append(edit.id)
@@ -174,7 +172,7 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
         (*key, cursor.edit),
     )
     routes = await database.rows(
-        "SELECT seq, anchor, body FROM routes WHERE conversation = ? AND seq > ? ORDER BY seq",
+        "SELECT seq, body FROM routes WHERE conversation = ? AND seq > ? ORDER BY seq",
         (*key, cursor.route),
     )
     heads = await database.rows("SELECT head, active_at FROM conversations WHERE id = ?", key)
@@ -190,35 +188,33 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     parsed = await anyio.to_thread.run_sync(_parsed, unknown) if len(unknown) >= _MANY else {}
     # Another reader may have got further meanwhile.
     nodes = [row for row in nodes if row[0] > cursor.node]
-    for seq, id, parent, observed, inherited, before, echoes, is_aside, sources, *content in nodes:
-        node = conversation.nodes.get(id)
-        if node is None or node.message.purged != bool(content[-1]):
-            message = parsed.get(id) or _message(*content)
-            above = conversation.nodes.get(parent)
-            node = node or conversation.add(above, message, id, aside=bool(is_aside))
-            node.edits_before, node.echoes_system = before, bool(echoes)
-            node.sources = _SPANS.decode(sources) if sources else ()
-            conversation.swap(node, message)
-        if observed:
-            conversation.observe(node, inherited.split())
+    for seq, id, above, observed, inherited, before, echoes, is_aside, sources, *content in nodes:
+        known, parent = conversation.nodes.get(id), conversation.nodes.get(above)
+        is_same = known and known.message.purged == bool(content[-1])
+        node = Node(
+            id,
+            parent,
+            parent.depth + 1 if parent else 0,
+            known.message if known and is_same else parsed.get(id) or _message(*content),
+            bool(observed),
+            tuple(inherited.split()),
+            before,
+            bool(echoes),
+            bool(is_aside),
+            _SPANS.decode(sources) if sources else (),
+        )
+        conversation.load_node(node)
         cursor.node = max(cursor.node, seq)
-    for seq, body in edits:
-        edit = _EDIT.decode(body)
-        conversation.edits[edit.id] = edit
-        cursor.edit = max(cursor.edit, seq)
-    for session, head in sessions:
-        conversation.sessions.add(session)
-        if head in conversation.nodes:
-            conversation.heads.setdefault(session, conversation.nodes[head])
-    conversation.views.update(views)
-    for seq, anchor, body in routes:
-        conversation.routes[anchor] = _ROUTE.decode(body)
-        cursor.route = max(cursor.route, seq)
+    conversation.load(
+        [decode_edit(body) for _, body in edits],
+        [_ROUTE.decode(body) for _, body in routes],
+        views,
+        sessions,
+    )
+    cursor.edit = max([cursor.edit, *(seq for seq, _ in edits)])
+    cursor.route = max([cursor.route, *(seq for seq, _ in routes)])
     for head, active_at in heads:
-        # A reply is saved with the time of its request, and lies deeper.
-        known = conversation.active_at, conversation.head.depth if conversation.head else -1
-        if (active_at, conversation.nodes[head].depth) > known:
-            conversation.head, conversation.active_at = conversation.nodes[head], active_at
+        conversation.load_head(conversation.nodes[head], active_at)
 
 
 def _parsed(rows: Iterable[Any]) -> dict[int, Message]:

@@ -7,6 +7,7 @@ import anyio
 import msgspec
 
 from ctxedit import zstd
+from ctxedit.core.references import Spans
 from ctxedit.store import purge
 from ctxedit.store.database import Database
 
@@ -50,8 +51,8 @@ class Sent(msgspec.Struct, kw_only=True, omit_defaults=True):
     session: str = ""
     # The start of the request's User-Agent, which names the host.
     client: str = ""
-    # The depths, as half-open ranges, of the messages that the host sent.
-    shown: tuple[tuple[int, int], ...] = ()
+    # The depths of the messages that the host sent.
+    shown: Spans = ()
     compacted: bool = False
     remote_history: str = ""
     # The provider's HTTP status; 0 if it gave none. None while the reply is still coming.

@@ -8,9 +8,9 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import OptionList
 
-from ctxedit.service import branches
-from ctxedit.service.editor import actions, equipping
-from ctxedit.service.editor.actions import Action
+from ctxedit.service import branches, commands
+from ctxedit.service.commands import Command
+from ctxedit.service.editor import equipping
 from ctxedit.service.editor.equipping import Gear, Wish
 from ctxedit.tui import diff, forms, text
 from ctxedit.tui.bars import Hint
@@ -51,10 +51,10 @@ class Branches(Dialog[None]):
         yield self._options
 
     def on_option_list_option_selected(self) -> None:
-        self._confirm("branches.switch", actions.SwitchBranch(self.chosen))
+        self._confirm("branches.switch", commands.SwitchBranch(self.chosen))
 
     def action_delete(self) -> None:
-        self._confirm("branches.delete", actions.DeleteBranch(self.chosen))
+        self._confirm("branches.delete", commands.DeleteBranch(self.chosen))
 
     def action_new(self) -> None:
         self.dismiss(None)
@@ -81,7 +81,7 @@ class Branches(Dialog[None]):
         self.dismiss(None)
         _offer_gear(self.desk, await equipping.listing(self.desk.editor, self.desk.workspace))
 
-    def _confirm(self, verb: str, action: Action) -> None:
+    def _confirm(self, verb: str, action: Command) -> None:
         heading = f"{self.say(verb)}: {self.chosen}"
         self.dismiss(None)
         self.desk.ask(forms.Confirm(self.desk, heading, action))
@@ -100,11 +100,11 @@ class Branches(Dialog[None]):
 class _New(forms.Confirm):
     def __init__(self, desk: Desk, base: str) -> None:
         heading = f"{desk.say('branches.new')} · {desk.say('branches.base')}: {base}"
-        super().__init__(desk, heading, actions.CreateBranch("", base))
+        super().__init__(desk, heading, commands.CreateBranch("", base))
         self._base, self._box = base, forms.field(desk.say("branches.name"))
 
-    def asked(self) -> Action:
-        return actions.CreateBranch(self._box.value.strip(), self._base)
+    def asked(self) -> Command:
+        return commands.CreateBranch(self._box.value.strip(), self._base)
 
     def fields(self) -> Iterable[Widget]:
         yield self._box

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ctxedit.errors import CtxeditError
-from ctxedit.service.editor.actions import Action
+from ctxedit.service.commands import Command
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Reason, Refusal
@@ -48,7 +48,7 @@ class Change(Dialog[Preview]):
         self._pause: Timer | None = None
         self._warned_of: object = None
 
-    def asked(self) -> Action:
+    def asked(self) -> Command:
         """The action that the fields come to now."""
         raise NotImplementedError
 

@@ -8,7 +8,7 @@ from textual.app import App
 from textual.screen import Screen
 
 from ctxedit.errors import CtxeditError
-from ctxedit.service.editor.actions import Action
+from ctxedit.service.commands import Command
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.workspace import Workspace
@@ -53,7 +53,7 @@ class Desk:
     def ask(self, dialog: Screen[Preview | None]) -> None:
         self.view.app.push_screen(dialog, self.finished)
 
-    async def apply(self, action: Action) -> None:
+    async def apply(self, action: Command) -> None:
         seen = self.workspace
         await self.finished(await self.editor.apply(seen.id, action, version=seen.version))
 

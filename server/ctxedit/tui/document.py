@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 
 from ctxedit import textfile
 from ctxedit.errors import CtxeditError
-from ctxedit.service.editor import actions
+from ctxedit.service import commands
 from ctxedit.tui.bars import Hint
 from ctxedit.tui.change import Change
 from ctxedit.tui.desk import Desk
@@ -36,9 +36,9 @@ class Document(Change):
         super().__init__(desk, desk.say("form.document"))
         self._saved = saved
 
-    def asked(self) -> actions.Action:
+    def asked(self) -> commands.Command:
         try:
-            return actions.Rewrite(textfile.decode(self._saved))
+            return commands.Rewrite(textfile.decode(self._saved))
         except ValueError as error:
             raise CtxeditError(f"The document cannot be read: {error}.") from None
 

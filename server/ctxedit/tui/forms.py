@@ -9,9 +9,8 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from ctxedit.errors import CtxeditError
-from ctxedit.service import finding
-from ctxedit.service.editor import actions
-from ctxedit.service.editor.actions import Action
+from ctxedit.service import commands, finding
+from ctxedit.service.commands import Command
 from ctxedit.service.editor.views import BlockView
 from ctxedit.tui.change import Change
 from ctxedit.tui.desk import Desk
@@ -21,15 +20,15 @@ from ctxedit.tui.textbox import TextBox
 class Confirm(Change):
     """A change that needs nothing typed."""
 
-    def __init__(self, desk: Desk, heading: str, action: Action) -> None:
+    def __init__(self, desk: Desk, heading: str, action: Command) -> None:
         super().__init__(desk, heading)
         self._action = action
 
-    def asked(self) -> Action:
+    def asked(self) -> Command:
         return self._action
 
     def can_lapse(self) -> bool:
-        return actions.can_lapse(self._action)
+        return commands.can_lapse(self._action)
 
 
 class Exclude(Change):
@@ -40,8 +39,8 @@ class Exclude(Change):
         super().__init__(desk, desk.say("form.exclude", refs=", ".join(refs)))
         self._refs, self._offer, self._standing = refs, offer, False
 
-    def asked(self) -> Action:
-        return actions.Exclude(self._refs, standing=self._standing)
+    def asked(self) -> Command:
+        return commands.Exclude(self._refs, standing=self._standing)
 
     def switches(self) -> Iterator[Text]:
         yield from super().switches()
@@ -75,8 +74,8 @@ class Edit(Writing):
         super().__init__(desk, heading, TextBox(block.text))
         self._ref = block.ref
 
-    def asked(self) -> Action:
-        return actions.Edit(self._ref, self.box.written)
+    def asked(self) -> Command:
+        return commands.Reword(self._ref, self.box.written)
 
 
 class Summarise(Writing):
@@ -86,10 +85,10 @@ class Summarise(Writing):
         super().__init__(desk, desk.say("form.summarise", refs=named), box)
         self._refs = refs
 
-    def asked(self) -> Action:
+    def asked(self) -> Command:
         if not self.box.written.strip():
             raise CtxeditError(self.say("form.unwritten"))
-        return actions.Exclude(self._refs, self.box.written)
+        return commands.Exclude(self._refs, self.box.written)
 
 
 class Replace(Change):
@@ -106,9 +105,9 @@ class Replace(Change):
         self._refs, self._kinds, self._case = refs, (only,) if only else (), True
         self._find, self._new = field(desk.say("replace.find")), field(desk.say("replace.with"))
 
-    def asked(self) -> Action:
+    def asked(self) -> Command:
         find, new = self._find.value, self._new.value
-        return actions.Replace(find, new, self._case, self._kinds, self._refs)
+        return commands.ReplaceAll(find, new, self._case, self._kinds, self._refs)
 
     def fields(self) -> Iterable[Widget]:
         return self._find, self._new
@@ -135,8 +134,8 @@ class Clear(Change):
         self._keep = field(desk.say("form.keep"), "0")
         self._keep.restrict = r"[0-9]{0,6}"
 
-    def asked(self) -> Action:
-        return actions.Clear(int(self._keep.value or 0))
+    def asked(self) -> Command:
+        return commands.Clear(int(self._keep.value or 0))
 
     def fields(self) -> Iterable[Widget]:
         yield self._keep

@@ -11,8 +11,8 @@ from textual.screen import Screen
 from textual.widgets import OptionList, Static
 
 from ctxedit.core.edits import MAIN
-from ctxedit.service import branches
-from ctxedit.service.editor import actions, inspection
+from ctxedit.service import branches, commands
+from ctxedit.service.editor import inspection
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
@@ -151,10 +151,10 @@ class Manager(Screen[None]):
             self.messages.outline.reveal(key_of(ref))
 
     async def action_undo(self) -> None:
-        await self.desk.apply(actions.Undo())
+        await self.desk.apply(commands.Undo())
 
     async def action_redo(self) -> None:
-        await self.desk.apply(actions.Redo())
+        await self.desk.apply(commands.Redo())
 
     def action_clear(self) -> None:
         self.desk.ask(forms.Clear(self.desk))
@@ -194,7 +194,7 @@ class Manager(Screen[None]):
         if self.history.entries:
             entry = self.history.entries[event.option_index]
             heading = self.say("form.undo", label=self.say.sentence(entry.label))
-            self.desk.ask(forms.Confirm(self.desk, heading, actions.Undo(entry.id)))
+            self.desk.ask(forms.Confirm(self.desk, heading, commands.Undo(entry.id)))
 
     def on_key(self, event: events.Key) -> None:
         self._key_count += 1

@@ -9,8 +9,7 @@ from textual.containers import Container, Vertical
 from textual.timer import Timer
 
 from ctxedit.core.messages import Kind
-from ctxedit.service import finding
-from ctxedit.service.editor import actions
+from ctxedit.service import commands, finding
 from ctxedit.service.editor.views import BlockView, Place, Status
 from ctxedit.tui import blocks, choices, forms, text
 from ctxedit.tui.bars import Hint, Line
@@ -178,7 +177,7 @@ class Messages(Vertical):
     async def action_pin(self) -> None:
         pinnable = (p for p in self.outline.chosen if p.kind is not Kind.STANDING)
         on = not all(self._view(place).pinned for place in pinnable)
-        await self.desk.apply(actions.Pin(self._refs(), on))
+        await self.desk.apply(commands.Pin(self._refs(), on))
 
     async def action_hide(self) -> None:
         await self.desk.editor.hide(self.desk.workspace.id, self._refs())
@@ -217,7 +216,7 @@ class Messages(Vertical):
     def _restore(self, word: str, places: list[Place]) -> None:
         if refs := self.outline.model.refs(places):
             heading = self.say(f"form.{word}", refs=", ".join(refs))
-            self.desk.ask(forms.Confirm(self.desk, heading, actions.Restore(refs)))
+            self.desk.ask(forms.Confirm(self.desk, heading, commands.Restore(refs)))
         else:
             self.desk.tell(self.say(f"{word}.nothing"), "warning")
 

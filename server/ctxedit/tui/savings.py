@@ -9,8 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Input
 
-from ctxedit.service.editor import actions, savings
-from ctxedit.service.editor.actions import Action
+from ctxedit.service import commands
+from ctxedit.service.commands import Command
+from ctxedit.service.editor import savings
 from ctxedit.service.editor.savings import Routed
 from ctxedit.service.suggestions import Review
 from ctxedit.tui import forms, text
@@ -60,14 +61,14 @@ class Savings(Dialog[None]):
         self._pager.action_move(rows)
 
     def action_tidy(self) -> None:
-        self._confirm("tidy", actions.Tidy())
+        self._confirm("tidy", commands.Tidy())
 
     def action_switch(self) -> None:
         self._confirm(
-            f"router.{'stop' if self._is_on else 'start'}", actions.Route(not self._is_on)
+            f"router.{'stop' if self._is_on else 'start'}", commands.SetRouting(not self._is_on)
         )
 
-    def _confirm(self, heading: str, action: Action) -> None:
+    def _confirm(self, heading: str, action: Command) -> None:
         self.dismiss(None)
         self._desk.ask(forms.Confirm(self._desk, self.say(heading), action))
 

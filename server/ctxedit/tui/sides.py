@@ -27,7 +27,7 @@ def heading(say: Words, view: str, width: int) -> Text:
 
 def page(say: Words, workspace: Workspace, inspection: Inspection, view: str) -> Page:
     """Part N is message N. Part 0 is the host's own summary, if it has compacted."""
-    sent = _by_message(workspace, inspection)
+    sent = _by_message(workspace)
 
     def part(number: int) -> RenderableType:
         if number == 0:
@@ -51,10 +51,10 @@ def page(say: Words, workspace: Workspace, inspection: Inspection, view: str) ->
     return Page(len(workspace) + 1, part)
 
 
-def _by_message(workspace: Workspace, inspection: Inspection) -> dict[int, list[export.Block]]:
+def _by_message(workspace: Workspace) -> dict[int, list[export.Block]]:
     """A note that ctxedit adds stands beside the first message that it replaces."""
     sent, number = defaultdict(list), 0
-    for block in export.resolved_blocks(workspace, inspection):
+    for block in export.resolved_blocks(workspace):
         number = key_of(block.ref)[0] if block.ref else number
         sent[number if block.ref else min(number + 1, len(workspace))].append(block)
     return sent

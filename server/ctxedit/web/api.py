@@ -12,8 +12,8 @@ from msgspec import Struct, structs
 from ctxedit.core import notes
 from ctxedit.core.messages import Kind
 from ctxedit.service import branches, finding
+from ctxedit.service.commands import Command
 from ctxedit.service.editor import export, inspection, inventory, savings
-from ctxedit.service.editor.actions import Action
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Refusal
@@ -27,7 +27,7 @@ _KINDS = {name: sorted(finding.kinds_of([name])) for name in get_args(finding.Fi
 
 
 class _Change(Struct, forbid_unknown_fields=True):
-    action: Action
+    action: Command
     version: str | None = None
     once: bool = False
 

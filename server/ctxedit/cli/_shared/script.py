@@ -20,12 +20,12 @@ from ctxedit.cli._shared.printing import say, say_json
 from ctxedit.dialects.wire import well_formed
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import shells
+from ctxedit.service.commands import Command
 from ctxedit.service.editor import previews
-from ctxedit.service.editor.actions import Action
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.workspace import Workspace
-from ctxedit.service.plans import saving
+from ctxedit.service.planning import saving
 from ctxedit.service.results import Reason, Refusal
 
 
@@ -53,7 +53,7 @@ class Script:
         else:
             say(text)
 
-    async def change(self, action: Action, seen: Workspace | None = None) -> None:
+    async def change(self, action: Command, seen: Workspace | None = None) -> None:
         """`seen`: the view that the user made the change on, if that took them time."""
         workspace = seen or await self.open()
         version = self.version or (seen and seen.version) or None

@@ -7,7 +7,7 @@ exclude or an edit, so those are soft.
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -22,13 +22,18 @@ from ctxedit.hosts.cherry_studio.dividers import add_divider, remove_divider
 from ctxedit.hosts.cherry_studio.errors import CherryError
 from ctxedit.hosts.cherry_studio.topics import Row, Turn, is_agent_at_work, messages_of, turns
 from ctxedit.hosts.transcripts import Transcript
-from ctxedit.service.chat import Chat
+from ctxedit.phrases import Phrase
+from ctxedit.service.backends import soft
+from ctxedit.service.backends.base import Backend, Done
+from ctxedit.service.backends.soft import Soft
+from ctxedit.service.caller import Caller
 from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, stamped
-from ctxedit.service.tools import arguments, soft
+from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.tools.seat import Caller, Seat
 from ctxedit.service.tools.transcript import chat_of
+from ctxedit.service.view import Chat
 
+_CLEARED = Phrase("did.clear")
 _ALWAYS_SOFT = (arguments.Exclude, arguments.Reword, arguments.Restore, arguments.Pin)
 
 
@@ -46,7 +51,7 @@ class Finder:
         # each regenerated answer, calls undo anew but means the same undo.
         self._undone_for: set[str] = set()
 
-    async def __call__(self, call: Arguments, caller: Caller) -> Seat | None:
+    async def __call__(self, call: Arguments, caller: Caller) -> Backend | None:
         if caller.client != CLIENT:
             return None
         try:
@@ -59,42 +64,49 @@ class Finder:
             return None
         is_undo = isinstance(call, arguments.Undo)
         if isinstance(call, _ALWAYS_SOFT) or (is_undo and _has_newer_soft_change(topic)):
-            return _TopicSeat(topic, Effect.SOFT, self._undone_for)
+            return Soft(topic.chat)
         if is_undo:
             _require_our_divider(topic)
-        return _TopicSeat(topic, Effect.NATIVE, self._undone_for)
+        return _Dividers(topic, self._undone_for)
 
 
-class _TopicSeat(Seat):
-    def __init__(self, topic: _Topic, effect: Effect, undone_for: set[str]) -> None:
+class _Dividers(Backend):
+    """Clears and undoes by adding and removing the app's own divider."""
+
+    def __init__(self, topic: _Topic, undone_for: set[str]) -> None:
+        super().__init__(topic.chat, Effect.NATIVE)
         self._topic, self._undone_for = topic, undone_for
-        self.chat, self.effect = topic.chat, effect
 
-    async def commit(self, receipt: str, edit: Edit | None) -> Result | None:
+    async def commit(self, receipt: str, edit: Edit | None) -> None:
         match edit and edit.changes[0]:
             case Cut(depth):
                 await self._clear(depth)
-                assert edit is not None
-                done = (
-                    f"{edit.label} with Cherry Studio's own divider, above the message that asked."
-                    " It holds from the user's next message: the app still sends the earlier"
-                    " messages for the rest of this answer, so disregard them until then. After"
-                    f" that, up to about {edit.saved_tokens:,} fewer tokens a request (estimate)."
-                    " The originals stay in the app, and undo brings them back."
-                )
             case Undo(divider):
                 await self._undo(divider)
-                done = (
+
+    def result(self, done: Done, caller: Caller) -> Result:
+        plan = done.plan
+        match plan.changes:
+            case [Cut(), *_]:
+                what = (
+                    f"{plan.label} with Cherry Studio's own divider, above the message that asked."
+                    " It holds from the user's next message: the app still sends the earlier"
+                    " messages for the rest of this answer, so disregard them until then. After"
+                    f" that, up to about {plan.saved_tokens:,} fewer tokens a request (estimate)."
+                    " The originals stay in the app, and undo brings them back."
+                )
+            case [Undo()]:
+                what = (
                     "took ctxedit's divider out of this topic. It holds from the user's next"
                     " message: you do not receive the earlier messages until then."
                 )
             case _:
-                return None
+                return super().result(done, caller)
         message = (
-            f"Done (native): {done} Tell the user from when it holds, and that the app may show"
+            f"Done (native): {what} Tell the user from when it holds, and that the app may show"
             " the change only once it reloads the topic. Carry on with anything else they asked."
         )
-        return Result(Status.APPLIED, stamped(message, receipt), Effect.NATIVE)
+        return Result(Status.APPLIED, stamped(message, done.receipt), Effect.NATIVE)
 
     async def _clear(self, depth: int) -> None:
         topic = self._topic
@@ -189,19 +201,23 @@ def _topic_of(turn: Turn) -> _Topic | None:
     if not transcript.has_latest_words:
         return None
     chat = chat_of(turn.topic, transcript)
+    clears = []
     for id, depth in dividers.items():
         anchor = chat.path[min(depth, len(chat.path) - 1)].id
-        chat.conversation.edits[id] = Edit(
+        clear = Edit(
             id=id,
             changes=(Cut(depth),),
             actor=Actor.USER,
             anchor=anchor,
             origin=anchor,
-            label="cleared the conversation",
+            label=str(_CLEARED),
+            label_data=_CLEARED.data,
             made_at=0,
             took=took[id],
         )
-    return _Topic(turn, chat, rows)
+        clears.append(clear)
+    chat.conversation.load(clears)
+    return _Topic(turn, replace(chat, entries=clears), rows)
 
 
 def _has_newer_soft_change(topic: _Topic) -> bool:

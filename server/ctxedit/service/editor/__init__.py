@@ -2,10 +2,7 @@
 
 opening     `Editor`: opening a conversation, and changing it. Start here
 workspace   one conversation at one moment; `views` has its blocks, `history` its changes
-actions     what the user can do
-planning    what each action comes to; `selecting` reads its references
 previews    what a change would do; `reliance` finds what rests on the blocks that it removes
-document    the whole conversation as one text to edit
 inspection  what the model receives, measured; `inventory` lists its tools and skills
 equipping   a branch's skills and tools
 savings     what the router would choose, and what is safe to drop

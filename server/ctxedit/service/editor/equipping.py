@@ -11,13 +11,12 @@ from msgspec import Struct
 
 from ctxedit.core import tokens
 from ctxedit.core.edits import Equip, Equipped
-from ctxedit.service.editor import actions, document
+from ctxedit.service import commands, document
 from ctxedit.service.editor.inventory import Inventory
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.measuring import Contents
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.upcoming import Upcoming
 
 _SKILL_NAME = re.compile(r"[\w.:-]{1,64}")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -47,7 +46,7 @@ class Wish(Struct, frozen=True, forbid_unknown_fields=True):
 async def listing(editor: Editor, workspace: Workspace) -> list[Gear]:
     """Empty where ctxedit has seen no request."""
     chat = workspace.chat
-    upcoming = await Upcoming.load(editor.database, chat, busy=workspace.busy)
+    upcoming = workspace.upcoming
     if upcoming is None:
         return []
     hosts = Inventory(chat, Contents.of(upcoming.received))
@@ -74,7 +73,7 @@ async def listing(editor: Editor, workspace: Workspace) -> list[Gear]:
     ]
 
 
-async def action(editor: Editor, workspace: Workspace, wish: Wish) -> actions.Equip:
+async def action(editor: Editor, workspace: Workspace, wish: Wish) -> commands.Equip:
     """`write` edits a skill that the host has, and adds one that it has not."""
     if workspace.effect != "live":
         raise Refusal(
@@ -85,13 +84,13 @@ async def action(editor: Editor, workspace: Workspace, wish: Wish) -> actions.Eq
     names = [gear.name for gear in await listing(editor, workspace) if gear.kind == wish.kind]
     now = workspace.chat.outcome.equipment.get((wish.kind, wish.name), Equip(wish.kind, wish.name))
     if wish.verb == "write":
-        return actions.Equip(_written(wish, now, is_new=wish.name not in names))
+        return commands.Equip(_written(wish, now, is_new=wish.name not in names))
     if wish.name not in names:
         close = difflib.get_close_matches(wish.name, names, n=1)
         hint = f"Did you mean {close[0]}?" if close else "`ctxedit branch gear` lists them."
         message = f"The latest request has no {wish.kind} {wish.name!r}. {hint}"
         raise Refusal(Reason.UNKNOWN_REFERENCE, message)
-    return actions.Equip(Equip(wish.kind, wish.name, off=wish.verb == "off" and not now.added))
+    return commands.Equip(Equip(wish.kind, wish.name, off=wish.verb == "off" and not now.added))
 
 
 def _written(wish: Wish, now: Equip, *, is_new: bool) -> Equip:

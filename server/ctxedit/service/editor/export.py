@@ -11,7 +11,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from ctxedit.core import notes
 from ctxedit.core.messages import Kind, Role
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.views import Status
@@ -36,7 +35,7 @@ class Block(Struct, omit_defaults=True):
 
 
 def export(workspace: Workspace, inspection: Inspection, format: Format, resolved: bool) -> str:
-    blocks = list(resolved_blocks(workspace, inspection) if resolved else _raw(workspace))
+    blocks = list(resolved_blocks(workspace) if resolved else _raw(workspace))
     if format == "markdown":
         return "\n\n".join(_markdown(inspection, blocks, resolved)) + "\n"
     document = {
@@ -63,19 +62,17 @@ def _raw(workspace: Workspace) -> Iterator[Block]:
         yield Block(view.ref, view.role, view.kind, text, view.name, view.status)
 
 
-def resolved_blocks(workspace: Workspace, inspection: Inspection) -> Iterator[Block]:
-    """Through the projection itself, which also takes quotes out of ctxedit's own calls."""
-    chat = workspace.chat
-    refs = {id(node.message): node.ref for node in chat.path}
-    dropped = {ref.partition(".")[0] for ref in inspection.dropped_reasoning}
-    blanked = {ref.partition(".")[0] for ref in inspection.blanked_reasoning}
-    for message in chat.projection().messages:
-        ref = refs.get(id(message.source or message), "")
-        for block in message.blocks:
+def resolved_blocks(workspace: Workspace) -> Iterator[Block]:
+    """The next request's messages. Where no request is kept, the view's own projection."""
+    if workspace.upcoming:
+        messages = workspace.upcoming.messages
+    else:
+        nodes = {node.message: node for node in workspace.chat.path}
+        messages = [(m, nodes.get(m.source or m)) for m in workspace.chat.projection().messages]
+    for message, node in messages:
+        for block in message.blocks if message.role is not Role.SYSTEM else ():
             name = block.name if block.kind is Kind.CALL else ""
-            text = notes.REMOVED if block.seal and ref in blanked else block.text
-            if not (block.seal and ref in dropped):
-                yield Block(ref, message.role, block.kind, text, name)
+            yield Block(node.ref if node else "", message.role, block.kind, block.text, name)
 
 
 def _markdown(inspection: Inspection, blocks: list[Block], resolved: bool) -> Iterator[str]:

@@ -15,15 +15,14 @@ from ctxedit.core.reasoning import is_unsigned
 from ctxedit.dialects import wire
 from ctxedit.hosts import catalog
 from ctxedit.service import measuring, proof
-from ctxedit.service.chat import Chat
 from ctxedit.service.editor import inventory
 from ctxedit.service.editor.inventory import Inventory, Part, Shelf
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.proof import Proof
 from ctxedit.service.results import Effect
-from ctxedit.service.upcoming import Upcoming
 from ctxedit.service.usage import Usage
+from ctxedit.service.view import Chat
 from ctxedit.store import requests
 from ctxedit.store.requests import Finding, Sent
 
@@ -102,7 +101,7 @@ class Body(Struct, frozen=True):
 async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     recent = await requests.recent(editor.database, workspace.id, _ROWS)
     chat, last = workspace.chat, workspace.last
-    upcoming = await Upcoming.load(editor.database, chat, busy=workspace.busy)
+    upcoming = workspace.upcoming
     whole, contents = measuring.unedited(chat, upcoming), measuring.contents_of(chat, upcoming)
     usage = measuring.usage_of(contents, last, upcoming, editor.config.current().windows)
     listed = Inventory(chat, contents)
@@ -133,7 +132,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
 
 async def last_request(editor: Editor, workspace: Workspace) -> Body | None:
     """The bytes that the provider last received."""
-    latest = await requests.latest(editor.database, workspace.id)
+    latest = workspace.latest
     if latest is None:
         return None
     text = _text(latest.sent or latest.received)
@@ -142,7 +141,7 @@ async def last_request(editor: Editor, workspace: Workspace) -> Body | None:
 
 async def next_request(editor: Editor, workspace: Workspace) -> Body | None:
     """A preview: the host may add reminders of its own, and trim or compact."""
-    upcoming = await Upcoming.load(editor.database, workspace.chat, busy=workspace.busy)
+    upcoming = workspace.upcoming
     if upcoming is None:
         return None
     latest, is_edited = upcoming.latest, bool(workspace.chat.outcome.edits)
@@ -180,7 +179,7 @@ def _lost_reasoning(
     missing = before.keys() - after.keys()
     # Unsigned reasoning is never left out. Its seal is made from its text, and so changes with it.
     blanked |= {seal for seal in missing if is_unsigned(before[seal])}
-    spots = list(chat.sent()) if missing or blanked else []
+    spots = list(chat.received()) if missing or blanked else []
     dropped = missing - blanked
     return (
         [spot.ref for spot in spots if spot.block.seal in dropped],

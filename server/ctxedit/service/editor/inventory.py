@@ -7,8 +7,9 @@ from msgspec import Struct
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
 from ctxedit.hosts import catalog
-from ctxedit.service.chat import Chat, Spot
+from ctxedit.service.blocks import Spot
 from ctxedit.service.measuring import Contents
+from ctxedit.service.view import Chat
 
 
 class Part(Struct, frozen=True):
@@ -40,7 +41,7 @@ class Inventory:
     def __init__(self, chat: Chat, contents: Contents) -> None:
         self._chat = chat
         self._contents = contents
-        self._spots = list(chat.sent())
+        self._spots = list(chat.received())
         self._standing = [
             *contents.systems,
             *(b.text for m in contents.messages for b in m.blocks if b.kind is Kind.STANDING),

@@ -2,34 +2,42 @@
 
     async with Editor.at(home) as editor:
         workspace = await editor.open("3f2a")
-        print(workspace.preview(actions.Exclude(("m3-m5",))))
-        await editor.apply(workspace.id, actions.Exclude(("m3-m5",)), version=workspace.version)
+        print(workspace.preview(commands.Exclude(("m3-m5",))))
+        await editor.apply(workspace.id, commands.Exclude(("m3-m5",)), version=workspace.version)
 
 All of it acts on the user's own word, so the guard has no part in it.
 """
 
+import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
-
 from ctxedit.config import ConfigFile, config_path
-from ctxedit.core.edits import Actor
-from ctxedit.core.markers import Receipt
+from ctxedit.core.conversation import Conversation
+from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import Node
 from ctxedit.hosts import shells
 from ctxedit.phrases import Phrase
-from ctxedit.service import finding
-from ctxedit.service.editor import actions, planning, previews
-from ctxedit.service.editor.actions import Action
+from ctxedit.service import finding, policy, routing
+from ctxedit.service.backends.stored import Stored
+from ctxedit.service.commands import Command
+from ctxedit.service.editor import previews
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import Match
 from ctxedit.service.editor.workspace import Workspace
+from ctxedit.service.execute import execute
 from ctxedit.service.library import Library
-from ctxedit.service.results import Reason, Refusal, new_receipt
+from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.view import Chat
 from ctxedit.store import conversations, hidden, requests, search, sessions
 from ctxedit.store.conversations import Listed
-from ctxedit.store.database import FILE_NAME, Database
+from ctxedit.store.database import FILE_NAME, Database, Writer
+from ctxedit.store.requests import Sent
+
+# A reply that has not ended by now belongs to a gateway that was killed.
+_LONGEST_REPLY_SECONDS = 3600
 
 
 class Editor:
@@ -68,12 +76,29 @@ class Editor:
         listed = await self._listed(position.conversation if position else name)
         concealed = await hidden.current(self.database, listed.id)
         if position:
-            conversation = await self.library.load(listed.id)
-            head = conversation.nodes[position.head]
-            return Workspace(conversation, listed.title, position.last, concealed, head)
-        self._followed.pop(listed.id, None)
-        [last] = await requests.recent(self.database, listed.id, 1) or [requests.Sent(at=0)]
-        return Workspace(await self.library.load(listed.id), listed.title, last, concealed)
+            last = position.last
+        else:
+            self._followed.pop(listed.id, None)
+            [last] = await requests.recent(self.database, listed.id, 1) or [Sent(at=0)]
+        conversation = await self.library.load(listed.id)
+        head = conversation.nodes[position.head] if position else conversation.head
+        assert head is not None
+        chat = self._view(conversation, head.path(), last)
+        latest = await requests.latest(self.database, listed.id)
+        return Workspace(chat, listed.title, last, latest, concealed)
+
+    def _view(self, conversation: Conversation, path: list[Node], last: Sent) -> Chat:
+        # The reply to the last request is not in it, but will be in the next.
+        shown = (*last.shown, (last.shown[-1][1] if last.shown else 0, len(path)))
+        streaming = last.status is None and time.time() - last.at < _LONGEST_REPLY_SECONDS
+        chat = replace(
+            Chat.of(conversation, path, last.session, shown=shown),
+            busy=streaming or Kind.CALL in path[-1].message.kinds,
+            compacted=last.compacted,
+            remote_history=last.remote_history,
+        )
+        is_routed = chat.route and routing.is_on(chat.log, self.config.current())
+        return chat if is_routed else chat.with_route(None)
 
     async def chat_of_shell(self, env: Mapping[str, str]) -> str:
         """The name to open for the host whose shell has this environment. Empty outside one."""
@@ -111,23 +136,19 @@ class Editor:
         return found[0]
 
     async def apply(
-        self, name: str, action: Action, *, version: str | None = None, once: bool = False
+        self, name: str, command: Command, *, version: str | None = None, once: bool = False
     ) -> Preview:
         """Make a change. `version` is that of the view it was made on; `once`: for one request."""
         workspace = await self.open(name)
         if version is not None:
-            workspace.require_fresh(version, action)
-        plan = workspace.plan(action)
-        done = previews.describe(workspace.chat, plan, workspace.effect)
-        if plan.changes:
-            chat = workspace.chat
-            anchor = planning.anchor_of(chat, plan)
-            edit = plan.edit(chat, new_receipt(Receipt.CHANGE), Actor.USER, anchor)
-            edit = structs.replace(edit, once=once and actions.can_lapse(action))
-            async with self.database.transaction() as writer:
-                workspace.require_edit_count(await conversations.count_edits(writer, workspace.id))
-                await conversations.append(writer, chat.conversation, edit)
-        return done
+            workspace.require_fresh(version, command)
+
+        async def require_no_other_edit(writer: Writer, _: str) -> None:
+            workspace.require_edit_count(await conversations.count_edits(writer, workspace.id))
+
+        backend = Stored(self.library, workspace.chat, workspace.effect, "", require_no_other_edit)
+        done = await execute(command, backend, policy.EDITOR, once=once)
+        return previews.describe(workspace.chat, done.plan, workspace.effect)
 
     async def search(
         self, workspace: Workspace, query: str, kinds: Sequence[finding.Filter] = ()

@@ -3,11 +3,11 @@
 from msgspec import Struct, structs
 
 from ctxedit.core import edits, notes
-from ctxedit.service import plans
-from ctxedit.service.chat import Chat
+from ctxedit.service import planning
 from ctxedit.service.editor import reliance
-from ctxedit.service.plans import Plan
+from ctxedit.service.planning import Plan
 from ctxedit.service.results import Effect
+from ctxedit.service.view import Chat
 
 
 class Difference(Struct, frozen=True):
@@ -35,6 +35,8 @@ class Preview(Struct, frozen=True):
 
 
 def describe(chat: Chat, plan: Plan, effect: Effect) -> Preview:
+    spots = [*(spot for node in plan.whole for spot in chat.spots(node)), *plan.spots]
+    spots.sort(key=lambda spot: (spot.node.depth, spot.index))
     new = {c.target: c.text for c in plan.changes if isinstance(c, edits.Replace)}
     differences = [Difference(s.ref, s.text, new[s.target]) for s in plan.spots if s.target in new]
     differences += [Difference(s.ref, s.text, s.block.text) for s in plan.returning if s.edited]
@@ -44,12 +46,12 @@ def describe(chat: Chat, plan: Plan, effect: Effect) -> Preview:
         changes_anything=bool(plan.changes),
         queued=plan.queued,
         remarks=plan.remarks,
-        warnings=reliance.find(chat, [s for s in plan.spots if s.target not in new]),
-        refs=[spot.ref for spot in plan.spots or plan.returning],
+        warnings=reliance.find(chat, [s for s in spots if s.target not in new]),
+        refs=[spot.ref for spot in spots or plan.returning],
         differences=differences,
         saved_tokens=plan.saved_tokens,
         uncached_tokens=_uncached(chat, plan),
-        message=plans.report(plan, effect),
+        message=planning.report(plan, effect),
     )
 
 
@@ -64,6 +66,7 @@ def unquoted(preview: Preview) -> Preview:
 
 def _uncached(chat: Chat, plan: Plan) -> int:
     depths = [spot.node.depth for spot in plan.spots + plan.returning]
+    depths += [node.depth for node in plan.whole[:1]]
     depths += [] if plan.differs_from is None else [plan.differs_from]
     for change in plan.changes:
         if isinstance(change, edits.Undo):
@@ -71,5 +74,5 @@ def _uncached(chat: Chat, plan: Plan) -> int:
     if not depths:
         return 0
     first = min(depths)
-    following = sum(spot.tokens for spot in chat.sent() if spot.node.depth >= first)
+    following = sum(spot.tokens for spot in chat.received() if spot.node.depth >= first)
     return max(0, following - plan.saved_tokens)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ctxedit.core.messages import Kind
-from ctxedit.service.chat import Chat, Spot
+from ctxedit.service.blocks import Spot
+from ctxedit.service.view import Chat
 
 # What one would cite, and hardly say by chance: paths, identifiers, long numbers, code spans.
 _CITABLE = re.compile(
@@ -40,7 +41,7 @@ def find(chat: Chat, going: Sequence[Spot]) -> list[Reliance]:
     if not going:
         return []
     gone = set(going)
-    staying = [s for s in chat.sent() if s not in gone and (s.node.depth, s.index) not in chat.ours]
+    staying = [s for s in chat.kept() if s not in gone and (s.node.depth, s.index) not in chat.ours]
     sources = _sources(going[-_NEAR:])
     answered = {s.node.depth + 1: s for s in going if s.block.kind in (Kind.USER, Kind.RESULT)}
     later = (spot for spot in staying if spot.node.depth > going[0].node.depth)

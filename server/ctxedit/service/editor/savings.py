@@ -5,8 +5,8 @@ import time
 from msgspec import Struct
 
 from ctxedit.core import references
-from ctxedit.core.conversation import turn_start
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import turn_start
 from ctxedit.phrases import Phrase
 from ctxedit.router.cache import Cache, Verdict
 from ctxedit.router.choice import Why
@@ -16,7 +16,6 @@ from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Effect
 from ctxedit.service.routing import Router
 from ctxedit.service.suggestions import Review
-from ctxedit.store import requests
 
 _OPENING = 120
 
@@ -52,10 +51,10 @@ async def routed(
 ) -> Routed:
     """As if the router were on. `fresh`: as if the cache had expired too."""
     chat, config = workspace.chat, editor.config.current()
-    body = await _latest_body(editor, workspace)
+    body = workspace.latest.received if workspace.latest else b""
     stop = turn_start(chat.prompt) if workspace.busy and chat.prompt else len(chat.path)
     prices = _cache(editor, workspace, body)
-    router = Router(chat.conversation)
+    router = Router()
     decision = router.decide(
         chat,
         stop,
@@ -87,13 +86,8 @@ async def routed(
 
 
 async def suggested(editor: Editor, workspace: Workspace) -> Review:
-    body = await _latest_body(editor, workspace)
+    body = workspace.latest.received if workspace.latest else b""
     return suggestions.review(workspace.chat, _cache(editor, workspace, body))
-
-
-async def _latest_body(editor: Editor, workspace: Workspace) -> bytes:
-    latest = await requests.latest(editor.database, workspace.id)
-    return latest.received if latest else b""
 
 
 def _cache(editor: Editor, workspace: Workspace, body: bytes) -> Cache:

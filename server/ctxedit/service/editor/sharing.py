@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from ctxedit import dialects
 from ctxedit.dialects import settings
 from ctxedit.dialects.base import Purpose
-from ctxedit.dialects.request import Reader, TooManyMessages
+from ctxedit.dialects.reader import Reader, TooManyMessages
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.service.results import Reason, Refusal
 

@@ -14,13 +14,13 @@ from ctxedit.core.edits import Equip
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.projection import latest_prompt
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.request import Reader, Request
+from ctxedit.dialects.base import Request
+from ctxedit.dialects.reader import Reader
 from ctxedit.service import branches
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.measuring import Contents
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.upcoming import Upcoming
 from ctxedit.store import snapshots
 
 
@@ -77,7 +77,7 @@ async def freeze(
     """Nothing is kept until `save`. It is named after the branch."""
     chat, last = workspace.chat, workspace.last
     key = branches.key_of(chat, branch)
-    upcoming = await Upcoming.load(editor.database, chat, busy=workspace.busy)
+    upcoming = workspace.upcoming
     if upcoming is None:
         raise Refusal(
             Reason.NEEDS_GATEWAY,
@@ -90,14 +90,14 @@ async def freeze(
             f"The provider keeps this chat's history itself (`{chat.remote_history}`), so its"
             " request is not whole. Have the app send the whole history.",
         )
-    is_next = prompt is not None and upcoming.awaits_prompt
+    is_next, upcoming = prompt is not None and upcoming.awaits_prompt, upcoming.on_branch(key)
     if prompt is not None and is_next:
-        request = upcoming.asking(require_prompt(prompt), key)
+        request = upcoming.asking(require_prompt(prompt), editor.config.current())
     elif key == chat.branches.active and all(edit.made_at <= last.at for edit in chat.log):
         request = upcoming.sent
     else:
-        request = replace(upcoming, reply=[], busy=True).asking("", key)
-    view = branches.seen_on(chat, key)
+        request = upcoming.again()
+    view = upcoming.chat
     spots = view.spots(chat.prompt) if chat.prompt else []
     words = [spot.text for spot in spots if spot.block.kind is Kind.USER]
     equipment: list[Equip] = list(view.outcome.equipment.values())

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.editor.selecting import read_only
+from ctxedit.service.blocks import Spot
+from ctxedit.service.view import Chat
 
 
 class Status(StrEnum):
@@ -78,7 +78,7 @@ class Match(Struct, frozen=True):
     cleared: bool
 
 
-def status_of(chat: Chat, spot: Spot, *, busy: bool) -> Status:
+def status_of(chat: Chat, spot: Spot) -> Status:
     if spot.removed:
         return Status.SUMMARISED if spot.summary else Status.EXCLUDED
     if spot.node.depth not in chat.shown:
@@ -87,11 +87,11 @@ def status_of(chat: Chat, spot: Spot, *, busy: bool) -> Status:
         return Status.LEFT_OUT
     if spot.edited:
         return Status.EDITED
-    is_current = busy and spot.node is chat.prompt and spot.is_users
+    is_current = chat.busy and spot.node is chat.prompt and spot.is_users
     return Status.PROTECTED if is_current or spot.block.kind is Kind.STANDING else Status.INCLUDED
 
 
-def view_of(chat: Chat, spot: Spot, *, turn: int, busy: bool, hidden: bool) -> BlockView:
+def view_of(chat: Chat, spot: Spot, *, turn: int, hidden: bool) -> BlockView:
     block, size = spot.block, tokens.of_block(spot.block)
     return BlockView(
         ref=spot.ref,
@@ -100,7 +100,7 @@ def view_of(chat: Chat, spot: Spot, *, turn: int, busy: bool, hidden: bool) -> B
         role=spot.node.message.role,
         kind=block.kind,
         origin=_origin(spot),
-        status=status_of(chat, spot, busy=busy),
+        status=status_of(chat, spot),
         text=spot.text,
         tokens=spot.tokens if spot.edited else size,
         original_tokens=size,
@@ -111,7 +111,7 @@ def view_of(chat: Chat, spot: Spot, *, turn: int, busy: bool, hidden: bool) -> B
         hidden=hidden,
         summary=spot.summary,
         edit=spot.fate.edit.id if spot.fate else "",
-        read_only=read_only(spot),
+        read_only=spot.read_only,
     )
 
 

@@ -1,65 +1,45 @@
 """One conversation as the editor shows it at one moment. Nothing here changes anything."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from ctxedit.core import edits, references
-from ctxedit.core.conversation import Conversation, Node, is_on, turn_start
+from ctxedit.core import edits
 from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import is_on, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service import finding, plans
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.editor import actions, document, history, planning, previews, selecting, views
-from ctxedit.service.editor.actions import Action
+from ctxedit.service import commands, document, finding, planning, policy
+from ctxedit.service.blocks import Spot
+from ctxedit.service.commands import Command
+from ctxedit.service.editor import history, previews, views
 from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import BlockView, Match, Place
-from ctxedit.service.plans import Plan
+from ctxedit.service.next_request import Upcoming
+from ctxedit.service.planning.reword import texts_of
+from ctxedit.service.planning.selection import spots_of
+from ctxedit.service.planning.undo import redoable
 from ctxedit.service.results import Effect, Reason, Refusal
-from ctxedit.store.requests import Sent
-
-# A reply that has not ended by now belongs to a gateway that was killed.
-_LONGEST_REPLY_SECONDS = 3600
+from ctxedit.service.view import Chat
+from ctxedit.store.requests import Latest, Sent
 
 
 class Workspace:
-    """The path to `head`, by default the conversation's newest, whose last request was `last`."""
+    """A view, with what only the editor adds: a title, the last request, and hidden blocks."""
 
     def __init__(
-        self,
-        conversation: Conversation,
-        title: str,
-        last: Sent,
-        hidden: frozenset[Target],
-        head: Node | None = None,
+        self, chat: Chat, title: str, last: Sent, latest: Latest | None, hidden: frozenset[Target]
     ) -> None:
-        head = head or conversation.head
-        assert head is not None
-        self.id = conversation.id
+        self.chat = chat
+        self.id = chat.conversation.id
         self.title = title
-        self.last = last
+        # The latest request: its figures, and its body if that is kept.
+        self.last, self.latest = last, latest
         self.hidden = hidden
         self.effect = Effect(last.effect)
-        path = head.path()
-        # The reply to the last request is not in it, but will be in the next.
-        replied = range(last.shown[-1][1] if last.shown else 0, len(path))
-        self.chat = Chat(
-            conversation,
-            path,
-            references.depths_in(last.shown).union(replied),
-            last.session,
-            compacted=last.compacted,
-            remote_history=last.remote_history,
-        )
-        # The conversation is shared and moves on, so what is in force is worked out now.
-        self._log = history.log_of(self.chat)
-        self._edit_count = len(conversation.edits)
-        _ = self.chat.outcome
-        self.version = f"{self._edit_count}-{path[-1].id}"
-        streaming = last.status is None and time.time() - last.at < _LONGEST_REPLY_SECONDS
-        self.busy = streaming or Kind.CALL in path[-1].message.kinds
+        self.busy = chat.busy
+        self._edit_count = len(chat.conversation.edits)
+        self.version = f"{self._edit_count}-{chat.path[-1].id}"
 
     def __len__(self) -> int:
         """The number of messages."""
@@ -71,14 +51,14 @@ class Workspace:
         return [self._view(spot) for node in chat.path[start:stop] for spot in chat.spots(node)]
 
     def blocks_of(self, refs: Iterable[str]) -> list[BlockView]:
-        return [self._view(spot) for spot in selecting.spots_of(self.chat, refs)]
+        return [self._view(spot) for spot in spots_of(self.chat, refs)]
 
     def block(self, ref: str) -> BlockView:
-        return self._view(selecting.spots_of(self.chat, [ref])[0])
+        return self._view(spots_of(self.chat, [ref])[0])
 
     def editable(self, ref: str) -> BlockView:
         """The one block that a reference names and whose text can be changed."""
-        texts = selecting.texts_of(self.chat, ref)
+        texts = texts_of(self.chat, ref)
         if len(texts) > 1:
             names = ", ".join(spot.ref for spot in texts[:10])
             message = f"{ref} has several texts. Name one: {names}."
@@ -106,28 +86,26 @@ class Workspace:
 
     def history(self) -> list[Entry]:
         """Newest first."""
-        return history.entries(self.chat, self._log)
+        return history.entries(self.chat)
 
     @property
     def can_undo(self) -> bool:
-        return bool(edits.still_standing(self._log))
+        return bool(edits.still_standing(self.chat.entries))
 
     @property
     def can_redo(self) -> bool:
-        return history.redoable(self._log) is not None
+        return redoable(self.chat) is not None
 
     def document(self) -> str:
         return document.write(self.chat)
 
-    def preview(self, action: Action) -> Preview:
-        return previews.describe(self.chat, self.plan(action), self.effect)
+    def preview(self, command: Command) -> Preview:
+        plan = planning.plan(self.chat, command, policy.EDITOR)
+        return previews.describe(self.chat, plan, self.effect)
 
-    def plan(self, action: Action) -> Plan:
-        plans.require_editable(self.chat)
-        plan = planning.plan(self.chat, action, busy=self.busy)
-        # A preview is refused where the change would be.
-        plan.branch(self.chat)
-        return plan
+    @cached_property
+    def upcoming(self) -> Upcoming | None:
+        return Upcoming.of(self.chat, self.latest)
 
     def matches(
         self, terms: list[str], kinds: Sequence[finding.Filter], scores: Mapping[int, float]
@@ -138,7 +116,7 @@ class Workspace:
                 spot.ref,
                 spot.node.depth + 1,
                 spot.block.kind,
-                views.status_of(self.chat, spot, busy=self.busy),
+                views.status_of(self.chat, spot),
                 finding.snippet(spot, text, terms),
                 spot.cleared,
             )
@@ -162,14 +140,14 @@ class Workspace:
         ]
 
     def snippet(self, ref: str, terms: list[str]) -> str:
-        spot = selecting.spots_of(self.chat, [ref])[0]
+        spot = spots_of(self.chat, [ref])[0]
         return finding.snippet(spot, spot.text, terms)
 
     def targets(self, refs: Iterable[str] | None) -> frozenset[Target]:
-        spots = selecting.spots_of(self.chat, [f"m1-m{len(self)}"] if refs is None else refs)
+        spots = spots_of(self.chat, [f"m1-m{len(self)}"] if refs is None else refs)
         return frozenset(spot.target for spot in spots)
 
-    def require_fresh(self, version: str, action: Action) -> None:
+    def require_fresh(self, version: str, command: Command) -> None:
         """A chat that has only grown still means the same by each reference.
 
         A clear counts turns, so for that it must not have gained one.
@@ -177,7 +155,7 @@ class Workspace:
         count, _, head = version.partition("-")
         seen = self.chat.conversation.nodes.get(int(head)) if head.isdecimal() else None
         holds = seen and is_on(self.chat.path, seen) and count == str(self._edit_count)
-        is_clear = isinstance(action, actions.Clear)
+        is_clear = isinstance(command, commands.Clear)
         if not holds or (is_clear and seen and self._turns[seen.depth] != self._turns[-1]):
             raise _stale()
 
@@ -188,7 +166,7 @@ class Workspace:
     @cached_property
     def _turns(self) -> list[int]:
         """For each message, the number of its turn."""
-        starts = {turn_start(node) for node in self.chat.path if node.message.is_prompt}
+        starts = {turn_start(node) for node in self.chat.prompts()}
         turns, turn = [], 0
         for depth in range(len(self)):
             turn += depth in starts
@@ -198,7 +176,7 @@ class Workspace:
     def _view(self, spot: Spot) -> BlockView:
         hidden = bool(self.hidden) and spot.target in self.hidden
         turn = self._turns[spot.node.depth]
-        return views.view_of(self.chat, spot, turn=turn, busy=self.busy, hidden=hidden)
+        return views.view_of(self.chat, spot, turn=turn, hidden=hidden)
 
 
 def _stale() -> Refusal:

@@ -1,14 +1,15 @@
 """A tool call, over MCP or from a native adapter.
 
-arguments      what each tool takes
-calling        a call from start to result
-consent        whether the user asked for it
-reports        `inspect_context` and the resources
-searching      `search_context`
-seat           where a call has landed. These find it:
-claims           in the gateway's records
-native           in a session that an adapter hands over; `native_bridge` talks to the adapter
-transcript       in the host's own record on disk. A host's `backend.py` may find it too.
-soft           the answers when ctxedit cannot change the chat
-unmatched      whether such a chat may be on the gateway all the same
+arguments   what each tool takes
+calling     a call from start to result. Start here
+consent     whether the user asked for it
+reports     `inspect_context`, the branches, and the resources
+search      `search_context`
+
+These find the chat that a call belongs to:
+
+claims      in the gateway's records
+native      in a session that an adapter hands over; `native_bridge` talks to the adapter
+transcript  in the host's own record on disk
+unseen      the answers when none of them does; `unmatched` chooses the advice
 """

@@ -1,7 +1,7 @@
 """What each tool takes. The descriptions are what the model reads, so every word counts."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -146,13 +146,14 @@ class Branch(Arguments):
     name: str = ""
 
 
-BY_TOOL: dict[Tool, type[Arguments]] = {
-    model.tool: model
-    for model in (Clear, Exclude, Reword, Search, Undo, Inspect, Restore, Pin, Branch)
-}
+# The tools that may change the chat, and then all of them.
+Changing = Clear | Exclude | Reword | Undo | Restore | Pin | Branch
+ToolCall = Changing | Search | Inspect
+_MODELS = {model.tool: model for model in get_args(ToolCall)}
+BY_TOOL: dict[Tool, type[ToolCall]] = {tool: _MODELS[tool] for tool in Tool}
 
 
-def parse(tool: Tool, given: Mapping[str, Any]) -> Arguments:
+def parse(tool: Tool, given: Mapping[str, Any]) -> ToolCall:
     try:
         return BY_TOOL[tool].model_validate(given)
     except ValidationError as error:

@@ -13,27 +13,24 @@ For a while after the gateway has failed to record something, a call with no rec
 still be one that it saw. That is a doubt too, so it is never passed off as soft or as a twin's.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 
-from ctxedit.core import markers, references
-from ctxedit.core.edits import Edit
-from ctxedit.core.markers import Receipt
+from ctxedit.core import markers
 from ctxedit.core.messages import Kind, is_distinctive
 from ctxedit.core.words import words_of
 from ctxedit.dialects import DIALECTS, wire
 from ctxedit.dialects.base import MALFORMED
-from ctxedit.service import measuring, proof
-from ctxedit.service.chat import Chat
+from ctxedit.service.backends.stored import Stored
+from ctxedit.service.caller import Caller
 from ctxedit.service.library import Library
-from ctxedit.service.proof import Proof
-from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, new_receipt
+from ctxedit.service.results import Effect, Refusal, Retry
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.tools.seat import Caller, Seat
-from ctxedit.service.usage import Usage
-from ctxedit.store import calls, conversations, missed, search
+from ctxedit.service.view import Chat
+from ctxedit.store import calls, missed
 from ctxedit.store.calls import Record
-from ctxedit.store.database import StoreError
+from ctxedit.store.database import StoreError, Writer
 
 # Their results, or their questions to the user, quote the chat.
 _QUOTING = (arguments.Search, arguments.Reword)
@@ -42,12 +39,14 @@ _DESCRIPTION_START = 30
 
 
 class Claims:
+    """The `Finder` for chats that go through the gateway."""
+
     def __init__(self, library: Library) -> None:
         self._library = library
         # For each token given out after a failure of the gateway, the time of that failure.
         self._doubts: dict[str, int] = {}
 
-    async def __call__(self, call: Arguments, caller: Caller) -> Seat | Result | None:
+    async def __call__(self, call: Arguments, caller: Caller) -> Stored | None:
         database = self._library.database
         if not (database.path.exists() or database.index.confirmed()):
             return None
@@ -55,17 +54,17 @@ class Claims:
         if by_id := [r for r in records if {r.call.id, r.call.item_id} & set(caller.call_ids)]:
             # One piece of code may make several calls, so this record may be claimed again.
             if len(by_id) == 1:
-                return await self._seat(by_id[0], is_certain=True)
+                return await self._backend(by_id[0], is_certain=True)
             records = by_id
         elif caller.call_ids:
             records = [record for record in records if not is_distinctive(record.call.id)]
         if call.token:
             holders = [r for r in records if call.token in r.call.arguments and not r.receipt]
             if holders and markers.receipts_in(call.token) == [call.token]:
-                return await self._seat(holders[-1], is_certain=True)
+                return await self._backend(holders[-1], is_certain=True)
         failed_at = missed.latest(database.path.parent)
         if failed_at and self._doubts.get(call.token or "") != failed_at:
-            return await self._after_failure(call, failed_at)
+            raise await self._after_failure(call, failed_at)
         same = [record for record in records if _is_same_call(record, call)]
         wrapped = [r for r in records if call.tool in markers.tools_wrapped(r.call.arguments)]
         is_close = bool(same) and not caller.shared
@@ -73,12 +72,14 @@ class Claims:
         free = [record for record in same if not record.receipt]
         is_only = len(free) == 1 and all(record in same or record.receipt for record in wrapped)
         if is_only and (is_close or not isinstance(call, _QUOTING)):
-            return await self._seat(free[0], is_certain=False)
+            return await self._backend(free[0], is_certain=False)
         # A token that the gateway never saw shows that this chat does not pass through it.
         is_unseen = call.token and not any(call.token in r.call.arguments for r in records)
-        return retry() if (same or wrapped) and not is_unseen else None
+        if (same or wrapped) and not is_unseen:
+            raise Retry
+        return None
 
-    async def _after_failure(self, call: Arguments, failed_at: int) -> Result:
+    async def _after_failure(self, call: Arguments, failed_at: int) -> Retry:
         database = self._library.database
         await database.require_writable()
         if call.token in self._doubts:
@@ -86,63 +87,30 @@ class Claims:
                 f"The gateway cannot write to the store {database.path}, so ctxedit cannot tell"
                 " which chat this is. `ctxedit doctor` and the gateway's log say more."
             )
-        result = retry()
-        self._doubts[result.retry_with["token"]] = failed_at
-        return result
+        retry = Retry()
+        self._doubts[retry.token] = failed_at
+        return retry
 
-    async def _seat(self, record: Record, *, is_certain: bool) -> Seat:
+    async def _backend(self, record: Record, *, is_certain: bool) -> Stored:
         conversation, scene = await self._library.load(record.conversation), record.scene
-        chat = Chat(
-            conversation,
-            conversation.nodes[scene.head].path(),
-            references.depths_in(scene.shown),
-            scene.session,
-            record.exchange,
-            [DIALECTS[scene.dialect].message(raw.encode()) for raw in scene.reply],
-            scene.compacted,
-            scene.remote_history,
-            scene.wrappings,
+        path = conversation.nodes[scene.head].path()
+        # Other calls of the same reply may have made edits already.
+        siblings = {e.receipt for e in conversation.edits.values() if e.exchange == record.exchange}
+        chat = replace(
+            Chat.of(conversation, path, scene.session, siblings, shown=scene.shown, busy=True),
+            exchange=record.exchange,
+            reply=[DIALECTS[scene.dialect].message(raw.encode()) for raw in scene.reply],
+            compacted=scene.compacted,
+            remote_history=scene.remote_history,
+            wrappings=scene.wrappings,
         )
-        return _LiveSeat(self._library, record, chat, is_certain)
 
+        async def claim(writer: Writer, receipt: str) -> None:
+            if not await calls.claim(writer, record, receipt):
+                raise Retry
 
-class _LiveSeat(Seat):
-    effect = Effect.LIVE
-    is_stored = True
-
-    def __init__(self, library: Library, record: Record, chat: Chat, is_certain: bool) -> None:
-        self._database = library.database
-        self._record = record
-        self.chat = chat
-        self.call_id = record.call.id if is_certain and is_distinctive(record.call.id) else ""
-
-    async def commit(self, receipt: str, edit: Edit | None) -> Result | None:
-        async with self._database.transaction() as writer:
-            if not await calls.claim(writer, self._record, receipt):
-                return retry()
-            if edit:
-                await conversations.append(writer, self.chat.conversation, edit)
-        return None
-
-    async def scores(self, terms: list[str]) -> Mapping[int, float]:
-        return await search.ranked(self._database, self._record.conversation, terms)
-
-    async def usage(self, windows: Mapping[str, int]) -> Usage:
-        return await measuring.usage_in_turn(self._database, self.chat, windows)
-
-    async def proof(self) -> Proof | None:
-        return await proof.of_chat(self._database, self._record.conversation, self.chat.outcome)
-
-
-def retry() -> Result:
-    token = new_receipt(Receipt.RETRY)
-    return Result(
-        Status.RETRY,
-        "Nothing was done yet: ctxedit has to make sure which chat this is. In your next step,"
-        f' make the same call again with token="{token}".',
-        reason=Reason.UNIDENTIFIED_CHAT,
-        retry_with={"token": token},
-    )
+        call_id = record.call.id if is_certain and is_distinctive(record.call.id) else ""
+        return Stored(self._library, chat, Effect.LIVE, call_id, claim)
 
 
 def _is_same_call(record: Record, call: Arguments) -> bool:

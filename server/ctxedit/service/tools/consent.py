@@ -1,20 +1,21 @@
 """Whether the user asked for a change. Only the user's own latest message counts."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ctxedit import guard
-from ctxedit.core.conversation import Node
-from ctxedit.core.edits import Actor, Edit, Exclude, Outcome, Replace
+from ctxedit.core.edits import Actor, Exclude, Outcome, Replace, Undo
 from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
 from ctxedit.core.messages import Kind, Role, digest
+from ctxedit.core.nodes import Node
 from ctxedit.guard import Change, Verdict
-from ctxedit.service import branches
-from ctxedit.service.chat import Chat
-from ctxedit.service.plans import Plan
-from ctxedit.service.results import Question, Reason, Refusal
-from ctxedit.service.tools import arguments
+from ctxedit.service import branches, commands, planning, policy
+from ctxedit.service.commands import Command, Range
+from ctxedit.service.planning import Plan
+from ctxedit.service.results import Answer, Question, Reason, Refusal
+from ctxedit.service.view import Chat
 
 # What the `clear` prompt puts in the chat. It is the user's own command.
 CLEAR_COMMAND = "Clear everything above. (Call ctxedit's clear_conversation tool to do so.)"
@@ -23,18 +24,75 @@ CLEAR_QUESTION = "Clear the earlier conversation, so that the model no longer re
 _WORD = re.compile(r"[A-Za-z0-9]+|\S")
 
 
+# On whose word a change is made; or, if the user has to be asked, the question for them.
+Grounds = Actor | str
+
+
+class Unconfirmed(Exception):
+    """The user has to be asked first."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+
+
 @dataclass(frozen=True)
 class Consent:
-    # None: the user has to be asked.
-    actor: Actor | None
-    question: str = ""
+    """Judges what one tool call asks for, by the user's words and by any answer of theirs."""
+
+    chat: Chat
+    # From a dialog, if the call is being made again after one.
+    answer: Answer | None
+    # `assistant_may_clear` in the config.
+    may_clear: bool
+
+    def authorise(self, command: Command, plan: Plan) -> Actor:
+        return self._confirmed(plan, self._grounds(command, plan))
+
+    def require_reading_removed(self) -> None:
+        self._confirmed(Plan((), "searched"), _for_reading_removed(self.chat))
+
+    def clear_command(self) -> commands.Clear:
+        """After a yes, the turn that asked stays too, so that its follow-up survives."""
+        if self.may_clear and _asking_message(self.chat):
+            plan = planning.plan(self.chat, confirmed := commands.Clear(keep_turns=1), policy.TOOL)
+            if _was_agreed_in_chat(self.chat, _question(self.chat, plan, CLEAR_QUESTION)):
+                return confirmed
+        return commands.Clear()
+
+    def _confirmed(self, plan: Plan, grounds: Grounds) -> Actor:
+        if isinstance(grounds, Actor):
+            return grounds
+        question = _question(self.chat, plan, grounds)
+        if self.answer == Answer(question.key, True) or _was_agreed_in_chat(self.chat, question):
+            return Actor.USER
+        raise Unconfirmed(question)
+
+    def _grounds(self, command: Command, plan: Plan) -> Grounds:
+        chat = self.chat
+        match command:
+            case commands.Clear(keep_turns=0):
+                offered = _may_mean_clear(chat)
+                return for_clear(chat.words, allowed=self.may_clear, after_offer=offered)
+            case commands.Clear():
+                return CLEAR_QUESTION
+            case commands.Exclude() | commands.Tidy():
+                return _for_exclude(chat, plan, command, may_clear=self.may_clear)
+            case commands.Reword():
+                return _for_reword(chat, plan)
+            case commands.Undo():
+                return _for_undo(chat, plan)
+            case commands.Restore():
+                return _for_restore(chat, plan)
+            case commands.Pin():
+                return _for_pin(chat, plan, on=command.on)
+            case commands.CreateBranch():
+                return Actor.MODEL
+            case commands.SwitchBranch() | commands.DeleteBranch():
+                return _for_branch(chat, plan, command)
+        return _ask(plan)
 
 
-USERS = Consent(Actor.USER)
-MODELS = Consent(Actor.MODEL)
-
-
-def question(chat: Chat, plan: Plan, text: str) -> Question:
+def _question(chat: Chat, plan: Plan, text: str) -> Question:
     """The key names the chat and the change, so a yes covers that and nothing else."""
     # A model that repeats a call words its summary anew.
     changes = [c.targets if isinstance(c, Exclude) else c for c in plan.changes]
@@ -42,20 +100,20 @@ def question(chat: Chat, plan: Plan, text: str) -> Question:
     return Question(text, Receipt.QUESTION + key)
 
 
-def asking_message(chat: Chat) -> Node | None:
+def _asking_message(chat: Chat) -> Node | None:
     """The user's message before the latest, if the latest is a yes."""
     if chat.prompt is None or not chat.says_yes:
         return None
     return chat.prompt_before(chat.prompt.depth)
 
 
-def was_agreed_in_chat(chat: Chat, asked: Question) -> bool:
+def _was_agreed_in_chat(chat: Chat, asked: Question) -> bool:
     return any(asked.key in node.message.receipts for node in _turn_before_yes(chat))
 
 
-def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Consent:
+def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Grounds:
     if words.strip() == CLEAR_COMMAND:
-        return USERS
+        return Actor.USER
     if not allowed:
         raise Refusal(
             Reason.DISABLED,
@@ -64,9 +122,9 @@ def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Consen
         )
     verdict = guard.judge_clear(words)
     if verdict is Verdict.ALLOW:
-        return USERS
+        return Actor.USER
     if verdict is Verdict.CONFIRM or after_offer:
-        return Consent(None, CLEAR_QUESTION)
+        return CLEAR_QUESTION
     raise Refusal(
         Reason.NOT_REQUESTED,
         "The user's latest message does not ask to clear this conversation. Answer it as usual,"
@@ -74,7 +132,7 @@ def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Consen
     )
 
 
-def may_mean_clear(chat: Chat) -> bool:
+def _may_mean_clear(chat: Chat) -> bool:
     """Whether to ask, though the user's message as a whole is no request to clear.
 
     It may be a yes to an answer that spoke of clearing, or a request inside a wrapping that
@@ -89,108 +147,112 @@ def may_mean_clear(chat: Chat) -> bool:
     return any(guard.mentions_clearing(answer.text_of(Kind.ANSWER)) for answer in answers)
 
 
-def for_exclude(chat: Chat, plan: Plan, call: arguments.Exclude, *, may_clear: bool) -> Consent:
+def _for_exclude(
+    chat: Chat, plan: Plan, command: commands.Exclude | commands.Tidy, *, may_clear: bool
+) -> Grounds:
     asked = guard.asks_for(Change.EXCLUDE, chat.words)
     if not any(spot.is_users for spot in plan.spots):
         # A summary over what the user removed would put words in its place.
-        if call.summary and not plan.spots and not asked:
+        if command.summary and not plan.spots and not asked:
             return _ask(plan)
-        return USERS if asked else MODELS
+        return Actor.USER if asked else Actor.MODEL
     if not _amounts_to_clear(chat, plan):
-        return USERS if asked else _ask(plan)
+        return Actor.USER if asked else _ask(plan)
     if may_clear and asked:
         turns = {spot.node for spot in plan.spots if spot.block.kind is Kind.USER}
-        named = all(guard.supplies(chat.words, end) for end in (call.start, call.end or call.start))
+        ends = [e for ref in command.refs if isinstance(ref, Range) for e in (ref.start, ref.end)]
+        named = bool(ends) and all(guard.supplies(chat.words, end) for end in ends)
         if len(turns) == 1 or named or guard.judge_clear(chat.words) is Verdict.ALLOW:
-            return USERS
+            return Actor.USER
         return _ask(plan)
     cleared = for_clear(chat.words, allowed=may_clear, after_offer=chat.says_yes)
-    return cleared if cleared.actor else _ask(plan)
+    return cleared if isinstance(cleared, Actor) else _ask(plan)
 
 
-def for_reword(chat: Chat, plan: Plan) -> Consent:
+def _for_reword(chat: Chat, plan: Plan) -> Grounds:
     asked = guard.asks_for(Change.EDIT, chat.words)
     guarded = any(
         spot.is_users or (spot.fate and spot.fate.edit.actor is Actor.USER) for spot in plan.spots
     )
     if not guarded:
-        return USERS if asked else MODELS
+        return Actor.USER if asked else Actor.MODEL
     new = next((change.text for change in plan.changes if isinstance(change, Replace)), "")
     old = "\n".join(spot.text for spot in plan.spots)
     if asked and (not plan.spots[0].is_users or _is_supplied(chat.words, old, new)):
-        return USERS
-    return Consent(None, f"Change {plan.spots[0].ref} so that the model reads it as: {new[:300]}")
+        return Actor.USER
+    return f"Change {plan.spots[0].ref} so that the model reads it as: {new[:300]}"
 
 
-def for_undo(chat: Chat, edit: Edit) -> Consent:
+def _for_undo(chat: Chat, plan: Plan) -> Grounds:
     if guard.asks_for(Change.UNDO, chat.words):
-        return USERS
-    if edit.actor is Actor.MODEL:
-        return MODELS
-    return Consent(None, f"Undo the change that {edit.label}, so that the model gets it back?")
+        return Actor.USER
+    undone = (chat.conversation.edits[c.edit] for c in plan.changes if isinstance(c, Undo))
+    edit = next(undone, None)
+    if edit is None or edit.actor is Actor.MODEL:
+        return Actor.MODEL
+    return f"Undo the change that {edit.label}, so that the model gets it back?"
 
 
-def for_restore(chat: Chat, plan: Plan) -> Consent:
+def _for_restore(chat: Chat, plan: Plan) -> Grounds:
     if guard.asks_for(Change.UNDO, chat.words):
-        return USERS
+        return Actor.USER
     # A later change of the model's to the same block does not make the user's change its own.
     own = [edit for edit in chat.outcome.edits if edit.actor is Actor.USER]
     users = Outcome(own, chat.conversation.nodes)
     fates = (users.of_block(spot.node, spot.address, spot.block) for spot in plan.returning)
     if any(fate and (fate.removed or isinstance(fate.change, Replace)) for fate in fates):
         return _ask(plan)
-    return MODELS
+    return Actor.MODEL
 
 
-def for_pin(chat: Chat, plan: Plan, *, on: bool) -> Consent:
+def _for_pin(chat: Chat, plan: Plan, *, on: bool) -> Grounds:
     """A pin outlasts the user's clears, so a web page must not be able to set one either."""
     if guard.asks_for(Change.PIN if on else Change.UNPIN, chat.words):
-        return USERS
+        return Actor.USER
     if not plan.changes:
-        return MODELS
-    return Consent(
-        None, f"Go ahead, so that later clears treat this chat as if you had {plan.label}?"
-    )
+        return Actor.MODEL
+    return f"Go ahead, so that later clears treat this chat as if you had {plan.label}?"
 
 
-def for_branch(chat: Chat, plan: Plan, call: arguments.Branch) -> Consent:
+def _for_branch(
+    chat: Chat, plan: Plan, command: commands.SwitchBranch | commands.DeleteBranch
+) -> Grounds:
     """The model may move only between branches that agree on all that the user has changed."""
-    if call.action == "create" or not plan.changes:
-        return MODELS
-    if guard.asks_for_branch(
-        "delete" if call.action == "delete" else "switch", call.name, chat.words
-    ):
-        return USERS
-    key = branches.key_of(chat, call.name)
-    if call.action == "delete":
-        return Consent(None, f"Delete the context branch {call.name}?")
+    if not plan.changes:
+        return Actor.MODEL
+    is_deleting = isinstance(command, commands.DeleteBranch)
+    if guard.asks_for_branch("delete" if is_deleting else "switch", command.name, chat.words):
+        return Actor.USER
+    key = branches.key_of(chat, command.name)
+    if is_deleting:
+        return f"Delete the context branch {command.name}?"
     if branches.users_edits(chat, key) == branches.users_edits(chat, chat.branches.active):
-        return MODELS
-    return Consent(None, " ".join([f"Switch to the context branch {call.name}?", *plan.remarks]))
+        return Actor.MODEL
+    return " ".join([f"Switch to the context branch {command.name}?", *plan.remarks])
 
 
-def for_reading_removed(chat: Chat) -> Consent:
+def _for_reading_removed(chat: Chat) -> Grounds:
     if all(edit.actor is Actor.MODEL for edit in chat.outcome.edits):
-        return MODELS
+        return Actor.MODEL
     if guard.asks_for(Change.READ_REMOVED, chat.words) or guard.asks_for(Change.UNDO, chat.words):
-        return USERS
-    return Consent(None, "Let the model read text that you removed from this conversation?")
+        return Actor.USER
+    return "Let the model read text that you removed from this conversation?"
 
 
-def _ask(plan: Plan) -> Consent:
-    return Consent(None, f"Go ahead, so that the model gets this chat as if you had {plan.label}?")
+def _ask(plan: Plan) -> Grounds:
+    return f"Go ahead, so that the model gets this chat as if you had {plan.label}?"
 
 
-def _turn_before_yes(chat: Chat) -> list[Node]:
-    asking = asking_message(chat)
+def _turn_before_yes(chat: Chat) -> Sequence[Node]:
+    asking = _asking_message(chat)
     return chat.path[asking.depth : chat.prompt.depth + 1] if asking and chat.prompt else []
 
 
 def _amounts_to_clear(chat: Chat, plan: Plan) -> bool:
     """Whether nothing would be left of what the user wrote before the turn that asked."""
     going = set(plan.spots)
-    asking = asking_message(chat) or chat.prompt
-    earlier = chat.sent(asking.depth if asking else None)
+    asking = _asking_message(chat) or chat.prompt
+    earlier = chat.kept(asking.depth if asking else None)
     return all(spot in going for spot in earlier if spot.block.kind in (Kind.USER, Kind.SUMMARY))
 
 

@@ -7,7 +7,7 @@ made. Every edit hangs on a message, as those from the editor do, and so follows
 
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from http import HTTPStatus
@@ -15,22 +15,21 @@ from http import HTTPStatus
 from msgspec import structs
 
 from ctxedit.core import forks, references, tokens
-from ctxedit.core.conversation import Node
-from ctxedit.core.edits import Actor, Edit, still_standing
-from ctxedit.core.markers import Receipt
+from ctxedit.core.conversation import Conversation
+from ctxedit.core.edits import Edit, still_standing
 from ctxedit.core.messages import Kind, Message, Role, digest
+from ctxedit.core.nodes import Node
 from ctxedit.core.projection import project
 from ctxedit.core.seams import Projection
-from ctxedit.service import plans, typed
-from ctxedit.service.chat import Chat
+from ctxedit.service import typed
+from ctxedit.service.backends.stored import Stored
 from ctxedit.service.library import Library
 from ctxedit.service.memory import Tracked
-from ctxedit.service.results import Effect, Refusal, Result, new_receipt
-from ctxedit.service.tools.seat import Seat
-from ctxedit.store import conversations, requests, search
+from ctxedit.service.planning.undo import expiry
+from ctxedit.service.results import Effect
+from ctxedit.service.view import Chat
+from ctxedit.store import requests, search
 from ctxedit.store.requests import Sent
-
-_HINT = "Type /clear or /ctx undo, or /ctx to see and edit it all."
 
 
 class Moment(StrEnum):
@@ -68,19 +67,19 @@ async def record(library: Library, branch: Branch) -> "Native | None":
     tracked = library.tracking(conversation)
     is_new = not tracked.cursor.node
     messages = [message for message in branch.history if message.numbered]
-    path = _grow(tracked, messages)
+    path = _grow(tracked.conversation, messages)
     # Merely opening a purged chat must not store its text again.
     if branch.moment is Moment.REQUEST:
-        tracked.revive(messages, path)
+        conversation.revive(messages, path)
     if not path:
         return None
-    if tracked.unsaved.nodes or conversation.head is not path[-1]:
+    if conversation.has_unsaved_nodes or conversation.head is not path[-1]:
         inherited = await _inherit(library, tracked, branch, path) if is_new else []
         conversation.move_head(path[-1], branch.session)
         conversation.note_use(time.time())
-        async with library.saving(tracked) as writer:
-            for edit in inherited:
-                await conversations.append(writer, conversation, edit)
+        for edit in inherited:
+            conversation.add_edit(edit)
+        await library.save(tracked)
         await library.load(conversation.id)
     recorded = Native(library, tracked, branch, path)
     await recorded.note_request()
@@ -104,11 +103,10 @@ class Native:
     def chat(self, stop: int | None = None) -> Chat:
         """The messages from `stop` on count as the reply in progress."""
         path = self._path[:stop]
-        return Chat(
-            self.conversation,
-            path,
-            {node.depth for node in self._nodes if node},
-            self._branch.session,
+        shown = references.spans(node.depth for node in self._nodes if node)
+        return replace(
+            Chat.of(self.conversation, path, self._branch.session, shown=shown),
+            busy=stop is not None or self._branch.moment is Moment.REQUEST,
             reply=[node.message for node in self._path[len(path) :]],
             compacted=any(Kind.SUMMARY in message.kinds for message in self._branch.context),
         )
@@ -121,27 +119,16 @@ class Native:
         nodes = _in_order(self._nodes)
         return project(self._branch.context, nodes, chat.outcome, keep_prompt=keep_prompt)
 
-    def seat(self, call_id: str) -> Seat:
+    def backend(self, call_id: str) -> Stored:
         """For a call in the model's latest reply."""
         replies = (node.depth for node in self._path[::-1] if node.message.role is Role.ASSISTANT)
-        return _NativeSeat(self, self.chat(next(replies, None) or None), call_id)
+        chat = replace(self.chat(next(replies, None) or None), busy=True)
+        return Stored(self.library, chat, Effect.NATIVE, call_id)
 
     async def command(self, name: str) -> str:
         """The user's own `clear`, `undo` or `context`, given between turns."""
-        chat = self.chat()
-        if name == "context":
-            return f"{typed.overview(chat, Effect.NATIVE)}\n{_HINT}"
-        try:
-            if name == "undo":
-                plan = plans.undo(chat, plans.undoable(chat))
-            else:
-                plan = plans.cut(chat, len(chat.path), mending=True)
-            if plan.changes:
-                receipt = new_receipt(Receipt.CHANGE)
-                await self.append(plan.edit(chat, receipt, Actor.USER, chat.path[-1]))
-        except Refusal as refusal:
-            return f"ctxedit: {refusal.result().message}"
-        return f"ctxedit: {plans.report(plan, Effect.NATIVE)}"
+        text, _ = await typed.run(name, Stored(self.library, self.chat(), Effect.NATIVE))
+        return text
 
     async def note_request(self) -> None:
         """Tell the editor what the host sends, and whether a reply is on its way."""
@@ -172,7 +159,7 @@ class Native:
             effect=Effect.NATIVE,
             model=branch.model,
             session=branch.session,
-            shown=references.spans(chat.shown),
+            shown=chat.shown_spans,
             compacted=chat.compacted,
             status=None if branch.moment is Moment.REQUEST else HTTPStatus.OK,
             host_tokens=tokens.of_messages(branch.context),
@@ -185,42 +172,14 @@ class Native:
         if any(node.message.role is Role.ASSISTANT and node.message.blocks for node in later):
             for edit in still_standing(self.chat().log):
                 if edit.once and edit.made_at <= request.at:
-                    await self.append(plans.expiry(edit))
-
-    async def append(self, edit: Edit) -> None:
-        async with self.library.saving(self._tracked) as writer:
-            await conversations.append(writer, self.conversation, edit)
-        await self.library.load(self.conversation.id)
+                    self.conversation.add_edit(expiry(edit))
+                    await self.library.save(self._tracked)
 
 
-class _NativeSeat(Seat):
-    effect = Effect.NATIVE
-    is_stored = True
-
-    def __init__(self, native: Native, chat: Chat, call_id: str) -> None:
-        self._native = native
-        self.call_id = call_id
-        self.chat = chat
-
-    async def commit(self, receipt: str, edit: Edit | None) -> Result | None:
-        if edit:
-            # Not on the prompt: going back to an earlier step of this turn must lift it.
-            await self._native.append(structs.replace(edit, anchor=edit.origin))
-        return None
-
-    async def scores(self, terms: list[str]) -> Mapping[int, float]:
-        return await search.ranked(self._native.library.database, self.chat.conversation.id, terms)
-
-
-def _grow(tracked: Tracked, messages: Sequence[Message]) -> list[Node]:
+def _grow(conversation: Conversation, messages: Sequence[Message]) -> list[Node]:
     path: list[Node] = []
     for message in messages:
-        parent = path[-1] if path else None
-        node = tracked.conversation.child(parent, message)
-        if node is None:
-            node = tracked.conversation.add(parent, message)
-            tracked.unsaved.nodes[node.id] = node
-        path.append(node)
+        path.append(conversation.add(path[-1] if path else None, message))
     return path
 
 
@@ -232,10 +191,10 @@ async def _inherit(
         return []
     parent = await library.load(conversation_of(branch.forked_from))
     shared = [parent.nodes[node.id] for node in path if node.id in parent.nodes]
-    log = [edit for edit in parent.entries_on(shared, "") if edit.made_at <= branch.started_at]
+    log = [edit for edit in Chat.of(parent, shared).entries if edit.made_at <= branch.started_at]
 
     for edit in log:
-        _grow(tracked, [node.message for node in parent.nodes[edit.origin].path()])
+        _grow(tracked.conversation, [node.message for node in parent.nodes[edit.origin].path()])
     return [forks.copy_of(edit, tracked.conversation.id) for edit in log]
 
 

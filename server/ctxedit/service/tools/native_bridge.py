@@ -14,12 +14,13 @@ from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.session import SessionFormat
 from ctxedit.dialects.wire import Json
 from ctxedit.errors import CtxeditError
+from ctxedit.service.backends.base import Backend
+from ctxedit.service.caller import Caller
 from ctxedit.service.library import Library
 from ctxedit.service.results import Answer, Question
 from ctxedit.service.tools import native
 from ctxedit.service.tools.calling import Tools
 from ctxedit.service.tools.native import Branch, Moment, Native
-from ctxedit.service.tools.seat import Caller, Seat
 
 VERSION = 1
 _NOTHING_YET = "ctxedit: nothing has been said in this chat yet."
@@ -74,6 +75,8 @@ class Bridge:
             if recorded is None:
                 return {"text": _NOTHING_YET, "changes": {}, "receipts": []}
             answer = await self._act(ask, recorded)
+            if ask.op != "project":
+                await self._library.load(recorded.conversation.id)
         except CtxeditError as error:
             return {"error": str(error)}
         changes = dict(_changes(_format_of(ask), recorded.projection()))
@@ -117,7 +120,7 @@ class Bridge:
             case "project":
                 return {}
             case "call":
-                return await self._call(ask, recorded.seat(ask.call_id))
+                return await self._call(ask, recorded.backend(ask.call_id))
         return {"text": await recorded.command(ask.op)}
 
     async def _editor(self, ask: _Ask, branch: Branch) -> Json:
@@ -128,9 +131,9 @@ class Bridge:
         url = await self._open_editor(conversation.id, ask.embed_in, ask.browse)
         return {"url": url, "text": f"ctxedit: the editor is at {url}"}
 
-    async def _call(self, ask: _Ask, seat: Seat) -> Json:
-        async def finder(*_: object) -> Seat:
-            return seat
+    async def _call(self, ask: _Ask, backend: Backend) -> Json:
+        async def finder(*_: object) -> Backend:
+            return backend
 
         if ask.tool is None:
             raise CtxeditError("The adapter named no tool. Run `ctxedit doctor`.")

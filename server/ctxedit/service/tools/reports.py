@@ -9,16 +9,19 @@ gateway has since seen that receipt.
 
 import re
 from heapq import nlargest
-from typing import Any
 
+from ctxedit.config import Config
 from ctxedit.core import edits
 from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
 from ctxedit.core.messages import Kind
-from ctxedit.service import finding
-from ctxedit.service.chat import Chat, Spot
+from ctxedit.service import branches, finding, measuring, proof, routing, suggestions
+from ctxedit.service.backends.base import Backend
+from ctxedit.service.backends.stored import Stored
+from ctxedit.service.blocks import Spot
 from ctxedit.service.library import Library
-from ctxedit.service.results import Effect, Reason, Refusal
-from ctxedit.service.usage import Usage
+from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, stamped
+from ctxedit.service.tools.arguments import Branch
+from ctxedit.service.view import Chat
 
 OUTLINE = "ctxedit://{key}/outline"
 CHANGES = "ctxedit://{key}/changes"
@@ -29,12 +32,15 @@ _LATEST_CHANGES = 10
 _OUTLINE_LINES = 500
 
 
-def context(chat: Chat, usage: Usage, effect: Effect, receipt: str, *, is_stored: bool) -> str:
-    spots = [spot for spot in chat.sent() if spot.node.depth not in chat.left_out]
+async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
+    chat, effect, id = backend.chat, backend.effect, backend.chat.conversation.id
+    database = backend.database if isinstance(backend, Stored) else None
+    usage = await measuring.usage_in_turn(database, chat, config.windows)
+    spots = list(chat.received())
+    largest = nlargest(_LARGEST, spots, key=lambda spot: spot.tokens)
+    changes = [edit.phrase for edit in chat.outcome.edits[-_LATEST_CHANGES:]]
     fill = f" of {usage.window:,} ({usage.percent}%)" if usage.window else "; window unknown"
     scope = "" if usage.whole else ", besides the system prompt and tools"
-    largest, changes = _largest(spots), _in_force(chat)
-    key = f"{chat.conversation.id}-{receipt[-RECEIPT_DIGITS:]}"
     lines = [
         f"[{receipt}] Context ({effect}): {'about ' * usage.estimated}{usage.used:,} tokens{scope}"
         f"{fill}. You receive {len({spot.node for spot in spots})} of {len(chat.path)} messages.",
@@ -44,17 +50,22 @@ def context(chat: Chat, usage: Usage, effect: Effect, receipt: str, *, is_stored
     ]
     if effect is Effect.SOFT:
         lines.append("This is from the app's transcript. Soft changes save no tokens.")
-    if is_stored:
+    elif (review := suggestions.review(chat, routing.cache_of(config, 0))).suggestions:
+        lines.append(suggestions.for_model(review))
+    if database:
+        key = f"{id}-{receipt[-RECEIPT_DIGITS:]}"
         lines.append(f"Resources: {OUTLINE.format(key=key)} and {CHANGES.format(key=key)}")
         lines.append("The user can see and edit it all with `ctxedit ui`.")
-    return "\n".join(lines)
+        if shown := await proof.of_chat(database, id, chat.outcome):
+            lines.append(proof.describe(shown))
+    drawn = [{"ref": s.ref, "kind": s.block.kind, "tokens": s.tokens} for s in largest]
+    picture = {"effect": effect, "usage": usage, "largest": drawn, "changes": changes}
+    return Result(Status.OK, "\n".join(lines), picture=picture)
 
 
-def picture(chat: Chat, usage: Usage, effect: Effect) -> dict[str, Any]:
-    """The same facts as `context`, to be drawn."""
-    spots = _largest(list(chat.sent()))
-    largest = [{"ref": s.ref, "kind": s.block.kind, "tokens": s.tokens} for s in spots]
-    return {"effect": effect, "usage": usage, "largest": largest, "changes": _in_force(chat)}
+def on_branches(chat: Chat, call: Branch, receipt: str) -> Result:
+    text = branches.report(chat) if call.action == "list" else branches.diff_report(chat, call.name)
+    return Result(Status.OK, stamped(text, receipt))
 
 
 async def resource(library: Library, address: str) -> str:
@@ -63,21 +74,13 @@ async def resource(library: Library, address: str) -> str:
         for node in conversation.nodes.values():
             if receipt in node.message.receipts:
                 path = conversation.newest_below(node).path()
-                chat = Chat(conversation, path, set(range(len(path))))
+                chat = Chat.of(conversation, path)
                 return _outline(chat) if found[3] == "outline" else _changes(chat)
     raise Refusal(
         Reason.UNKNOWN_REFERENCE,
         "Unknown resource. For this chat's outline or changes, call inspect_context, and in your"
         " next step read an address that it gave.",
     )
-
-
-def _largest(spots: list[Spot]) -> list[Spot]:
-    return nlargest(_LARGEST, spots, key=lambda spot: spot.tokens)
-
-
-def _in_force(chat: Chat) -> list[str]:
-    return [edit.phrase for edit in chat.outcome.edits[-_LATEST_CHANGES:]]
 
 
 def _outline(chat: Chat) -> str:

@@ -10,24 +10,26 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from anyio import sleep, to_thread
 
 from ctxedit import guard
-from ctxedit.core import markers
-from ctxedit.core.conversation import Conversation, Node
-from ctxedit.core.edits import Edit
+from ctxedit.core import markers, references
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Block, Role
+from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import pairs_in, step_around
 from ctxedit.dialects import wire
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.hosts.transcripts import READERS, Clues, Reader, Transcript
-from ctxedit.service.chat import Chat
-from ctxedit.service.results import Effect, Refusal
+from ctxedit.service.backends.soft import Soft
+from ctxedit.service.caller import Caller
+from ctxedit.service.results import Refusal
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.tools.seat import Caller, Seat
+from ctxedit.service.view import Chat
 
 # How long a host may take to write a call down.
 PATIENCE_SECONDS = 2.0
@@ -41,7 +43,7 @@ class Transcripts:
         """A transcript that has not changed since the server started is some other chat's."""
         self._since = started_at - _START_UP_SECONDS
 
-    async def __call__(self, call: Arguments, caller: Caller) -> Seat | None:
+    async def __call__(self, call: Arguments, caller: Caller) -> Soft | None:
         reader = READERS.get(caller.client)
         if reader is None:
             return None
@@ -60,7 +62,7 @@ class Transcripts:
         chats = [chat_of(path.stem, transcript) for path, transcript in found.items()]
         if len(chats) > 1 and isinstance(call, arguments.Clear):
             chats = [chat for chat in chats if guard.supplies(chat.words, call.request)]
-        return _SoftSeat(chats[0]) if len(chats) == 1 else None
+        return Soft(chats[0]) if len(chats) == 1 else None
 
     def _look(
         self, reader: Reader, call: Arguments, caller: Caller, sizes: dict[Path, int]
@@ -81,16 +83,6 @@ class Transcripts:
         return found
 
 
-class _SoftSeat(Seat):
-    effect = Effect.SOFT
-
-    def __init__(self, chat: Chat) -> None:
-        self.chat = chat
-
-    async def commit(self, receipt: str, edit: Edit | None) -> None:
-        """A soft change keeps no state."""
-
-
 def chat_of(id: str, transcript: Transcript) -> Chat:
     messages, conversation = transcript.messages, Conversation(id)
     start = _start_of_reply(transcript)
@@ -101,7 +93,8 @@ def chat_of(id: str, transcript: Transcript) -> Chat:
             conversation.add(parent, unanswered)
         path.append(conversation.add(parent, message))
     shown = set(range(start)) - transcript.dropped
-    return Chat(conversation, path, shown, reply=messages[start:], compacted=len(shown) < start)
+    chat = Chat.of(conversation, path, shown=references.spans(shown), busy=True)
+    return replace(chat, reply=messages[start:], compacted=len(shown) < start)
 
 
 def _start_of_reply(transcript: Transcript) -> int:

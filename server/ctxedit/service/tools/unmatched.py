@@ -10,9 +10,9 @@ from ctxedit.core import words
 from ctxedit.core.messages import is_distinctive
 from ctxedit.hosts import advice
 from ctxedit.hosts.advice import OnGateway
+from ctxedit.service.caller import Caller
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.tools.seat import Caller
 from ctxedit.store import requests
 from ctxedit.store.database import Database, StoreError
 

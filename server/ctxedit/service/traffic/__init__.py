@@ -6,7 +6,9 @@ recognition  whether it is a turn or a side request, and of which chat
 quotes       which chats a request quotes, when it continues none
 forking      a chat that goes on under another session id
 flattened    taking removed text out of a side request that holds a chat as plain text
-exchange     the reply on its way back, and what is written down
+turn         adding a turn's request to its conversation
+exchange     the reply on its way back
+request_log  what is written down about both
 tool_calls   which calls in a reply may be meant for ctxedit
 side_reply   the reply to a side request
 recorder     the writes, off the request's path

@@ -6,16 +6,18 @@ from typing import Any
 import anyio
 
 from ctxedit.core import notes, removed
-from ctxedit.core.conversation import Conversation, Node
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Cut, Outcome
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import Node
 from ctxedit.core.passages import Kept, Passage, Passages
 from ctxedit.core.second_pass import SecondPass
 from ctxedit.dialects import extras, wire
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
 from ctxedit.service.traffic.quotes import Quoted
+from ctxedit.service.view import Chat
 
 
 async def redact(
@@ -26,7 +28,7 @@ async def redact(
     for source in sources:
         conversation, logs = source.conversation, []
         for path in source.paths if conversation.edits else ():
-            if (log := conversation.log_between_turns(path, "", receipts)) in logs:
+            if (log := Chat.of(conversation, path, "", receipts).log) in logs:
                 continue
             logs.append(log)
             derived = removed.derived_from_removed(conversation, log, path)

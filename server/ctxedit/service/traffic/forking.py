@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ctxedit.core import forks, words
+from ctxedit.core import forks, in_force, words
 from ctxedit.core.alignment import Alignment, History
-from ctxedit.core.conversation import Node, Origin, Rewritten
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import Node, Origin, Rewritten
 from ctxedit.service.library import Library
 from ctxedit.service.traffic.recognition import Reading
 
@@ -19,7 +19,7 @@ def fork(library: Library, reading: Reading, found: Alignment) -> Alignment:
     """The same alignment, in a new conversation with a copy of the edits that hold there."""
     original, history, tip = found.conversation, reading.history, found.tip
     assert tip is not None
-    log = original.entries_on(tip.path(), history.session, history.receipts)
+    log = in_force.entries_on(original, tip.path(), history.session, history.receipts)
     # A summary in the system prompt may be the answer on another branch.
     quoted = words.openings_in("\n".join(reading.systems)) if reading.systems else set()
     summaries = (
@@ -29,13 +29,8 @@ def fork(library: Library, reading: Reading, found: Alignment) -> Alignment:
         and not original.newest_child(node)
         and words.opening(node.message.text_of(Kind.ANSWER)) in quoted
     )
-    tracked = library.start()
-    copy = tracked.conversation
+    copy = library.start().conversation
     forks.copy_into(copy, original, log, [tip, *filter(None, found.nodes), *summaries])
-    tracked.unsaved.nodes.update(copy.nodes)
-    tracked.unsaved.edits += copy.edits.values()
-    tracked.unsaved.views.update(copy.views)
-    tracked.unsaved.routes.update(copy.routes)
 
     def own(node: Node) -> Node:
         return copy.nodes[node.id]

@@ -1,27 +1,28 @@
 """A request on its way to the provider: recognise its chat, and apply the edits in force."""
 
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import anyio
 
 from ctxedit.config import ConfigFile
-from ctxedit.core import placement, references
+from ctxedit.core import references
 from ctxedit.core.alignment import Alignment
-from ctxedit.core.conversation import Conversation, Node, Placed
-from ctxedit.core.messages import Kind, Message
-from ctxedit.dialects.base import MALFORMED, Dialect, Purpose
-from ctxedit.dialects.request import Reader, Request
+from ctxedit.core.conversation import Conversation
+from ctxedit.core.nodes import Node
+from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
+from ctxedit.dialects.reader import Reader
 from ctxedit.errors import CtxeditError, unexpected
 from ctxedit.hosts.quirks import Side
-from ctxedit.service import routing, typed
+from ctxedit.service import typed
+from ctxedit.service.backends.stored import Stored
 from ctxedit.service.library import Library
-from ctxedit.service.memory import Tracked
-from ctxedit.service.projecting import projected
-from ctxedit.service.traffic import flattened, forking, outage
-from ctxedit.service.traffic.exchange import LARGE_BYTES, Exchange
+from ctxedit.service.projecting import Projected, projected
+from ctxedit.service.results import Effect
+from ctxedit.service.traffic import flattened, outage
+from ctxedit.service.traffic.exchange import Exchange
 from ctxedit.service.traffic.incoming import Incoming
 from ctxedit.service.traffic.recognition import (
     FlattenedSide,
@@ -31,7 +32,11 @@ from ctxedit.service.traffic.recognition import (
     recognise,
 )
 from ctxedit.service.traffic.recorder import Recorder
+from ctxedit.service.traffic.request_log import LARGE_BYTES
 from ctxedit.service.traffic.side_reply import SideReply, Subject, Watcher
+from ctxedit.service.traffic.tool_calls import Offer
+from ctxedit.service.traffic.turn import RecordedTurn, record
+from ctxedit.service.view import Chat
 from ctxedit.store.database import StoreError
 
 
@@ -133,72 +138,44 @@ class RequestPipeline:
         return Subject(tracked, newest, references.spans(depths), len(conversation.edits))
 
     async def _late_turn(self, reading: Reading) -> Exchange:
-        return self._exchange(reading, await self._library.locate(reading.history))
+        turn = record(self._library, reading, await self._library.locate(reading.history))
+        return Exchange(self._recorder, turn, Projected())
 
     async def _turn(self, reading: Reading, found: Alignment | None) -> Forwarding:
         idle = time.time() - found.conversation.active_at if found else time.time()
-        exchange = self._exchange(reading, found)
-        if command := typed.command_in(reading.request, exchange.wrappings):
-            return Forwarding(answer=await exchange.answer_itself(command))
+        turn, request = record(self._library, reading, found), reading.request
+        if command := typed.command_in(request, lambda: turn.detailed.wrappings):
+            return Forwarding(answer=await self._answer(turn, command))
         config = self._config.last_good()
-        if config.gateway_may_clear:
-            await exchange.clear_if_asked()
-        tracked, request, path, placed = (
-            exchange.tracked,
-            reading.request,
-            exchange.path,
-            exchange.placed,
-        )
-        await tracked.route.index_ahead(path, placed.nodes, exchange.log, config)
-        routed = tracked.route(request, path, placed.nodes, exchange.log, config, idle)
-        exchange.projected = tracked.project(
-            request, placed.nodes, routed, rewritten=placed.rewritten, path=path
-        )
-        return Forwarding(exchange.projected.body, exchange)
+        if config.gateway_may_clear and not Offer(reading).is_made:
+            turn = turn.with_edit(await typed.clear_if_asked(self._backend(turn)))
+            await self._library.catch_up()
+        router = turn.tracked.router
+        await router.index_ahead(turn.chat, config)
+        route = router.route(turn.chat, request, config, idle)
+        if route and route is not turn.chat.route:
+            turn.chat.conversation.add_route(route)
+        sent = turn.tracked.project(turn.chat.with_route(route), request, turn.placed)
+        return Forwarding(sent.body, Exchange(self._recorder, turn, sent))
 
-    def _exchange(self, reading: Reading, found: Alignment | None) -> Exchange:
-        """Add what is new in a turn to its conversation."""
-        history, library = reading.history, self._library
-        if found and forking.is_fork(history, found):
-            found = forking.fork(library, reading, found)
-        tracked = library.tracking(found.conversation) if found else library.start()
-        conversation = tracked.conversation
-        placed, head = (found.placed, found.tip) if found else (Placed([], []), None)
-        fresh = []
-        for message in history.messages[len(placed.nodes) :]:
-            known = conversation.child(head, message)
-            head = known or conversation.add(head, message)
-            placed.nodes.append(head)
-            if known is None:
-                fresh.append(head)
-                tracked.unsaved.nodes[head.id] = head
-        assert head is not None
-        placed.messages = history.messages
-        if found:
-            _keep_variants(tracked, found, reading.request.dialect)
-        placement.remember(conversation, placed)
-        _note_echoes(fresh, reading.systems)
-        tracked.revive(history.messages, placed.nodes)
-        tracked.frame_before, tracked.frame = tracked.frame, reading.frame
-        conversation.move_head(head, history.session)
-        conversation.note_use(time.time())
-        path = list(filter(None, placed.nodes)) if placed.exact else head.path()
-        log = conversation.log_on(path, history.session, history.receipts)
-        return Exchange(self._recorder, tracked, reading, path, placed, fresh, log)
+    async def _answer(self, turn: RecordedTurn, command: str) -> tuple[str, bytes]:
+        """Answer a typed command in the model's place."""
+        if command == "context":
+            await self._recorder.settle()
+        text, edit = await typed.run(command, self._backend(turn))
+        request = turn.reading.request
+        content_type, body = request.dialect.answer(request, turn.reading.incoming.path, text)
+        await Exchange(self._recorder, turn.with_edit(edit), Projected()).watch(body)
+        # An edit holds from this answer on, so the answer has to be stored before it is given.
+        save = partial(self._library.save, turn.tracked)
+        if edit:
+            await self._recorder.commit(save)
+        else:
+            self._recorder.write(save)
+        return content_type, body
 
-
-def _keep_variants(tracked: Tracked, found: Alignment, dialect: Dialect) -> None:
-    """So that a changed message is known again, and goes when the one that it stands for does."""
-    for node, block in placement.new_variants(found.conversation, found.placed, found.matches):
-        message = dialect.message(dialect.encode_changed(Message(node.message.role, (block,))))
-        if variant := found.conversation.add_aside(node, message):
-            tracked.unsaved.nodes[variant.id] = variant
-
-
-def _note_echoes(fresh: Sequence[Node], systems: Sequence[str]) -> None:
-    for node in fresh:
-        if node.message.is_prompt and (text := node.message.text_of(Kind.USER).strip(" \n.!")):
-            node.echoes_system = any(text in system for system in systems)
+    def _backend(self, turn: RecordedTurn) -> Stored:
+        return Stored(self._library, turn.detailed, Effect.LIVE)
 
 
 def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | None:
@@ -207,16 +184,6 @@ def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | 
     assert tip is not None
     # A side request may hold only the older messages. It then looks like a rewind, but is none.
     path = (conversation.newest_below(tip, history.session) if is_side else tip).path()
-    log_on = conversation.log_between_turns if is_side else conversation.log_on
-    own = log_on(path, history.session, history.receipts)
-    log = routing.held(conversation, path, own)
-    nodes = found.nodes + [None] * (len(history.messages) - len(found.nodes))
-    return projected(
-        reading.request,
-        nodes,
-        conversation,
-        log,
-        keep_prompt=not is_side,
-        rewritten=found.placed.rewritten,
-        path=path,
-    ).body
+    chat = Chat.of(conversation, path, history.session, history.receipts, busy=not is_side)
+    placed = replace(found.placed, messages=history.messages)
+    return projected(chat, reading.request, placed, keep_prompt=not is_side).body

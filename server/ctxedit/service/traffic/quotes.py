@@ -13,8 +13,9 @@ from heapq import nlargest
 import anyio
 
 from ctxedit.core import markers, references, words
-from ctxedit.core.conversation import Conversation, Node, last_shared
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind, Message
+from ctxedit.core.nodes import Node, last_shared
 from ctxedit.service.library import Library
 from ctxedit.store import conversations, fingerprints
 from ctxedit.store.fingerprints import Author

@@ -19,8 +19,7 @@ from ctxedit.core.alignment import Alignment, Ambiguous, History
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind, Role, digest
 from ctxedit.dialects import extras, wire
-from ctxedit.dialects.base import Purpose
-from ctxedit.dialects.request import Request
+from ctxedit.dialects.base import Purpose, Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
 from ctxedit.hosts.quirks import Side
@@ -28,6 +27,7 @@ from ctxedit.service.library import Library
 from ctxedit.service.traffic import quotes
 from ctxedit.service.traffic.incoming import Incoming
 from ctxedit.service.traffic.quotes import Quoted
+from ctxedit.service.view import Chat
 from ctxedit.store import requests
 from ctxedit.store.requests import Frame
 
@@ -224,7 +224,7 @@ async def _only_looks_like_a_rewind(library: Library, reading: Reading, found: A
     later = newest.path()[tip.depth + 1 :]
     if not (has_more or any(node.message.is_prompt for node in later)):
         return False
-    here, there = (conversation.log_on(node.path(), history.session) for node in (tip, newest))
+    here, there = (Chat.of(conversation, n.path(), history.session).log for n in (tip, newest))
     lifts_an_edit = not {edit.id for edit in there} <= {edit.id for edit in here}
     if newest is not tip and await _has_another_frame(library, reading, conversation):
         # The latest request may have been the host's own, with its task put after the whole chat.

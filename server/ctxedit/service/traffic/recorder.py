@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ctxedit.dialects import wire
-from ctxedit.dialects.request import Reader, Request
+from ctxedit.dialects.base import Request
+from ctxedit.dialects.reader import Reader
 from ctxedit.errors import CtxeditError, unexpected
 from ctxedit.service.library import Library
 from ctxedit.store import missed, requests, search

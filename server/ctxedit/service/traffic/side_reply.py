@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from ctxedit.core import markers
-from ctxedit.core.conversation import Node
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import Node
+from ctxedit.core.references import Spans
 from ctxedit.dialects import wire
 from ctxedit.dialects.base import MALFORMED, Dialect
 from ctxedit.dialects.stream import Events
@@ -34,7 +35,7 @@ class Subject:
     # The newest of its messages that the request holds.
     newest: Node
     # The depths of all those that it holds.
-    sources: tuple[tuple[int, int], ...]
+    sources: Spans
     # The length of its log when the request was sent.
     edits_before: int
 
@@ -96,15 +97,14 @@ class SideReply:
         if self._is_kept:
             return
         self._is_kept = True
-        tracked, parent = self._subject.tracked, self._subject.newest
-        conversation = tracked.conversation
+        subject = self._subject
         for item in self._reply.items():
             message = self._dialect.message(wire.dumps(item))
-            if Kind.ANSWER in message.kinds and (node := conversation.add_aside(parent, message)):
-                node.observed, node.edits_before = True, self._subject.edits_before
-                node.sources = self._subject.sources
-                tracked.unsaved.nodes[node.id] = node
-                self._recorder.write(partial(self._recorder.library.save, tracked))
+            if Kind.ANSWER in message.kinds:
+                subject.tracked.conversation.add_side_reply(
+                    subject.newest, message, subject.edits_before, subject.sources
+                )
+                self._recorder.write(partial(self._recorder.library.save, subject.tracked))
 
 
 Watcher = Exchange | SideReply

@@ -1,19 +1,50 @@
-"""Choosing the blocks of a change, so that no call is split from its result."""
+"""From references to blocks, so that no call is split from its result."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from ctxedit.core import references
-from ctxedit.core.conversation import Node
 from ctxedit.core.edits import (
     Target,
 )
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
-from ctxedit.service.chat import Chat, Selection, Spot
+from ctxedit.service.blocks import Spot
+from ctxedit.service.commands import Range
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.view import Chat, Selection
+
+_ONE = r"m\d+(?:\.\d+)?"
+_RANGE = re.compile(rf"({_ONE})(?:\s*(?:[-\u2013]|\.\.)\s*({_ONE}))?", re.IGNORECASE)
+_SHORT_RANGE = re.compile(r"^(m\d+\s*(?:[-\u2013]|\.\.)\s*)(?=\d+$)", re.IGNORECASE)
+_BARE = re.compile(r"\s*(\d{1,9})(?:[-.,]\d+)*\s*")
 
 
-def between(chat: Chat, first: Selection, last: Selection) -> list[Spot]:
+def spots_of(chat: Chat, refs: Iterable[str | Range]) -> list[Spot]:
+    spots: dict[Spot, None] = {}
+    for ref in refs:
+        for ends in [ref] if isinstance(ref, Range) else _ranges(ref, len(chat.path)):
+            spots |= dict.fromkeys(_between(chat, chat.select(ends.start), chat.select(ends.end)))
+    if not spots:
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.noSelection"))
+    return sorted(spots, key=lambda spot: (spot.node.depth, spot.index))
+
+
+def _ranges(text: str, messages: int) -> list[Range]:
+    """The ends of each range in a list such as `m1-m4, m7-9`. Any other text is a quote."""
+    if (bare := _BARE.fullmatch(text)) and 1 <= int(bare[1]) <= messages:
+        raise Refusal(
+            Reason.AMBIGUOUS_REFERENCE,
+            f"For message {bare[1]}, write m{bare[1]}. To quote a number, add the words around it.",
+        )
+    pieces = filter(None, map(str.strip, text.split(",")))
+    found = [_RANGE.fullmatch(_SHORT_RANGE.sub(r"\1m", piece)) for piece in pieces]
+    ranges = [Range(ends[1], ends[2] or ends[1]) for ends in found if ends]
+    return ranges if ranges and all(found) else [Range(text, text)]
+
+
+def _between(chat: Chat, first: Selection, last: Selection) -> list[Spot]:
     start, stop = (first.node.depth, first.index or 0), (last.node.depth, last.index)
     if start[0] > stop[0] or (start[0] == stop[0] and stop[1] is not None and start[1] > stop[1]):
         raise Refusal(
@@ -54,6 +85,12 @@ def _running_code(chat: Chat) -> Spot | None:
             if id and not waiting.pop(id, None) and Kind.CALL in node.message.kinds:
                 waiting[id] = spot
     return next((spot for spot in waiting.values() if not spot.removed), None)
+
+
+def require_finished(chat: Chat, spots: Iterable[Spot]) -> None:
+    if any(spot.node.depth >= len(chat.path) for spot in spots):
+        message = "That holds the reply in progress. Choose a range without it, or try again later."
+        raise Refusal(Reason.PROTECTED, message)
 
 
 def widening(asked: Sequence[Spot], spots: Sequence[Spot]) -> list[str]:

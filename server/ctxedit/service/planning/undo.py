@@ -1,7 +1,6 @@
 """Taking a change back, and bringing blocks back."""
 
 import time
-from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -11,43 +10,33 @@ from ctxedit.core.edits import (
     Edit,
     Restore,
     Undo,
+    on_active_branch,
     still_standing,
     undone_in,
 )
 from ctxedit.core.markers import Receipt
 from ctxedit.phrases import Phrase
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.plans.plan import Plan
-from ctxedit.service.plans.spots import (
+from ctxedit.service import commands
+from ctxedit.service.planning.plans import Plan
+from ctxedit.service.planning.selection import (
     describe,
+    spots_of,
     targets_of,
     widening,
     with_partners,
 )
 from ctxedit.service.results import Reason, Refusal, new_receipt
+from ctxedit.service.view import Chat
 
 
-def undoable(chat: Chat) -> Edit:
-    """The latest change that is not undone."""
-    # When a turn is regenerated, the undo of its first attempt already holds. The model cannot
-    # see that, and its call means the same undo and not one more.
-    turn = chat.path[chat.prompt.depth :] if chat.prompt else []
-    visible = {mark for node in turn for mark in node.own_marks()}
-    standing = still_standing(
-        [
-            edit
-            for edit in chat.log
-            if not (edit.is_undo and turn and edit.anchor == turn[0].id)
-            or edit.exchange in ("", chat.exchange)
-            or not visible.isdisjoint([edit.receipt, edit.call_id])
-        ]
-    )
+def undo(chat: Chat, command: commands.Undo) -> Plan:
+    """By default, of the latest change that is not undone. It may still be queued."""
+    entries = [edit for edit in chat.entries if not _is_undo_of_a_first_attempt(chat, edit)]
+    standing = [edit for edit in still_standing(entries) if command.edit in ("", edit.id)]
     if not standing:
-        raise Refusal(Reason.NOTHING_TO_UNDO, "There is no change to undo in this conversation.")
-    return standing[-1]
-
-
-def undo(chat: Chat, edit: Edit) -> Plan:
+        cause = Phrase("refusal.noSuchChange") if command.edit else Phrase("refusal.noUndo")
+        raise Refusal(Reason.NOTHING_TO_UNDO, cause)
+    edit = standing[-1]
     label = Phrase("did.undo", change=edit.phrase)
     if edit.id in undone_in(chat.log):
         return Plan((), label)
@@ -56,7 +45,42 @@ def undo(chat: Chat, edit: Edit) -> Plan:
     return Plan((Undo(edit.id),), label, remarks, [], -edit.saved_tokens)
 
 
+def _is_undo_of_a_first_attempt(chat: Chat, edit: Edit) -> bool:
+    """When a turn is regenerated, its earlier undo holds already, unseen by the model.
+
+    The model's new call then means the same undo, and not one more.
+    """
+    if not (edit.is_undo and chat.exchange and chat.prompt and edit.anchor == chat.prompt.id):
+        return False
+    visible = {mark for node in chat.path[chat.prompt.depth :] for mark in node.own_marks()}
+    is_earlier = edit.exchange not in (None, chat.exchange)
+    return is_earlier and visible.isdisjoint([edit.receipt, edit.call_id])
+
+
+def redo(chat: Chat) -> Plan:
+    last = redoable(chat)
+    if last is None:
+        raise Refusal(Reason.NOTHING_TO_UNDO, Phrase("refusal.noRedo"))
+    [undone] = (change.edit for change in last.changes if isinstance(change, Undo))
+    label = Phrase("did.redo", change=chat.conversation.edits[undone].phrase)
+    return Plan((Undo(last.id),), label, [], [], -last.saved_tokens)
+
+
+def redoable(chat: Chat) -> Edit | None:
+    """The latest undo that still holds, unless a new change has come since."""
+    log = on_active_branch(chat.entries)
+    undone, undos = undone_in(log), {edit.id for edit in log if edit.is_undo}
+    for edit in reversed(log):
+        if not edit.is_undo:
+            break
+        is_redo = any(isinstance(c, Undo) and c.edit in undos for c in edit.changes)
+        if edit.id not in undone and not is_redo and not edit.once:
+            return edit
+    return None
+
+
 def expiry(edit: Edit) -> Edit:
+    """The undo of a change that was made for one request, once that has been answered."""
     label = Phrase("did.expire", change=edit.phrase)
     return structs.replace(
         edit,
@@ -72,8 +96,9 @@ def expiry(edit: Edit) -> Edit:
     )
 
 
-def restore(chat: Chat, asked: Sequence[Spot]) -> Plan:
+def restore(chat: Chat, command: commands.Restore) -> Plan:
     """Bring blocks back as the host sent them."""
+    asked = spots_of(chat, command.refs)
     paired = with_partners(chat, [spot for spot in asked if spot.removed], mending=True)
     spots = [s for s in asked if s.edited] + [s for s in paired if s.removed]
     spots += [s for s in asked if s.node.depth in chat.left_out and not (s.edited or s.removed)]

@@ -1,23 +1,26 @@
 """`search_context`: hits with their references, or an outline."""
 
-from collections.abc import Mapping
-
 from ctxedit.core.messages import Kind
-from ctxedit.service.chat import Chat
+from ctxedit.service.backends.base import Backend
+from ctxedit.service.backends.stored import Stored
 from ctxedit.service.finding import Scope, excerpt, kinds_of, matches, snippet, state_of, terms_of
 from ctxedit.service.results import Hit, Result, Status, stamped
 from ctxedit.service.tools.arguments import Search
+from ctxedit.store.search import ranked
 
 _OUTLINE_SNIPPET = 70
 
 
-def search(chat: Chat, call: Search, scores: Mapping[int, float], receipt: str) -> Result:
+async def search(backend: Backend, call: Search, receipt: str) -> Result:
     """The best hits first."""
+    chat, scores = backend.chat, {}
     nodes = chat.path[: chat.select(call.before).node.depth if call.before else None]
     terms = terms_of(call.query)
     # The user's request usually holds the words that are looked for.
     nodes = [node for node in nodes if node is not chat.prompt] if terms else nodes
     scope = Scope(chat, nodes, kinds_of([call.kind]), call.include_removed)
+    if terms and isinstance(backend, Stored):
+        scores = await ranked(backend.database, chat.conversation.id, terms)
     if terms:
         found = sorted(
             matches(scope, terms, scores),

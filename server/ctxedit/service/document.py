@@ -7,9 +7,9 @@ marker, or like this escape of one, gets a backslash in front.
 import re
 
 from ctxedit.phrases import Phrase
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.plans import EDITABLE
+from ctxedit.service.blocks import EDITABLE, Spot
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.view import Chat
 
 _HEADER = (
     "# Change the text under a marker, or delete all of it to exclude that block.\n"
@@ -68,7 +68,7 @@ def _escaped(text: str) -> str:
 
 
 def _listed(chat: Chat) -> list[Spot]:
-    return [spot for spot in chat.sent() if spot.block.kind in EDITABLE and spot.text.strip()]
+    return [spot for spot in chat.kept() if spot.block.kind in EDITABLE and spot.text.strip()]
 
 
 def _marker(spot: Spot) -> str:

@@ -1,4 +1,4 @@
-"""A body split into messages without parsing them again, and spliced back together.
+"""A body split into messages, without parsing again what an earlier body held.
 
 Each request repeats the one before it. So the reader remembers a hash of each body up to a few
 messages from its end, where hosts still move cache markers, and splits only what follows.
@@ -8,7 +8,7 @@ import codecs
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -19,14 +19,13 @@ import xxhash
 
 from ctxedit.core.messages import UNSETTLED, Kind, Message, Role
 from ctxedit.dialects import wire
-from ctxedit.dialects.base import AS_OUTPUT, MALFORMED, Dialect
+from ctxedit.dialects.base import AS_OUTPUT, EMPTY, MALFORMED, Dialect, Request, Span
 
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _KEY = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*"\s*:\s*')
 _END = re.compile(rb"\s*}\s*\Z")
 _SEPARATOR = re.compile(rb"\s*[\[,]\s*")
-_EMPTY = re.compile(rb'null|""|\[\s*\]|{\s*}')
 # What hosts send and the fast decoder refuses, each with something as long that it takes.
 _MASKS = {b"\\ud": b"\\u0", b"\\uD": b"\\u0", b"NaN": b"100", b"Infinity": b"10000000"}
 
@@ -36,58 +35,9 @@ _PREFIX_BYTES = 64 * 2**20
 # Anthropic takes 100,000.
 MOST_MESSAGES = 200_000
 
-# Where a value lies in a body.
-Span = tuple[int, int]
-
 
 class TooManyMessages(Exception):
     """A body has more than `MOST_MESSAGES`."""
-
-
-@dataclass(slots=True)
-class Request:
-    dialect: Dialect
-    # Not always the host's bytes: a BOM and repeated keys are gone.
-    body: bytes
-    messages: list[Message]
-    # The fields of an envelope count as the body's own.
-    spans: dict[str, Span]
-    envelope: str = ""
-
-    @property
-    def last(self) -> Message | None:
-        """The last message, not counting system messages."""
-        return next((m for m in reversed(self.messages) if m.role is not Role.SYSTEM), None)
-
-    def field(self, name: str) -> Any:
-        span = self.spans.get(name)
-        return wire.loads(self.body[span[0] : span[1]]) if span else None
-
-    def has(self, name: str) -> bool:
-        return name in self.spans and not _EMPTY.fullmatch(self.body, *self.spans[name])
-
-    def rebuilt(self, items: Iterable[bytes], fields: Mapping[str, Any]) -> bytes:
-        """The body with other messages, and other values for some fields. None drops a field."""
-        fields = {k: value for k, value in fields.items() if value is not None or k in self.spans}
-        if any(value is None or name not in self.spans for name, value in fields.items()):
-            document = wire.loads_exact(self.rebuilt(items, {}))
-            holder = document[self.envelope] if self.envelope else document
-            holder.update(fields)
-            for name in [name for name, value in fields.items() if value is None]:
-                del holder[name]
-            return wire.dumps(document)
-        values = {name: [wire.dumps(value)] for name, value in fields.items()}
-        # Joined once only, with all the rest: each copy of a long chat counts.
-        listed = list(items)
-        separated = [b","] * (2 * len(listed) - 1)
-        separated[::2] = listed
-        values[self.dialect.key] = [b"[", *separated, b"]"]
-        body, position = memoryview(self.body), 0
-        parts: list[bytes | memoryview] = []
-        for name in sorted(values, key=self.spans.__getitem__):
-            parts += [body[position : self.spans[name][0]], *values[name]]
-            position = self.spans[name][1]
-        return b"".join([*parts, body[position:]])
 
 
 @dataclass(slots=True)
@@ -250,7 +200,7 @@ def _layout(dialect: Dialect, body: bytes) -> tuple[dict[str, Span], str] | None
         return None
     envelope = next((name for name in dialect.envelopes if name in spans), "")
     # Beside an envelope, some clients send an empty list of their own.
-    if not envelope or (dialect.key in spans and not _EMPTY.fullmatch(body, *spans[dialect.key])):
+    if not envelope or (dialect.key in spans and not EMPTY.fullmatch(body, *spans[dialect.key])):
         return spans, ""
     start, stop = spans.pop(envelope)
     inner = _fields(body[start:stop])

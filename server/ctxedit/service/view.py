@@ -1,79 +1,28 @@
-"""A conversation as one request shows it, block by block."""
+"""The one answer to "what does the model receive?"."""
 
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from ctxedit import guard
-from ctxedit.core import markers, routes, tokens, wrapping
-from ctxedit.core.conversation import Conversation, Node
-from ctxedit.core.edits import Branches, Cut, Edit, Exclude, Fate, Outcome, Replace, Target
-from ctxedit.core.messages import PASSING, Block, Kind, Message, Role
+from ctxedit.core import in_force, markers, references, routes, wrapping
+from ctxedit.core.conversation import Conversation
+from ctxedit.core.edits import EVERY, ORIGINAL, Actor, Branches, Edit, Outcome, Switch
+from ctxedit.core.messages import PASSING, Kind, Message, Role
+from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import pairs_in, step_around
 from ctxedit.core.projection import project
-from ctxedit.core.references import REFERENCE
+from ctxedit.core.references import REFERENCE, Spans
+from ctxedit.core.routes import Route
 from ctxedit.core.seams import Projection
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.hosts import catalog, quirks
+from ctxedit.service.blocks import Spot
 from ctxedit.service.results import Reason, Refusal
 
 # For the model and for a person.
 _HOW_TO_FIND = "Find the reference with search_context, or with `ctxedit search`."
-
-
-@dataclass(frozen=True)
-class Spot:
-    """One block of a chat."""
-
-    node: Node
-    index: int
-    block: Block = field(compare=False)
-    address: str = field(compare=False)
-    fate: Fate | None = field(compare=False)
-
-    @property
-    def ref(self) -> str:
-        only = len(self.node.message.blocks) == 1
-        return self.node.ref if only else f"{self.node.ref}.{self.index + 1}"
-
-    @property
-    def target(self) -> Target:
-        return Target(self.node.id, self.address)
-
-    @property
-    def removed(self) -> bool:
-        return self.fate is not None and self.fate.removed
-
-    @property
-    def cleared(self) -> bool:
-        return self.fate is not None and isinstance(self.fate.change, Cut)
-
-    @property
-    def edited(self) -> bool:
-        return self.fate is not None and isinstance(self.fate.change, Replace)
-
-    @property
-    def text(self) -> str:
-        """As the model receives it, or would if it were not removed."""
-        return self.fate.text_of(self.block) if self.fate else self.block.text
-
-    @property
-    def summary(self) -> str:
-        """The text that stands in for the range that it is in, if any."""
-        change = self.fate.change if self.fate else None
-        return change.summary if isinstance(change, Exclude) else ""
-
-    @property
-    def tokens(self) -> int:
-        if self.removed:
-            return 0
-        return tokens.estimate(self.text) if self.edited else tokens.of_block(self.block)
-
-    @property
-    def is_users(self) -> bool:
-        """Whether the user wrote or brought it, or it tells what they did."""
-        others = (Kind.RESULT, Kind.STANDING, Kind.REMINDER)
-        return self.node.message.role is Role.USER and self.block.kind not in others
 
 
 @dataclass(frozen=True)
@@ -84,15 +33,28 @@ class Selection:
     index: int | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Chat:
+    """One path through a conversation at one moment, with all that changes what is sent.
+
+    That is the active branch's edits, the queued ones that are due, and the router's choice. The
+    gateway's request and every figure, search, export and preview are derived from a view. It
+    never changes, although its conversation grows: the `with_` methods give another.
+    """
+
     conversation: Conversation
-    path: list[Node]
+    path: Sequence[Node]
+    # The log's entries that hold on the path: on any branch, undone or not, due or not.
+    entries: Sequence[Edit]
+    route: Route | None
     # The depths of the messages that the host still sends.
-    shown: set[int]
+    shown_spans: Spans
+    # A turn is in progress.
+    busy: bool
     session: str = ""
-    # The request in progress, if this view was made for one, and the model's reply so far.
-    exchange: str = ""
+    # The id of the request through the gateway that this view was made for, if any.
+    exchange: str | None = None
+    # The model's reply so far, which is not in the tree yet.
     reply: Sequence[Message] = ()
     # The host has put a summary in place of some messages.
     compacted: bool = False
@@ -101,13 +63,69 @@ class Chat:
     # What the host wrapped around the user's earlier messages.
     wrappings: Sequence[Wrapped] = ()
 
+    @classmethod
+    def of(
+        cls,
+        conversation: Conversation,
+        path: Sequence[Node],
+        session: str = "",
+        receipts: Collection[str] = (),
+        *,
+        shown: Spans | None = None,
+        busy: bool = False,
+    ) -> Self:
+        """`receipts`: of edits that are known to hold, though the path has no sign of them yet."""
+        return cls(
+            conversation,
+            path,
+            in_force.entries_on(conversation, path, session, receipts),
+            routes.held_on(path, conversation.routes),
+            ((0, len(path)),) if shown is None else shown,
+            busy or not (path and in_force.is_turn_over(path)),
+            session,
+        )
+
+    def with_entry(self, edit: Edit) -> Self:
+        return replace(self, entries=[*self.entries, edit])
+
+    def with_route(self, route: Route | None) -> Self:
+        return self if route is self.route else replace(self, route=route)
+
+    def with_branch(self, key: str) -> Self:
+        """As it would be after a switch."""
+        if key == self.branches.active:
+            return self
+        switch = Edit(
+            id="",
+            changes=(Switch(key),),
+            actor=Actor.USER,
+            anchor=self.path[0].id,
+            origin=self.path[-1].id,
+            label="",
+            made_at=0,
+            branch=EVERY,
+        )
+        return self.with_entry(switch)
+
+    def with_prompt(self, message: Message) -> Self:
+        """As it would be once the user has sent this."""
+        conversation, last = self.conversation, self.path[-1]
+        node = conversation.child(last, message)
+        path = [*self.path, node or Node.below(last, message, len(conversation.edits))]
+        return replace(
+            self,
+            path=path,
+            route=conversation.routes.get(path[-1].id, self.route),
+            shown_spans=references.spans([*self.shown, len(self.path)]),
+            busy=True,
+        )
+
+    # What the edits and the router do
+
     @cached_property
     def log(self) -> list[Edit]:
-        edits = self.conversation.edits.values()
-        siblings = {
-            edit.receipt for edit in edits if self.exchange and edit.exchange == self.exchange
-        }
-        return self.conversation.log_on(self.path, self.session, siblings)
+        """The entries that are due, as they apply to this path."""
+        return in_force.applicable(self.conversation, self.entries, self.path, busy=self.busy)
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -118,10 +136,22 @@ class Chat:
         return Branches(self.log)
 
     @cached_property
+    def shown(self) -> set[int]:
+        return references.depths_in(self.shown_spans)
+
+    @cached_property
     def left_out(self) -> set[int]:
         """The depths that the router holds back. They are not removed, and a search finds them."""
-        route = routes.held_on(self.path, self.conversation.routes)
-        return {node.depth for node in routes.left_out(route, self.path, self.outcome)}
+        if not self.route or self.branches.active == ORIGINAL:
+            return set()
+        return {node.depth for node in routes.left_out(self.route, self.path, self.outcome)}
+
+    @cached_property
+    def routed_log(self) -> Sequence[Edit]:
+        """What a request is projected with: the log, and the router's choice on top."""
+        return routes.on_top_of(self.log, [self.path[depth] for depth in sorted(self.left_out)])
+
+    # The user's words
 
     @cached_property
     def prompt(self) -> Node | None:
@@ -143,6 +173,13 @@ class Chat:
         text = self._text_of(self.prompt) if self.prompt else ""
         reply = wrapping.reply_in(text, [*self.wrappings, *quirks.WRAPPINGS])
         return guard.is_yes(self.words) or guard.is_yes(reply)
+
+    def prompts(self) -> Iterator[Node]:
+        """The messages that open a turn, newest first."""
+        prompt = self.prompt
+        while prompt:
+            yield prompt
+            prompt = self.prompt_before(prompt.depth)
 
     def prompt_before(self, depth: int) -> Node | None:
         earlier = (self.path[index] for index in range(depth - 1, -1, -1))
@@ -175,6 +212,8 @@ class Chat:
                 longest = max(longest, own[len(other) - 1][0] + 1)
         return longest
 
+    # Blocks
+
     def spots(self, node: Node) -> list[Spot]:
         named = zip(node.message.blocks, node.message.addresses(), strict=True)
         return [
@@ -185,8 +224,14 @@ class Chat:
     def is_pinned(self, spot: Spot) -> bool:
         return bool(self.outcome.pinned) and spot.target in self.outcome.pinned
 
-    def sent(self, stop: int | None = None, skip: Container[Node] = ()) -> Iterator[Spot]:
-        """The blocks above a depth that the model receives."""
+    def received(self) -> Iterator[Spot]:
+        """The blocks that the model receives."""
+        left_out = self.left_out
+        kept = self.kept()
+        return (s for s in kept if s.node.depth not in left_out or s.block.kind is Kind.STANDING)
+
+    def kept(self, stop: int | None = None, skip: Container[Node] = ()) -> Iterator[Spot]:
+        """The blocks above a depth that no edit has removed. The router may yet leave some out."""
         outcome = self.outcome
         for node in self.path[:stop]:
             if node in skip:
@@ -199,7 +244,8 @@ class Chat:
     def projection(self) -> Projection:
         """What the model receives between turns, from the stored messages alone."""
         nodes = [node for node in self.path if node.depth in self.shown]
-        return project([node.message for node in nodes], nodes, self.outcome, keep_prompt=False)
+        outcome = self.conversation.outcome(self.routed_log)
+        return project([node.message for node in nodes], nodes, outcome, keep_prompt=False)
 
     def pairs_around(self, depths: Sequence[int]) -> Iterator[tuple[Spot, Spot | None]]:
         """Each call, with its result, in the steps that hold these sorted depths."""
@@ -265,7 +311,7 @@ class Chat:
         wanted = _plain(quote.strip().strip("\"'“”‘’「」…."))
         texts = [
             (spot.node, text)
-            for spot in self.sent()
+            for spot in self.kept()
             if wanted
             and wanted in (text := _plain(spot.text))
             and (spot.node.depth, spot.index) not in self.ours

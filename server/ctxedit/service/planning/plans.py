@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass, field
 
 from ctxedit.core import references
-from ctxedit.core.conversation import Node
 from ctxedit.core.edits import (
     EVERY,
     ORIGINAL,
@@ -12,20 +11,26 @@ from ctxedit.core.edits import (
     Change,
     Drop,
     Edit,
+    EveryBranch,
     Fork,
     Switch,
     Undo,
 )
+from ctxedit.core.nodes import Node, last_shared
 from ctxedit.phrases import Phrase
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.plans.spots import (
+from ctxedit.service.blocks import Spot
+from ctxedit.service.planning.selection import (
     depths_of,
 )
+from ctxedit.service.policy import Policy
 from ctxedit.service.results import Effect, Reason, Refusal
+from ctxedit.service.view import Chat
 
 
 @dataclass
 class Plan:
+    """The changes that a command comes to, with all that a preview or a report says of them."""
+
     # Empty when things are as asked already.
     changes: tuple[Change, ...]
     # Neither quotes the chat, since both outlive the text that they are about.
@@ -42,7 +47,7 @@ class Plan:
     # The depth of the first message that a switch of branches changes.
     differs_from: int | None = None
 
-    def branch(self, chat: Chat) -> str:
+    def branch(self, chat: Chat) -> str | EveryBranch:
         """The branch that its entry belongs to."""
         match self.changes:
             case [] | [Fork() | Switch() | Drop(), *_]:
@@ -53,12 +58,30 @@ class Plan:
             raise Refusal(Reason.PROTECTED, Phrase("refusal.original"))
         return chat.branches.active
 
-    def edit(self, chat: Chat, id: str, actor: Actor, anchor: Node, call_id: str = "") -> Edit:
+    def anchor(self, chat: Chat, policy: Policy) -> Node:
+        """The message that the edit hangs on: it ends when the host rewinds past that.
+
+        It is the message that asked. Where none did, it is as early as it can be without reaching
+        a fork, so that no rewind lifts the edit.
+        """
+        conversation, path = chat.conversation, chat.path
+        if policy.in_chat:
+            # Without the gateway no receipt marks the step that made the call, so the anchor does.
+            return chat.prompt if chat.exchange and chat.prompt else path[-1]
+        if isinstance(first := self.changes[0], Undo):
+            return conversation.nodes[conversation.edits[first.edit].anchor]
+        if self.queued:
+            return chat.prompt or path[0]
+        forks = (head for session, head in conversation.heads.items() if session != chat.session)
+        shared = filter(None, (last_shared(path, head) for head in forks))
+        return path[min(max((node.depth + 1 for node in shared), default=0), len(path) - 1)]
+
+    def edit(self, chat: Chat, policy: Policy, id: str, actor: Actor) -> Edit:
         return Edit(
             id=id,
             changes=self.changes,
             actor=actor,
-            anchor=anchor.id,
+            anchor=self.anchor(chat, policy).id,
             origin=chat.path[-1].id,
             label=str(self.label),
             label_data=self.label.data if isinstance(self.label, Phrase) else None,
@@ -67,16 +90,9 @@ class Plan:
             saved_tokens=self.saved_tokens,
             exchange=chat.exchange,
             session=chat.session,
-            call_id=call_id,
             queued=self.queued,
+            after_queued=not chat.busy and any(edit.queued for edit in chat.log),
             branch=self.branch(chat),
-        )
-
-
-def require_editable(chat: Chat) -> None:
-    if chat.remote_history:
-        raise Refusal(
-            Reason.SERVER_SIDE_HISTORY, Phrase("refusal.remote", field=chat.remote_history)
         )
 
 

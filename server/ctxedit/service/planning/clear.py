@@ -1,39 +1,55 @@
 """Removing all that lies above a point."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from ctxedit.core import references, tokens
-from ctxedit.core.conversation import Node, turn_start
 from ctxedit.core.edits import (
     Change,
     Cut,
+    CutAtNextTurn,
     Exclude,
 )
 from ctxedit.core.messages import Kind
+from ctxedit.core.nodes import Node, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service.chat import Chat, Spot
-from ctxedit.service.plans.plan import Plan
-from ctxedit.service.plans.spots import depths_of, size_of, unfinished
+from ctxedit.service import commands
+from ctxedit.service.blocks import Spot
+from ctxedit.service.planning.plans import Plan
+from ctxedit.service.planning.selection import depths_of, size_of, unfinished
+from ctxedit.service.policy import Policy
+from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.view import Chat
 
 
-def clear(chat: Chat, prompt: Node, *, left_over: int | None = None, mending: bool = False) -> Plan:
-    """Remove all that comes before the turn that a prompt opens."""
-    merged = _merged_into(chat, prompt, chat.left_over(prompt) if left_over is None else left_over)
-    return cut(chat, turn_start(prompt), merged, mending=mending)
+def clear(chat: Chat, command: commands.Clear, policy: Policy) -> Plan:
+    if command.keep_turns < 0:
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.negative"))
+    # The turn that asks stays too.
+    keep = command.keep_turns + (policy.in_chat and chat.busy)
+    prompts = list(islice(chat.prompts(), keep + 1))
+    if command.keep_turns >= len(prompts) > 0:
+        return Plan((), Phrase("did.clearNothing"), [Phrase("remark.fewTurns", n=len(prompts))])
+    if keep and prompts:
+        oldest = prompts[keep - 1]
+        plan = _cut(chat, turn_start(oldest), _merged_into(chat, oldest, policy), policy)
+    else:
+        plan = _cut(chat, len(chat.path) - (policy.in_chat and chat.busy), [], policy)
+    if chat.busy and not policy.in_chat and plan.changes:
+        plan.queued = True
+        plan.changes = plan.changes if keep else (CutAtNextTurn(),)
+        plan.remarks.append(Phrase("remark.queued"))
+    return plan
 
 
-def cut(chat: Chat, depth: int, also: Sequence[Spot] = (), *, mending: bool = False) -> Plan:
-    """Remove all above a depth, and some blocks besides.
-
-    `mending`: the user is at work on a chat that may be stuck, so a call that was never answered
-    goes too.
-    """
+def _cut(chat: Chat, depth: int, also: Sequence[Spot], policy: Policy) -> Plan:
+    """Remove all above a depth, and some blocks besides."""
     whole = _plain_above(chat, depth)
-    spots = [s for s in chat.sent(depth, set(whole)) if s.block.kind is not Kind.STANDING]
+    spots = [s for s in chat.kept(depth, set(whole)) if s.block.kind is not Kind.STANDING]
     above = {spot for spot in spots if not chat.is_pinned(spot)}
     remarks: list[str] = [Phrase("remark.pinnedStay")] if len(above) < len(spots) else []
     for call, result in chat.pairs_around(sorted({spot.node.depth for spot in spots})):
-        if call in above and result is None and not mending:
+        if call in above and result is None and not policy.takes_unanswered_calls:
             raise unfinished(call)
         if call in above and result and (result.node.depth >= depth or chat.is_pinned(result)):
             above.remove(call)
@@ -68,10 +84,12 @@ def _plain_above(chat: Chat, depth: int) -> list[Node]:
     ]
 
 
-def _merged_into(chat: Chat, prompt: Node, left_over: int) -> list[Spot]:
+def _merged_into(chat: Chat, prompt: Node, policy: Policy) -> list[Spot]:
     """What the host has put in front of the user's words that belongs to earlier turns."""
     spots = chat.spots(prompt)
-    words = next((s.index for s in spots[left_over:] if s.block.kind is Kind.USER), 0)
+    texts = [spot.index for spot in spots if spot.block.kind is Kind.USER]
+    left_over = texts[-1] if policy.is_typed and texts else chat.left_over(prompt)
+    words = next((index for index in texts if index >= left_over), 0)
     return [
         spot
         for spot in spots

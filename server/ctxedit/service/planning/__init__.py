@@ -1,0 +1,72 @@
+"""What each command comes to, or why it cannot be done.
+
+A planner takes a view, a command and a policy. It returns a `Plan` or raises a `Refusal`, and
+changes nothing.
+
+plans      a change that has been worked out, where its edit hangs, and how it is reported
+selection  from references to blocks, so that no call is split from its result
+clear      all that lies above a point
+exclude    chosen blocks, pins, and the clean-up suggestions
+reword     other words in a block's place
+undo       undo, redo, and restoring blocks
+branch     branches, their skills and tools, and the router's switch
+"""
+
+from typing import assert_never
+
+from ctxedit.phrases import Phrase
+from ctxedit.service import commands
+from ctxedit.service.planning import branch, clear, exclude, reword, undo
+from ctxedit.service.planning.plans import Plan, report, saving
+from ctxedit.service.policy import Policy
+from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.view import Chat
+
+__all__ = ["Plan", "plan", "report", "saving"]
+
+
+def plan(chat: Chat, command: commands.Command, policy: Policy) -> Plan:
+    if chat.remote_history:
+        raise Refusal(
+            Reason.SERVER_SIDE_HISTORY, Phrase("refusal.remote", field=chat.remote_history)
+        )
+    planned = _by_its_planner(chat, command, policy)
+    # So that a preview is refused where the change would be.
+    planned.branch(chat)
+    return planned
+
+
+def _by_its_planner(chat: Chat, command: commands.Command, policy: Policy) -> Plan:
+    match command:
+        case commands.Clear():
+            return clear.clear(chat, command, policy)
+        case commands.Exclude():
+            return exclude.exclude(chat, command, policy)
+        case commands.Pin():
+            return exclude.pin(chat, command)
+        case commands.Tidy():
+            return exclude.tidy(chat, command)
+        case commands.Reword():
+            return reword.reword(chat, command, policy)
+        case commands.ReplaceAll():
+            return reword.replace_all(chat, command)
+        case commands.Rewrite():
+            return reword.rewrite(chat, command, policy)
+        case commands.Restore():
+            return undo.restore(chat, command)
+        case commands.Undo():
+            return undo.undo(chat, command)
+        case commands.Redo():
+            return undo.redo(chat)
+        case commands.CreateBranch():
+            return branch.create(chat, command)
+        case commands.SwitchBranch():
+            return branch.switch(chat, command)
+        case commands.DeleteBranch():
+            return branch.delete(chat, command)
+        case commands.Equip():
+            return branch.equip(chat, command)
+        case commands.SetRouting():
+            return branch.set_routing(command)
+        case _:
+            assert_never(command)

@@ -1,0 +1,74 @@
+"""The tools, for a chat of which ctxedit sees nothing but the call. Every change is soft."""
+
+import time
+
+from ctxedit import guard
+from ctxedit.core.edits import Actor
+from ctxedit.core.references import REFERENCE
+from ctxedit.service.backends import soft
+from ctxedit.service.backends.soft import needs_gateway, quoted
+from ctxedit.service.caller import Caller
+from ctxedit.service.results import Answer, Question, Reason, Refusal, Result, ask_in_chat
+from ctxedit.service.tools import arguments, consent
+
+_QUESTION_LIFETIME_SECONDS = 600
+
+
+class Unseen:
+    """It goes by the model's own quotes, and remembers only when it last asked the user."""
+
+    def __init__(self) -> None:
+        self._asked_at: float | None = None
+
+    def call(
+        self, call: arguments.ToolCall, caller: Caller, answer: Answer | None, *, may_clear: bool
+    ) -> Result | Question:
+        match call:
+            case arguments.Clear():
+                return self._clear(call, caller, answer, may_clear)
+            case arguments.Exclude():
+                return soft.excluded(caller, *_ends(caller, call.start, call.end), call.summary)
+            case arguments.Reword():
+                return soft.reworded(caller, _ends(caller, call.message, "")[0])
+            case arguments.Undo():
+                return soft.undone()
+            case arguments.Restore():
+                return soft.restored(*_ends(caller, call.start, call.end))
+            case arguments.Pin():
+                raise needs_gateway(caller, "A pin has to be kept with the chat")
+            case arguments.Branch():
+                raise needs_gateway(caller, "A branch has to be kept with the chat")
+            case arguments.Inspect():
+                raise needs_gateway(caller, "Inspecting needs a copy of the chat")
+            case arguments.Search():
+                raise needs_gateway(caller, "Searching needs a copy of the chat")
+
+    def _clear(
+        self, call: arguments.Clear, caller: Caller, answer: Answer | None, may_clear: bool
+    ) -> Result | Question:
+        if not call.request.strip():
+            message = "`request` is empty. Call again with the user's latest message in it."
+            raise Refusal(Reason.INVALID_ARGUMENTS, message)
+        is_yes = guard.is_yes(call.request)
+        given = consent.for_clear(call.request, allowed=may_clear, after_offer=is_yes)
+        asked_at, self._asked_at = self._asked_at, None
+        was_asked = (
+            asked_at is not None and time.monotonic() - asked_at < _QUESTION_LIFETIME_SECONDS
+        )
+        if isinstance(given, Actor) or (is_yes and was_asked) or (answer and answer.agreed):
+            return soft.cleared(caller)
+        question = Question(given, "")
+        if caller.can_ask and answer is None:
+            return question
+        self._asked_at = time.monotonic()
+        return ask_in_chat(question, ", with their answer as `request`")
+
+
+def _ends(caller: Caller, start: str, end: str) -> tuple[str, str]:
+    if not start.strip():
+        raise Refusal(Reason.UNKNOWN_REFERENCE, "The quote is empty. Quote the message.")
+    if REFERENCE.fullmatch(start) or REFERENCE.fullmatch(end):
+        raise needs_gateway(
+            caller, "Quote the message instead: a reference needs a copy of the chat"
+        )
+    return quoted(start), quoted(end)

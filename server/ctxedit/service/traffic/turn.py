@@ -1,0 +1,110 @@
+"""A turn's request, added to its conversation."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Self
+
+from ctxedit.core import placement, references, wrapping
+from ctxedit.core.alignment import Alignment
+from ctxedit.core.edits import Edit
+from ctxedit.core.messages import Kind, Message
+from ctxedit.core.nodes import Node, Placed
+from ctxedit.core.wrapping import Wrapped
+from ctxedit.dialects.base import Dialect
+from ctxedit.service.library import Library
+from ctxedit.service.memory import Tracked
+from ctxedit.service.traffic import forking
+from ctxedit.service.traffic.recognition import Reading
+from ctxedit.service.view import Chat
+
+# How many of the user's earlier messages show what the host wraps around one.
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class RecordedTurn:
+    """A request of a chat, once all its messages are in that chat's tree."""
+
+    id: str
+    reading: Reading
+    tracked: Tracked
+    placed: Placed
+    # The nodes that this request added to the tree.
+    fresh: Sequence[Node]
+    # Enough to project the request. `detailed` also has what a command needs.
+    chat: Chat
+    # The length of the conversation's log when the view was made.
+    edits_before: int
+
+    def with_edit(self, edit: Edit | None) -> Self:
+        """An edit that the gateway made itself holds for this very request."""
+        if edit is None:
+            return self
+        return replace(self, chat=self.chat.with_entry(edit), edits_before=self.edits_before + 1)
+
+    @cached_property
+    def detailed(self) -> Chat:
+        request, history = self.reading.request, self.reading.history
+        return replace(
+            self.chat,
+            exchange=self.id,
+            compacted=any(Kind.SUMMARY in m.kinds for m in history.messages if m.by_model),
+            remote_history=request.dialect.remote_history(request),
+            wrappings=self._wrappings(),
+        )
+
+    def _wrappings(self) -> tuple[Wrapped, ...]:
+        """What the host put around the user's earlier messages when each was the newest."""
+        pairs = zip(reversed(self.placed.messages), reversed(self.placed.nodes), strict=True)
+        prompts = ((message, node) for message, node in pairs if node and message.is_prompt)
+        texts = [
+            (node.message.text_of(Kind.USER), message.text_of(Kind.USER))
+            for message, node in islice(prompts, 1, 1 + _EXAMPLES)
+        ]
+        return wrapping.examples_from(texts)
+
+
+def record(library: Library, reading: Reading, found: Alignment | None) -> RecordedTurn:
+    """Add what is new in a request to its conversation, or begin one."""
+    history = reading.history
+    if found and forking.is_fork(history, found):
+        found = forking.fork(library, reading, found)
+    tracked = library.tracking(found.conversation) if found else library.start()
+    conversation = tracked.conversation
+    placed, head = (found.placed, found.tip) if found else (Placed([], []), None)
+    fresh = []
+    for message in history.messages[len(placed.nodes) :]:
+        known = conversation.child(head, message)
+        head = known or conversation.add(head, message, echoes_system=_echoes(message, reading))
+        placed.nodes.append(head)
+        fresh += [] if known else [head]
+    assert head is not None
+    placed.messages = history.messages
+    if found:
+        _keep_variants(found, reading.request.dialect)
+    placement.remember(conversation, placed)
+    conversation.revive(history.messages, placed.nodes)
+    tracked.frame_before, tracked.frame = tracked.frame, reading.frame
+    conversation.move_head(head, history.session)
+    conversation.note_use(time.time())
+    path = list(filter(None, placed.nodes)) if placed.exact else head.path()
+    shown = None if placed.exact else references.spans(placed.depths())
+    chat = Chat.of(conversation, path, history.session, history.receipts, shown=shown, busy=True)
+    id = secrets.token_hex(8)
+    return RecordedTurn(id, reading, tracked, placed, fresh, chat, len(conversation.edits))
+
+
+def _keep_variants(found: Alignment, dialect: Dialect) -> None:
+    """So that a changed message is known again, and goes when the one that it stands for does."""
+    for node, block in placement.new_variants(found.conversation, found.placed, found.matches):
+        message = dialect.message(dialect.encode_changed(Message(node.message.role, (block,))))
+        found.conversation.add_variant(node, message)
+
+
+def _echoes(message: Message, reading: Reading) -> bool:
+    text = message.text_of(Kind.USER).strip(" \n.!") if message.is_prompt else ""
+    return bool(text) and any(text in system for system in reading.systems)
