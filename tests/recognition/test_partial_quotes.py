@@ -82,3 +82,23 @@ async def test_a_short_message_that_comes_back_is_reported(world):
     await app.clear()
     await app.say("<memory>pin AMBER-FOX</memory>\nHello")
     assert "Removed text was in the last request" in await app.type("ctx context")
+
+
+async def test_a_code_that_the_user_types_again_is_reported(app):
+    await app.clear()
+    assert "QUARTZ" in await app.say("It was QUARTZ-7731, by the way.")
+    assert "Removed text was in the last request" in await app.type("ctx context")
+
+
+async def test_a_removed_result_in_the_system_prompt_is_reported(app):
+    await app.read("Read the ledger.", ledger := "The balance owed to the bank is nine crowns.")
+    await app.clear()
+    app.system += f"\n{ledger}"
+    await app.say("Go on.")
+    assert "It is in the system prompt" in await app.type("ctx context")
+
+
+async def test_clearing_twice_in_the_same_words_brings_nothing_back(app):
+    await app.clear()
+    await app.clear()
+    assert "held none of the removed text" in await app.type("ctx context")

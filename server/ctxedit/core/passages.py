@@ -54,6 +54,7 @@ class Source(Enum):
 
     USER = auto()
     ANSWER = auto()
+    RESULT = auto()
     # A summary or the like, which the model wrote from removed messages.
     DERIVED = auto()
     OTHER = auto()
@@ -144,6 +145,9 @@ class Passages:
         return any(hit.passage.telling for hit in hits) or bool(
             in_part and self._parts(words, _TELLING_PART)
         )
+
+    def has_identifier_in(self, text: str) -> bool:
+        return any(self._identifiers(text, words_of(text)))
 
     def _identifiers(self, text: str, words: list[str]) -> Iterator[Hit]:
         found = {each for each in identifiers_in(text) if _has(self._run_index(), hash(each))}

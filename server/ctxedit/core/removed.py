@@ -31,6 +31,7 @@ from ctxedit.core.words import RUN, first_words, identifiers_in, size
 _TELLING = 14
 # Corrected words of this size are looked for by themselves.
 _CORRECTION = 4
+_SOURCES = {Kind.USER: Source.USER, Kind.ANSWER: Source.ANSWER, Kind.RESULT: Source.RESULT}
 _WITHOUT_TEXT = (Kind.MEDIA, Kind.STANDING, Kind.REMINDER)
 
 
@@ -164,7 +165,7 @@ def _of_block(node: Node, block: Block, fate: Fate, since: int) -> Iterator[Pass
     is_stock = block.kind is not Kind.USER and bool(markers.receipts_in(block.text[:2000]))
     if is_stock:
         return
-    source = {Kind.USER: Source.USER, Kind.ANSWER: Source.ANSWER}.get(block.kind, Source.OTHER)
+    source = _SOURCES.get(block.kind, Source.OTHER)
     if node.echoes_system or node.edits_before is None:
         source = Source.OTHER if source is Source.USER else source
     if not fate.removed:

@@ -46,6 +46,12 @@ def stored(name: str, raw: bytes) -> Message:
     return (DIALECTS.get(name) or session_formats()[name]).message(raw)
 
 
+def takes_one_prompt(path: str) -> bool:
+    """Whether this is a route for plain completions, which has no messages."""
+    plain = unquote(path.partition("?")[0]).rstrip("/")
+    return plain.endswith(("/completions", "/api/generate")) and route(path) is None
+
+
 def route(path: str) -> tuple[Dialect, Purpose] | None:
     """The dialect follows from the end of the path."""
     path = unquote(path.partition("?")[0]).rstrip("/")

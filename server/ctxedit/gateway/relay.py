@@ -104,8 +104,10 @@ class Relay:
     ) -> tuple[bytes | AsyncIterable[bytes], Forwarding]:
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        routed = dialects.route(request.path) if request.method == hdrs.METH_POST else None
-        if routed is None:
+        is_post = request.method == hdrs.METH_POST
+        routed = dialects.route(request.path) if is_post else None
+        may_quote = is_post and not routed and dialects.takes_one_prompt(request.path)
+        if not (routed or (may_quote and self._pipeline.has_any_edits())):
             return (request.content.iter_any() if request.body_exists else b""), Forwarding()
         body = await limits.read(request)
         try:
@@ -115,6 +117,8 @@ class Relay:
             if self._pipeline.has_any_edits():
                 raise _Unreadable from None
             return body, Forwarding()
+        if routed is None:
+            return body, await self._pipeline.pass_on_prompt(plain)
         # Of the query, only what chooses a stream's framing: the rest may hold a key.
         path = request.path + ("?alt=sse" if request.query.get("alt") == "sse" else "")
         incoming = Incoming(*routed, upstream, path, request.headers, plain)

@@ -128,7 +128,8 @@ def _check_of(sent: Sent) -> Check:
 
 
 def _in_system(second_pass: SecondPass, text: str) -> Road | None:
-    hits = second_pass.passages.whole_in(second_pass.in_instructions(text), [Source.ANSWER])
+    sent = second_pass.in_instructions(text)
+    hits = second_pass.passages.whole_in(sent, [Source.ANSWER, Source.RESULT])
     return Road.SYSTEM if any(hit.passage.telling for hit in hits) else None
 
 
@@ -144,11 +145,16 @@ def _road_of(second_pass: SecondPass, message: Message, node: Node | None) -> Ro
     for road, text in (pair for block in message.blocks for pair in _texts_of(block)):
         if second_pass.passages.is_in(text, in_part=not is_seen):
             return road
+        # Tools print the same ids all the time. A user who types one again means it.
+        if road is Road.USER and second_pass.passages.has_identifier_in(text):
+            return road
     return None
 
 
 def _asks_to_clear(outcome: Outcome, node: Node) -> bool:
-    """In the very words of an earlier request to clear."""
+    """In the very words of an earlier request to clear. The model's call repeats them."""
+    if node.observed and node.message.has_ours:
+        node = next((above for above in node.lineage() if above.message.is_prompt), node)
     clears = {e.anchor for e in outcome.edits if e.exchange and isinstance(e.changes[0], Cut)}
     earlier = (above for above in node.lineage() if above.id in clears and above is not node)
     return node.id in clears and any(

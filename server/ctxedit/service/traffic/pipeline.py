@@ -98,6 +98,11 @@ class RequestPipeline:
         self._recorder.note_missed()
         return Forwarding()
 
+    async def pass_on_prompt(self, body: bytes) -> Forwarding:
+        """A plain completion is never a turn, but hosts use it for side requests."""
+        await self._library.catch_up()
+        return Forwarding(await flattened.redact_prompt(self._library, body))
+
     async def _read(self, dialect: Dialect, body: bytes) -> Request | None:
         if len(body) < LARGE_BYTES:
             return self._reader.read(dialect, body)

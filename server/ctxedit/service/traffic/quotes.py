@@ -162,6 +162,17 @@ async def find(library: Library, text: str, session: str, *, one_is_enough: bool
     return sorted(found, key=lambda q: (len(q.quotes), q.is_named), reverse=True)
 
 
+def likeliest(sources: list[Quoted]) -> list[Quoted]:
+    """The chat that the request names, and those that it quotes more. In a tie, all count."""
+    named = [source for source in sources if source.is_named][:1]
+    # Another session's user may well have typed the same words.
+    others = [s for s in sources if s.quotes and (s.has_an_answer or not named)]
+    most = max((len(source.quotes) for source in others), default=0)
+    if named and len(named[0].quotes) >= most:
+        return named
+    return [source for source in others if len(source.quotes) == most] + named or sources[:1]
+
+
 def _is_telling(quote: Quote) -> bool:
     return words.size(words.first_words(quote.text)) >= _TELLING
 

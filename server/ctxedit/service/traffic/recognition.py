@@ -161,7 +161,7 @@ async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSid
         or await _is_side_of(library, reading, q)
     ]
     if sources or is_hosts or not history.messages:
-        return FlattenedSide(_likeliest(sources), markers.receipts_in(text))
+        return FlattenedSide(quotes.likeliest(sources), markers.receipts_in(text))
     if going_on := next((q for q in quoted if _goes_on_unseen(reading, q)), None):
         summaries = [summary.node for summary in going_on.summaries]
         return Turn(alignment.from_head(history, going_on.conversation, summaries))
@@ -185,17 +185,6 @@ async def _is_side_of(library: Library, reading: Reading, quoted: Quoted) -> boo
     if quoted.is_named and quoted.has_an_answer and not is_folded:
         return True
     return is_own and await _has_another_frame(library, reading, conversation)
-
-
-def _likeliest(sources: list[Quoted]) -> list[Quoted]:
-    """The chat that the request names, and those that it quotes more. In a tie, all count."""
-    named = [source for source in sources if source.is_named][:1]
-    # Another session's user may well have typed the same words.
-    others = [s for s in sources if s.quotes and (s.has_an_answer or not named)]
-    most = max((len(source.quotes) for source in others), default=0)
-    if named and len(named[0].quotes) >= most:
-        return named
-    return [source for source in others if len(source.quotes) == most] + named or sources[:1]
 
 
 def _goes_on_unseen(reading: Reading, quoted: Quoted) -> bool:
