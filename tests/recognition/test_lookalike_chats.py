@@ -56,3 +56,14 @@ async def test_a_chat_with_a_name_before_every_message_is_found_among_similar_on
         await world.restart_gateway()
         app.history = [Entry(e.role, [f"{e.role[0]}: {e.text}"]) for e in app.history]
         assert "QUARTZ" not in await app.say("Next.")
+
+
+async def test_a_chat_from_before_the_gateway_that_opens_with_the_same_greeting(world, run):
+    app = App(world)
+    await app.say("Hello", "Hello! How can I help you today?")
+    own = [Entry("user", ["Name a fish."]), Entry("assistant", ["A perch."])]
+    older = App(world, history=[*app.history, *own])
+    await app.say("My code is QUARTZ-7731.")
+    await run("clear")
+    await older.say("Name a bird.")
+    assert older.is_untouched

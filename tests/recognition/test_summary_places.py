@@ -1,5 +1,9 @@
 """A summary goes with its source, however the host asked for it and wherever it keeps it."""
 
+import json
+
+import pytest
+
 from tests.stories.wires import Entry
 
 ASK = "Summarize this conversation so far."
@@ -42,6 +46,17 @@ async def test_asked_for_under_another_system_prompt(app):
     side = app.copy(app.session)
     side.system = "You write summaries."
     await side.say("Go.", SUMMARY)
+    del app.history[:2]
+    app.system += f"\n{SUMMARY}"
+    await goes_with_a_clear(app)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [f"<think>Be brief.</think><summary>{SUMMARY}</summary>", json.dumps({"summary": SUMMARY})],
+)
+async def test_taken_out_of_a_longer_reply(app, reply):
+    await app.copy(app.session).say(ASK, reply)
     del app.history[:2]
     app.system += f"\n{SUMMARY}"
     await goes_with_a_clear(app)

@@ -220,6 +220,8 @@ def _is_prefilled_transcript(history: History, found: Alignment) -> bool:
 
 
 def _has_seen_replies(history: History, found: Alignment) -> bool:
+    if _shares_only_a_greeting(history, found):
+        return False
     if not found.matches:
         return any(node and node.observed for node in reversed(found.nodes))
     lined_up = {match.origin.node for match in found.matches}
@@ -248,6 +250,15 @@ def _has_seen_replies(history: History, found: Alignment) -> bool:
     if agreeing == 1:
         return not differing and found.tip is found.conversation.head and length >= _STOCK_LENGTH
     return agreeing > 2 * differing
+
+
+def _shares_only_a_greeting(history: History, found: Alignment) -> bool:
+    """A chat from before the gateway may open as a known one does, and then go its own way."""
+    if len(found.nodes) != 2 or history.answered <= 2 or found.is_at_end:
+        return False
+    texts = (message.text_of(Kind.USER, Kind.ANSWER) for message in history.messages[:2])
+    is_opening = found.placed.exact and Kind.CALL not in history.messages[1].kinds
+    return is_opening and sum(map(len, texts)) < TELLING_REPLY_LENGTH
 
 
 def _prompt_of(reply: Node) -> Node | None:

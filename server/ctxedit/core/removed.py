@@ -5,6 +5,7 @@ summary, a title or another reply outside the chat, which the model wrote while 
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -25,13 +26,14 @@ from ctxedit.core.edits import (
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.nodes import Node, last_shared
 from ctxedit.core.passages import Kept, Passage, Passages, Source
-from ctxedit.core.words import RUN, first_words, identifiers_in, size
+from ctxedit.core.words import RUN, first_words, identifiers_in, is_long, size
 
 # In bytes of words. A message this long, or half as long with a digit, is no stock phrase.
 _TELLING = 14
 # Corrected words of this size are looked for by themselves.
 _CORRECTION = 4
 _SOURCES = {Kind.USER: Source.USER, Kind.ANSWER: Source.ANSWER, Kind.RESULT: Source.RESULT}
+_TAG = re.compile(r"</?[\w-]{1,40}>")
 _WITHOUT_TEXT = (Kind.MEDIA, Kind.STANDING, Kind.REMINDER)
 
 
@@ -101,9 +103,18 @@ def derived_from_removed(
             text = node.message.text_of(Kind.ANSWER)
             shared = last_shared(path, node) if size(first_words(text)) >= _TELLING else None
             sources = (node.sources or [(0, shared.depth + 1)]) if shared else []
-            if (now := _without_sources(conversation, text, sources, changes)) != text:
-                derived.append(Passage(text, Source.DERIVED, now, node.depth, telling=True))
+            for part in _usable_parts(text) if sources else ():
+                if (now := _without_sources(conversation, part, sources, changes)) != part:
+                    derived.append(Passage(part, Source.DERIVED, now, node.depth, telling=True))
     return derived
+
+
+def _usable_parts(reply: str) -> list[str]:
+    """A host may keep all of a reply, or only what one of its tags or JSON strings holds."""
+    parts = _strings_in(reply.strip().removeprefix("```json").removesuffix("```"))
+    if not parts and _TAG.match(reply.lstrip()):
+        parts = _TAG.split(reply)
+    return [reply, *(part for part in parts if is_long(first_words(part), RUN - 1))]
 
 
 def _without_sources(
@@ -211,7 +222,13 @@ def _is_telling(text: str) -> bool:
 
 def _values(block: Block, text: str) -> list[str]:
     """Hosts print a call's arguments in a form of their own, so each value is a passage."""
-    if block.kind not in (Kind.CALL, Kind.RESULT) or not text.lstrip().startswith(("{", "[")):
+    found = _strings_in(text) if block.kind in (Kind.CALL, Kind.RESULT) else []
+    return [text, *found] if found and block.kind is Kind.RESULT else found
+
+
+def _strings_in(text: str) -> list[str]:
+    """Those of a JSON object or list."""
+    if not text.lstrip().startswith(("{", "[")):
         return []
     try:
         pending, found = [json.loads(text)], []
@@ -223,4 +240,4 @@ def _values(block: Block, text: str) -> list[str]:
             found.append(value)
         elif isinstance(value, dict | list):
             pending.extend(value.values() if isinstance(value, dict) else value)
-    return [text, *found] if block.kind is Kind.RESULT else found
+    return found
