@@ -41,6 +41,15 @@ async def test_regenerating_lifts_no_edit_and_the_new_answer_is_sent(app, run, c
     assert "Wisla" in sent
 
 
+@pytest.mark.parametrize("removal", [("clear",), ("exclude", "m5")])
+async def test_a_removed_prompt_that_is_answered_again_keeps_its_rewording(app, run, removal):
+    await run("edit", "m5", "--find", "Warsaw", "--replace", "Krakow")
+    await run(*removal)
+    sent = await app.regenerate()
+    assert "Warsaw" not in sent
+    assert "through Krakow?" in sent
+
+
 async def test_an_edit_of_the_only_prompt_outlives_regenerating(world, run, session):
     app = App(world, session())
     await app.say("Why is the key QUARTZ-7731 refused?", "It has expired, so make a new one.")

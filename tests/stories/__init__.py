@@ -29,7 +29,8 @@ step is not generated or either outcome passes:
 1. An edit made in the chat holds while the prompt that asked, or a later message, is in the
    request. If the only such messages are unseen, changed or stock ("continue"), the request looks
    like a rewind, and the edit may hold or not. Likewise after a rewind to such a message, to the
-   very start, or to between a request and its confirmation.
+   very start, or to between a request and its confirmation. An undo may also end if its turn is
+   deleted and the next prompt is sent again: that looks like a rewind, and removing is the safer.
 2. A request with no session id, and a fork's first, hold an answer that the gateway saw written in
    this chat alone (with its prompt, or three of them, or a long one), or repeat the latest request.
    Anything less could be a new chat. Windows widen to that, and other steps are not taken. A side
@@ -42,7 +43,8 @@ step is not generated or either outcome passes:
 5. Words that the gateway had not seen when an edit was made may stay or go if they stand within
    what it removed: new words in a removed message, or unseen turns before a clear. So may the
    turn between a request to clear and its confirmation.
-6. An exclude may take with it whatever the host has sent in the same message as its target.
+6. An exclude may take with it whatever the host has sent in the same message as its target, and
+   words that the gateway first sees there.
 7. An undo may take back either edit when the latest is in doubt by 1, changed nothing, or has no
    target left in the history.
 8. A summary goes if all its sources are removed, and stays if none is. Otherwise only the removed
@@ -50,6 +52,7 @@ step is not generated or either outcome passes:
 9. A prompt that was changed in the app is not sent again as the newest until the gateway has seen
    the change. That request would be the same as for a retyped prompt, which is a new message.
    Until then, a side request may also keep what is left of a removed message that was so changed.
+10. A replacement keeps the earlier ones in its message, even after a rewind has ended them.
 
 A refused change is counted, and changes nothing. A withheld request of an edited chat ends its
 story, and a run fails if that happens in more than one story in fifty.

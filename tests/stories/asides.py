@@ -5,7 +5,7 @@ import json
 from tests.support.provider import Reply
 
 from . import texts
-from .model import Summary
+from .model import Summary, Verdict, markers_of
 from .texts import markers_in
 
 HELPER = "You are a helper."
@@ -91,6 +91,7 @@ async def summarise(host, rng):
     quoted = rng.choice([history[:cut], history])
     if not await _send(host, rng, quoted, model, *chat.summaries[-1:]):
         return False
+    summary.cut_off = {m for m in markers_of(quoted) if chat.removal(m) is not Verdict.REMOVED}
     host.note(f"puts {summary.text!r} in the system message, for its first {cut} messages")
     chat.summaries.append(summary)
     chat.seen |= summary.markers

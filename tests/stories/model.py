@@ -7,6 +7,7 @@ has nothing to recognise. The numbers in comments are those of the package docst
 import math
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import product
 
 from .texts import markers_in
 
@@ -87,11 +88,15 @@ class Edit:
 
 @dataclass
 class Summary:
-    """The host's summary. `sources` are the markers that the model had when it wrote it."""
+    """The host's summary. `sources` are the markers that the model had when it wrote it.
+
+    `cut_off` are those of the same messages that the host left out of its quotes.
+    """
 
     text: str
     markers: set[str]
     sources: set[str]
+    cut_off: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -177,8 +182,14 @@ class Chat:
         first_new = min(self.seen_until + 1, newest)
         for edit in self.log:
             if edit.asked is not None:
-                holds = any(self._vouches_for(edit, message) for message in messages)
+                # A prompt that is resent after the turn of an undo was deleted looks retyped (1).
+                is_resent = edit.undoes is not None and newest <= self.seen_until
+                vouching = messages[:-1] if is_resent and newest != edit.asked else messages
+                holds = any(self._vouches_for(edit, message) for message in vouching)
                 edit.doubted_since = math.inf if holds else min(edit.doubted_since, first_new)
+        for edit, group in product(self.log, merged):
+            if group & edit.removes:
+                edit.may_remove |= group - self.seen
         self.seen |= markers
         self.shown = set(markers)
         self.seen_until = newest
@@ -222,6 +233,9 @@ class Chat:
             # "Applied" is also the answer when there was nothing left to remove (7).
             sent = (m for m in edit.removes & self.shown if self.removal(m) is Verdict.ARRIVES)
             edit.is_exact &= edit.undoes is not None or bool(edit.replaces) or any(sent)
+        # A replacement stores the message's whole text, with the replacements before it (10).
+        beside = markers_of(m for m in self.history if m.markers & edit.replaces.keys())
+        edit.may_remove |= {m for m in beside if self.replacing(m)[1]}
         self.log.append(edit)
         self.edited_until = self.seen_until
 
@@ -253,7 +267,9 @@ class Chat:
 
     def _derived(self, summary):
         """A summary goes with its sources. With only some of them, it may go or stay (8)."""
-        if {self.verdict(source) for source in summary.sources} == {Verdict.ARRIVES}:
+        if {self.verdict(source) for source in summary.sources | summary.cut_off} == {
+            Verdict.ARRIVES
+        }:
             return Verdict.ARRIVES
         is_gone = {self.removal(source) for source in summary.sources} == {Verdict.REMOVED}
         return Verdict.REMOVED if is_gone else Verdict.EITHER

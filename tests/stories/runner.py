@@ -84,7 +84,7 @@ async def play(seeds, options):
         for seed in seeds:
             story = Story(product, seed, options)
             if failure := await story.play():
-                run.failures.append(replace(failure, earlier=seed - seeds[0]))
+                run.failures.append(replace(failure, earlier=seeds.index(seed)))
             run.withheld += [seed] * story.tally["withheld"]
             run.tally += story.tally
     return run

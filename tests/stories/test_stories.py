@@ -9,7 +9,8 @@ from tests.stories.product import Product
 from tests.stories.story import Options
 from tests.support.provider import Seen, refusal
 
-SLICE = range(160)
+# The first stories, and later ones that each reach a rule which those do not.
+SLICE = [*range(160), 887, 1261, 1274, 1343, 1717, 2639, 2737, 3098, 3172, 3967, 4644, 4861]
 
 
 async def test_no_story_breaks_a_promise():

@@ -246,7 +246,7 @@ def _has_seen_replies(history: History, found: Alignment) -> bool:
     )
     if history.session and found.conversation.sessions:
         # Stock replies do not show that another session is a fork of this one.
-        return agreeing > 2 * differing and length >= _STOCK_LENGTH
+        return agreeing > 2 * differing and length + sum(prompts.values()) / 2 >= _STOCK_LENGTH
     if agreeing == 1:
         return not differing and found.tip is found.conversation.head and length >= _STOCK_LENGTH
     return agreeing > 2 * differing

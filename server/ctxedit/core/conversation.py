@@ -156,11 +156,17 @@ class Conversation:
         self._add_aside(node, message, len(self.edits))
 
     def add_side_reply(
-        self, parent: Node, message: Message, edits_before: int, sources: Spans
+        self,
+        parent: Node,
+        message: Message,
+        edits_before: int,
+        inherited: Iterable[str],
+        sources: Spans,
     ) -> None:
         """The model's answer to a side request, such as a summary."""
         if node := self._add_aside(parent, message, edits_before):
-            node.observed, node.sources = True, sources
+            node.sources = sources
+            self._observe(node, inherited)
 
     def add_node(self, node: Node) -> Node:
         self._unsaved.nodes[node.id] = self.load_node(node)
@@ -263,6 +269,7 @@ class Conversation:
         return None if node.id in self.nodes else self.add_node(node)
 
     def _index(self, node: Node) -> None:
+        self._mark(node, node.inherited)
         if node.is_aside:
             self.asides.append(node)
             return
@@ -272,7 +279,8 @@ class Conversation:
         self._newest[parent] = node
         if message.by_model:
             self.by_model.setdefault(message.fingerprint, []).append(node)
-        self._mark(node, [*(node.own_marks() if message.has_ours else ()), *node.inherited])
+        if message.has_ours:
+            self._mark(node, node.own_marks())
 
     def _observe(self, node: Node, inherited: Iterable[str]) -> None:
         fresh = [mark for mark in inherited if mark not in node.inherited]

@@ -283,6 +283,8 @@ class Outcome:
         self.cut = 0
         self.targeted: dict[int, dict[str, Fate]] = {}
         self.pinned: dict[Target, Fate] = {}
+        # Also those of blocks that were removed afterwards.
+        self.rewordings: dict[Target, Fate] = {}
         self._nodes = nodes
         self._cuts: list[tuple[int, Fate]] = []
         for edit in edits:
@@ -321,8 +323,14 @@ class Outcome:
                     self.pinned.pop(target, None)
             case Replace(target):
                 self._set([target], fate)
-            case Exclude(targets) | Restore(targets):
+                self.rewordings[target] = fate
+            case Exclude(targets):
                 self._set(targets, fate)
+            case Restore(targets):
+                self._set(targets, fate)
+                for old in list(self.rewordings):
+                    if old in targets or Target(old.node) in targets:
+                        del self.rewordings[old]
             case Equip(kind, name) as change:
                 self.equipment[kind, name] = change
                 if change == Equip(kind, name):

@@ -125,11 +125,20 @@ def _is_earlier(conversation: Conversation, other: Edit, queued: Edit, prompt: N
 def _holds_by_anchor(
     conversation: Conversation, path: Sequence[Node], edit: Edit, session: str
 ) -> bool:
-    if not (conversation.bearers(edit) and is_on(path, conversation.nodes[edit.anchor])):
+    if not (conversation.bearers(edit) and _has(path, conversation.nodes[edit.anchor])):
         return False
     if session and edit.session and session != edit.session:
         return False
     shared = last_shared(path, conversation.nodes[edit.origin])
-    assert shared is not None, "the anchor lies above the origin"
-    own_way = path[shared.depth + 1 :]
+    own_way = path[shared.depth + 1 if shared else 0 :]
     return not any(node.observed or Kind.RESULT in node.message.kinds for node in own_way)
+
+
+def _has(path: Sequence[Node], prompt: Node) -> bool:
+    """A host that has lost the answer to a prompt may join the prompt to the one after it."""
+    if is_on(path, prompt):
+        return True
+    if prompt.depth + 1 >= len(path) or path[prompt.depth].parent is not prompt.parent:
+        return False
+    joined, own = (node.message.text_of(Kind.USER) for node in (path[prompt.depth], prompt))
+    return bool(own) and joined.startswith(f"{own}\n")

@@ -23,7 +23,7 @@ from typing import NamedTuple
 from ctxedit.core import wrapping
 from ctxedit.core.messages import Identity, Kind, Message
 from ctxedit.core.nodes import Node, Origin
-from ctxedit.core.words import are_alike, stands_alone, words_of
+from ctxedit.core.words import are_alike, pieces_of, stands_alone, words_of
 
 # In characters. A text this long does not occur twice by chance.
 TELLING = 16
@@ -177,7 +177,9 @@ class _Matcher:
         nearest = range(len(self.theirs))[: -_NEAREST - 1 : -1]
         for index in replies[:_NEAREST]:
             for other in nearest:
-                if _is_changed_copy(self.ours[index], self.theirs[other], is_inside=False):
+                unit, known = self.ours[index], self.theirs[other]
+                is_corrected = self.is_own and _is_corrected(unit, known)
+                if is_corrected or _is_changed_copy(unit, known, is_inside=False):
                     self._pair(index, other, Fit.CHANGED)
                     return
 
@@ -264,7 +266,7 @@ class _Matcher:
             has_its_id = 0 != unit.identity.id_key == following.identity.id_key
             if has_its_id or same[:1] == [other]:
                 self._pair(index, other)
-            elif index < self.newest and _holds(unit, following) and self._takes_from(index, other):
+            elif index < self.newest and self._takes_from(index, other):
                 other = self.pairs[index]
             elif _is_same_prompt(unit, following) or (
                 index < self.newest
@@ -284,8 +286,13 @@ class _Matcher:
                 return
 
     def _takes_from(self, index: int, other: int) -> bool:
-        """Pair a unit that holds the next on the path, and perhaps some after that too."""
-        self._changed(range(index, index + 1), range(len(self.theirs))[other : other + _NEAREST])
+        """Pair a unit that holds the next text on the path, and perhaps some after that too."""
+        unit, rest = self.ours[index], range(other, len(self.theirs))
+        # A host that drops calls joins the answers around them.
+        skipped = _TOOL_KINDS if unit.identity.kind is Kind.ANSWER else ()
+        first = next((o for o in rest if self.theirs[o].identity.kind not in skipped), other)
+        if _holds(unit, self.theirs[first]):
+            self._changed(range(index, index + 1), rest[first - other :][:_NEAREST])
         return index in self.pairs
 
     def _resumed_at(self, index: int, other: int) -> tuple[int, int] | None:
@@ -388,10 +395,13 @@ def _holds(outer: _Unit, inner: _Unit) -> bool:
     text, part = outer.text.strip(), inner.text.strip()
     if inner.identity.kind is Kind.USER and part not in text:
         part = wrapping.bare(part)
+        # The host's rules for retrieved text may follow the user's words.
+        if part not in text and wrapping.unwrap(inner.text).retrieved:
+            part = part.partition("\n\n")[0]
     if len(part) >= TELLING:
         return part in text or _squeezed(part) in _squeezed(text)
     is_end = text.startswith((f"{part} ", f"{part}\n")) or text.endswith((f" {part}", f"\n{part}"))
-    return is_end or stands_alone(part, text)
+    return is_end or stands_alone(part, text) or part in pieces_of(text)
 
 
 def _has_same_words(unit: _Unit, known: _Unit) -> bool:

@@ -26,6 +26,7 @@ from ctxedit.core.words import (
     identifiers_in,
     is_long,
     is_set_apart,
+    pieces_of,
     runs,
     size,
     spans_of,
@@ -256,8 +257,8 @@ def _opens_any(start: str, texts: list[str]) -> bool:
 
 def _lines_of(text: str) -> list[str]:
     """The text itself, and then its lines if it has several."""
-    lines = unescaped(text).splitlines()
-    return [text.strip(), *(line.strip() for line in lines if len(lines) > 1)]
+    lines = pieces_of(unescaped(text))
+    return [text.strip(), *(lines if len(lines) > 1 else ())]
 
 
 def _by_opening(passages: Iterable[Passage]) -> _Openings:

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ctxedit.core import notes, rewording
-from ctxedit.core.edits import Exclude, Fate, Outcome, Replace
+from ctxedit.core.edits import Exclude, Fate, Outcome, Replace, Target
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node, Origin, Rewritten
 from ctxedit.core.pairs import Pair, Place, late_results, pairs_in, provider_pairs, step_around
@@ -88,6 +88,8 @@ class _Drafter:
         draft, targeted = self.draft, self.outcome.targeted
         draft.cut = self._cut()
         named = [i for i, node in enumerate(self.nodes) if node and node.id in targeted]
+        if self.prompt is not None and self._was_reworded(self.nodes[self.prompt]):
+            named = sorted({*named, self.prompt})
         if self.rewritten:
             named = sorted({*named, *filter(self._holds_edited, self.rewritten)})
         for index in named:
@@ -115,6 +117,9 @@ class _Drafter:
                     break
                 cut = index + 1
         return cut if self.prompt is None else min(cut, self.prompt)
+
+    def _was_reworded(self, node: Node | None) -> bool:
+        return node is not None and any(node.id == each.node for each in self.outcome.rewordings)
 
     def _holds_edited(self, index: int) -> bool:
         return any(
@@ -166,7 +171,10 @@ class _Drafter:
             fate = whole if all(each and each.removed for each in fates) else None
         else:
             fate = self.outcome.of_block(node, address, block)
-        return (None if index == self.prompt and fate is whole else fate), origin
+        if index == self.prompt and fate is whole:
+            # The prompt that is being answered stays, as it read before it was removed.
+            fate = self.outcome.rewordings.get(Target(node.id, address))
+        return fate, origin
 
     def _summarise(self, index: int, fate: Fate) -> None:
         change = fate.change

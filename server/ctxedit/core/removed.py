@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ctxedit.core import markers, notes, rewording, wrapping
+from ctxedit.core import in_force, markers, notes, rewording, wrapping
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import (
     Actor,
@@ -24,7 +24,7 @@ from ctxedit.core.edits import (
     still_standing,
 )
 from ctxedit.core.messages import Block, Kind
-from ctxedit.core.nodes import Node, last_shared
+from ctxedit.core.nodes import Node, is_on, last_shared
 from ctxedit.core.passages import Kept, Passage, Passages, Source
 from ctxedit.core.words import RUN, first_words, identifiers_in, is_long, size
 
@@ -91,12 +91,19 @@ def derived_from_removed(
 ) -> list[Passage]:
     """The replies off the path that were written from messages which the user has since changed."""
     standing = [edit for edit in still_standing(log) if edit.actor is Actor.USER]
-    numbers = {id: number for number, id in enumerate(conversation.edits)}
+    made, ids = list(conversation.edits.values()), {edit.id for edit in log}
+    ended = [edit for edit in made if edit.is_undo and edit.id not in ids]
+
+    def moment(node: Node) -> tuple[int, list[str]]:
+        """When it was written, and the undos that held then though a rewind has ended them."""
+        path = node.path() if ended else []
+        undos = [edit.id for edit in ended if in_force.is_marked_on(conversation, path, edit)]
+        return node.edits_before or 0, undos
+
     on_path, derived = set(path), []
     others = [n for n in conversation.nodes.values() if n.observed and n not in on_path]
-    others.sort(key=lambda node: node.edits_before or 0)
-    for before, nodes in groupby(others, key=lambda node: node.edits_before or 0):
-        then = still_standing([edit for edit in log if numbers.get(edit.id, before) < before])
+    for (before, undos), nodes in groupby(sorted(others, key=moment), key=moment):
+        then = still_standing([e for e in made[:before] if e.id in ids or e.id in undos])
         earlier = {edit.id for edit in then}
         changes = [change for edit in standing if edit.id not in earlier for change in edit.changes]
         for node in nodes if changes else ():
@@ -104,7 +111,7 @@ def derived_from_removed(
             shared = last_shared(path, node) if size(first_words(text)) >= _TELLING else None
             sources = (node.sources or [(0, shared.depth + 1)]) if shared else []
             for part in _usable_parts(text) if sources else ():
-                if (now := _without_sources(conversation, part, sources, changes)) != part:
+                if (now := _without_sources(conversation, part, node, sources, changes)) != part:
                     derived.append(Passage(part, Source.DERIVED, now, node.depth, telling=True))
     return derived
 
@@ -120,13 +127,16 @@ def _usable_parts(reply: str) -> list[str]:
 def _without_sources(
     conversation: Conversation,
     text: str,
+    reply: Node,
     sources: Sequence[tuple[int, int]],
     changes: Sequence[Change],
 ) -> str:
     """A derived text follows a small correction of a source. After any other change, it goes."""
+    above = reply.path()
 
     def is_source(target: Target) -> bool:
-        return any(start <= conversation.nodes[target.node].depth < stop for start, stop in sources)
+        node = conversation.nodes[target.node]
+        return is_on(above, node) and any(start <= node.depth < stop for start, stop in sources)
 
     for change in changes:
         match change:

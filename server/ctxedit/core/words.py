@@ -32,6 +32,7 @@ _TOKEN = re.compile(
     rf"(?<![A-Za-z0-9])(?=[\w.@-]{{{_CODE}}})[A-Za-z0-9]++(?:[-_.@][A-Za-z0-9]++)*+"
 )
 _IS_CODE = re.compile(r"(?!\d{4}-\d\d-\d\d$)[A-Z0-9]+(?:-[A-Z0-9]+)+|[A-Z]*\d[A-Z0-9]*|[^@]+@.+")
+_JOINT = re.compile(r"\r?\n|(?<=[.!?。！？])(?=\w)")
 _OPENING_CHARACTERS = 400
 _COMPARED_CHARACTERS = 600
 _ALIKE = 0.66
@@ -88,6 +89,11 @@ def are_alike(one: str, other: str) -> bool:
     ours, theirs = words_of(one[:_COMPARED_CHARACTERS]), words_of(other[:_COMPARED_CHARACTERS])
     matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
     return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+
+
+def pieces_of(text: str) -> list[str]:
+    """A text's lines, and the sentences that were joined in it with no space between them."""
+    return [piece.strip() for piece in _JOINT.split(text)]
 
 
 def stands_alone(part: str, text: str) -> bool:

@@ -124,7 +124,7 @@ class RequestPipeline:
                 as_turn = partial(self._late_turn, reading) if is_guess and is_chat else None
                 assert found.tip is not None
                 depths = range(found.tip.depth + 1)
-                subject = self._subject(found.conversation, found.tip, depths)
+                subject = self._subject(reading, found.conversation, found.tip, depths)
                 watcher = SideReply(self._recorder, reading.request.dialect, subject, as_turn)
                 return Forwarding(_read_only(reading, found, is_side=True), watcher)
             case FlattenedSide() as side:
@@ -133,14 +133,18 @@ class RequestPipeline:
     async def _flattened(self, reading: Reading, side: FlattenedSide) -> Forwarding:
         watcher = None
         for source in side.sources[:1]:
-            subject = self._subject(source.conversation, source.newest, source.depths)
+            subject = self._subject(reading, source.conversation, source.newest, source.depths)
             watcher = SideReply(self._recorder, reading.request.dialect, subject)
         body = await flattened.redact(reading.request, side.sources, side.receipts)
         return Forwarding(body, watcher)
 
-    def _subject(self, conversation: Conversation, newest: Node, depths: Iterable[int]) -> Subject:
-        tracked = self._library.tracking(conversation)
-        return Subject(tracked, newest, references.spans(depths), len(conversation.edits))
+    def _subject(
+        self, reading: Reading, conversation: Conversation, newest: Node, depths: Iterable[int]
+    ) -> Subject:
+        path = conversation.newest_below(newest, reading.history.session).path()
+        undos = tuple(e.receipt for e in Chat.of(conversation, path).entries if e.is_undo)
+        tracked, sources = self._library.tracking(conversation), references.spans(depths)
+        return Subject(tracked, newest, sources, len(conversation.edits), undos)
 
     async def _late_turn(self, reading: Reading) -> Exchange:
         turn = record(self._library, reading, await self._library.locate(reading.history))

@@ -162,9 +162,10 @@ async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSid
     ]
     if sources or is_hosts or not history.messages:
         return FlattenedSide(quotes.likeliest(sources), markers.receipts_in(text))
-    if going_on := next((q for q in quoted if _goes_on_unseen(reading, q)), None):
-        summaries = [summary.node for summary in going_on.summaries]
-        return Turn(alignment.from_head(history, going_on.conversation, summaries))
+    for each in quoted:
+        if await _goes_on_unseen(library, reading, each):
+            summaries = [summary.node for summary in each.summaries]
+            return Turn(alignment.from_head(history, each.conversation, summaries))
     return Turn()
 
 
@@ -187,12 +188,14 @@ async def _is_side_of(library: Library, reading: Reading, quoted: Quoted) -> boo
     return is_own and await _has_another_frame(library, reading, conversation)
 
 
-def _goes_on_unseen(reading: Reading, quoted: Quoted) -> bool:
+async def _goes_on_unseen(library: Library, reading: Reading, quoted: Quoted) -> bool:
     """Whether this is the chat, though none of the messages that the gateway knows is left."""
     history, conversation = reading.history, quoted.conversation
     if not history.kin.isdisjoint(conversation.sessions):
-        return bool(
-            quoted.summaries or quoted.has_an_answer or (history.answered and conversation.edits)
+        if quoted.summaries or quoted.has_an_answer:
+            return True
+        return history.answered > 0 and (
+            bool(conversation.edits) or not await _has_another_frame(library, reading, conversation)
         )
     if history.session and conversation.sessions:
         return False

@@ -38,6 +38,8 @@ class Subject:
     sources: Spans
     # The length of its log when the request was sent.
     edits_before: int
+    # The receipts of the undos that held then.
+    undos: tuple[str, ...]
 
 
 class SideReply:
@@ -102,7 +104,7 @@ class SideReply:
             message = self._dialect.message(wire.dumps(item))
             if Kind.ANSWER in message.kinds:
                 subject.tracked.conversation.add_side_reply(
-                    subject.newest, message, subject.edits_before, subject.sources
+                    subject.newest, message, subject.edits_before, subject.undos, subject.sources
                 )
                 self._recorder.write(partial(self._recorder.library.save, subject.tracked))
 
