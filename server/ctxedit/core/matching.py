@@ -177,9 +177,9 @@ class _Matcher:
         nearest = range(len(self.theirs))[: -_NEAREST - 1 : -1]
         for index in replies[:_NEAREST]:
             for other in nearest:
-                unit, known = self.ours[index], self.theirs[other]
-                is_corrected = self.is_own and _is_corrected(unit, known)
-                if is_corrected or _is_changed_copy(unit, known, is_inside=False):
+                reply, theirs = self.ours[index], self.theirs[other]
+                is_corrected = self.is_own and _is_corrected(reply, theirs)
+                if is_corrected or _is_changed_copy(reply, theirs, is_inside=False):
                     self._pair(index, other, Fit.CHANGED)
                     return
 
