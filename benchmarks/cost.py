@@ -23,10 +23,10 @@ from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Actor
 from ctxedit.core.nodes import Placed
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.service import commands, planning, policy, routing, suggestions
 from ctxedit.service.projecting import Projector
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 PREAMBLE_TOKENS = 15_000
 CACHE_SECONDS = 300
@@ -138,7 +138,7 @@ def providers():
 
 
 def bills(requests, arm):
-    conversation, reader, billers = Conversation("cost"), Reader(), providers()
+    conversation, reader, billers = Conversation("cost"), RequestReader(), providers()
     project, router = Projector(conversation), routing.Router()
     config = Config(router_enabled=arm == "router")
     items, path, now = [], [], 0
@@ -151,7 +151,7 @@ def bills(requests, arm):
             path.append(conversation.add(path[-1] if path else None, message))
         if arm == "suggestions" and path[-1].message.is_prompt:
             tidy(conversation, path, routing.cache_of(config, pause))
-        chat = Chat.of(conversation, path.copy())
+        chat = ConversationView.of(conversation, path.copy())
         if route := router.route(chat, request, config, pause):
             conversation.add_route(route)
         sent = project(chat.with_route(route), request, Placed(request.messages, path))
@@ -162,7 +162,7 @@ def bills(requests, arm):
 
 def tidy(conversation, path, prices):
     """As `ctxedit suggest --apply` before each prompt."""
-    chat = Chat.of(conversation, path.copy())
+    chat = ConversationView.of(conversation, path.copy())
     if suggestions.review(chat, prices).pays:
         plan = planning.plan(chat, commands.Tidy(), policy.EDITOR)
         conversation.add_edit(plan.edit(chat, policy.EDITOR, f"tidy{len(path)}", Actor.USER))

@@ -22,7 +22,7 @@ from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.router.choice import RECENT_TURNS
 from ctxedit.service.routing import Router
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 TUNING = ("26", "30", "41", "42", "43")
 HELD_OUT = ("44", "47", "48", "49", "50")
@@ -53,7 +53,7 @@ def routed(texts):
     for text, (role, kind) in zip(texts, sides, strict=False):
         message = Message(role, (Block(kind, text),))
         path.append(conversation.add(path[-1] if path else None, message))
-    chat = Chat.of(conversation, path)
+    chat = ConversationView.of(conversation, path)
     chooser = Router().chooser(chat, len(path))
     always = sum(turn.tokens for turn in [chooser.turns[0], *chooser.turns[-RECENT_TURNS:]])
 

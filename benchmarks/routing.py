@@ -9,10 +9,10 @@ from ctxedit.config import Config
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.nodes import Placed
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.service.projecting import Projector
 from ctxedit.service.routing import Router
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 MESSAGES = 1000
 KINDS = {"Tool-heavy": Kind(130, 4, 0), "No tools": Kind(540, 0, 0)}
@@ -28,7 +28,7 @@ def timed(times, name, function, *arguments):
 
 
 def measure(kind):
-    conversation, reader, items, path, times = Conversation("timed"), Reader(), [], [], {}
+    conversation, reader, items, path, times = Conversation("timed"), RequestReader(), [], [], {}
     router, project, idle = Router(), Projector(conversation), Router()
     for _, added in session(kind, seed=0):
         items += [json.dumps({"role": role, "content": c}).encode() for role, c in added]
@@ -39,7 +39,10 @@ def measure(kind):
         stage = stage if path else "Index, once"
         for message in request.messages[len(path) :]:
             path.append(conversation.add(path[-1] if path else None, message))
-        chat, placed = Chat.of(conversation, path.copy()), Placed(request.messages, path)
+        chat, placed = (
+            ConversationView.of(conversation, path.copy()),
+            Placed(request.messages, path),
+        )
         if route := timed(times, stage, router.route, chat, request, ON, 0):
             conversation.add_route(route)
         routed = chat.with_route(route)

@@ -12,7 +12,7 @@ from ctxedit.core.edits import Actor
 from ctxedit.core.messages import Kind
 from ctxedit.core.second_pass import Road
 from ctxedit.phrases import FOLDER, LANGUAGES, Phrase, PhraseData, catalogue, translated
-from ctxedit.router.cache import Verdict
+from ctxedit.router.cache import CacheVerdict
 from ctxedit.router.choice import Why
 from ctxedit.service import commands
 from ctxedit.service.editor.opening import Editor
@@ -31,7 +31,7 @@ NAMED = {
     "short.actor": Actor,
     "road": Road,
     "why": Why,
-    "verdict": Verdict,
+    "verdict": CacheVerdict,
 }
 
 
@@ -109,7 +109,7 @@ async def test_a_label_that_another_version_stored_stays_english(world, chat, da
     await world.settle()
     async with Editor.at(world.home) as editor:
         await editor.apply("", commands.Exclude(("m1",)))
-        [edit] = (await editor.open()).chat.log
+        [edit] = (await editor.open()).view.log
     label = structs.replace(edit, label_data=data).phrase
     assert translated(Phrase("did.undo", change=label), "zh") == "撤销：excluded m1"
 

@@ -62,6 +62,8 @@ _LOOKALIKE = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d]")
 
 @dataclass(frozen=True)
 class Config:
+    """The settings in `config.toml`, checked, with the defaults filled in."""
+
     upstreams: Mapping[str, str] = field(default_factory=lambda: dict(BUILT_IN_UPSTREAMS))
     port: int = DEFAULT_PORT
     allow_origins: tuple[str, ...] = ()

@@ -4,8 +4,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from ctxedit.compare.client import Route
-from ctxedit.compare.graft import Graft
+from ctxedit.compare.client import Endpoint
+from ctxedit.compare.context_injection import ContextInjector
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.opening import Editor
 from ctxedit.upstreams import Upstreams
@@ -65,8 +65,11 @@ async def test_a_graft_keeps_the_reasoning_that_its_provider_wants_back(tmp_path
         await world.settle()
         arm = await snapshots.freeze(editor, await editor.open(), prompt="And now?")
         upstreams = Upstreams()
-        route = Route("test", world.provider.url)
-        async with AsyncExitStack() as stack, Graft(upstreams, route, arm).serving() as url:
+        route = Endpoint("test", world.provider.url)
+        async with (
+            AsyncExitStack() as stack,
+            ContextInjector(upstreams, route, arm).serving() as url,
+        ):
             stack.push_async_callback(upstreams.close)
             body = chat.body([chat.wire.user("And now?")])
             await chat.wire.send(url.removesuffix("/v1"), body, {}, stream=True)

@@ -13,11 +13,11 @@ from ctxedit.core.edits import Actor
 from ctxedit.core.messages import Kind, digest
 from ctxedit.core.nodes import Placed
 from ctxedit.dialects import DIALECTS, wire
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.service import commands, planning, policy
 from ctxedit.service.projecting import Projector, projected
 from ctxedit.service.results import Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from tests.support.provider import Call, Reply, answer, refusal
 from tests.support.wires import WIRES
 
@@ -35,7 +35,7 @@ class Simulation:
 
     def __init__(self, dialect, model):
         self.wire, self.dialect, self.model = WIRES[dialect], DIALECTS[dialect], model
-        self.conversation, self.reader = Conversation("test"), Reader()
+        self.conversation, self.reader = Conversation("test"), RequestReader()
         self.projector = Projector(self.conversation)
         self.history, self.path, self.waiting = [], [], []
         self.words = (f"<{number}>" for number in itertools.count())
@@ -51,14 +51,14 @@ class Simulation:
         for message in History(request.messages, "").messages[len(self.path) :]:
             self.path.append(self.conversation.add(self.path[-1] if self.path else None, message))
             self.path[-1].observed = message.by_model
-        return request, Chat.of(self.conversation, self.path.copy())
+        return request, ConversationView.of(self.conversation, self.path.copy())
 
     def project(self):
         request, chat = self.chat()
         chat = self.routed(chat, request)
         placed = Placed([node.message for node in chat.path], chat.path)
         afresh, continued = projected(chat, request, placed), self.projector(chat, request, placed)
-        assert (continued.body, continued.view) == (afresh.body, afresh.view)
+        assert (continued.body, continued.prefix_hash) == (afresh.body, afresh.prefix_hash)
         return chat, afresh
 
     def routed(self, chat, request):
@@ -84,9 +84,11 @@ class Simulation:
             self.wire.name, sent, Reply(text, made, next(self.words) if thinks else None)
         )
         for item in items:
-            seals = (block.seal for block in self.dialect.message(wire.dumps(item)).blocks)
-            self.conversation.views.update(
-                {digest(s): result.view for s in seals if s and result.view}
+            signatures = (
+                block.signature for block in self.dialect.message(wire.dumps(item)).blocks
+            )
+            self.conversation.prefix_hashes.update(
+                {digest(s): result.prefix_hash for s in signatures if s and result.prefix_hash}
             )
         self.history += items
         self.waiting = self.wire.calls(items)
@@ -94,11 +96,11 @@ class Simulation:
     def check_text(self, chat, sent):
         assert "use tabs" in sent
         for node in chat.path:
-            for spot in chat.spots(node):
-                if spot.block.kind in (Kind.USER, Kind.ANSWER, Kind.RESULT):
-                    is_protected = node is chat.prompt and not spot.edited
-                    assert (spot.text in sent) == (is_protected or not spot.removed), spot
-                    assert not (spot.edited and spot.block.text in sent)
+            for block in chat.blocks(node):
+                if block.kind in (Kind.USER, Kind.ANSWER, Kind.RESULT):
+                    is_protected = node is chat.prompt and not block.edited
+                    assert (block.text in sent) == (is_protected or not block.removed), block
+                    assert not (block.edited and block.original.text in sent)
 
     def edit(self, action):
         _, chat = self.chat()
@@ -147,7 +149,7 @@ def test_every_projection_is_valid_and_undoing_all_gives_back_the_bytes(dialect,
         pass
     simulation.step(0, True, False)
     # The one exception: sealed reasoning that was written under an edit is not valid without it.
-    simulation.conversation.views.clear()
+    simulation.conversation.prefix_hashes.clear()
     simulation.projector = Projector(simulation.conversation)
     assert simulation.project()[1].body is None
 

@@ -7,7 +7,7 @@ from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import WHOLE, Actor, Cut, Edit, Exclude, Replace, Target
 from ctxedit.core.projection import project
 from ctxedit.dialects import DIALECTS, route, wire
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.dialects.stream import Events
 from tests.support.provider import Raw, Reply, answer, refusal
 
@@ -25,7 +25,7 @@ def encoded(body):
 
 
 def read(dialect, body):
-    return Reader().read(DIALECTS[dialect], encoded(body))
+    return RequestReader().read(DIALECTS[dialect], encoded(body))
 
 
 def message(dialect, item):
@@ -60,7 +60,9 @@ def post(provider, path, body):
 def answer_in_place_of_the_model(provider, text):
     def model(seen):
         dialect, _ = route(seen.path)
-        content_type, body = dialect.answer(Reader().read(dialect, seen.raw), seen.path, text)
+        content_type, body = dialect.answer(
+            RequestReader().read(dialect, seen.raw), seen.path, text
+        )
         return Raw(200, {"Content-Type": content_type}, [body])
 
     provider.model = model
@@ -99,7 +101,7 @@ def edited(dialect, body, *, clear_above=None, exclude=(), summary="", replace=N
         made_at=0,
     )
     projection = project(
-        request.messages, nodes, conversation.outcome([edit] if edit.changes else [])
+        request.messages, nodes, conversation.state([edit] if edit.changes else [])
     )
     mended = request.dialect.mend(request, projection, {})
     return json.loads(request.rebuilt(request.dialect.encode(request, projection), mended.fields))

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 
 from .chat import encoded, read
 
@@ -82,9 +82,9 @@ def test_a_bom_does_not_make_a_body_unreadable():
 
 @pytest.mark.parametrize("again", [b'"messages"', rb'"m\u0065ssages"'])
 def test_of_a_repeated_key_only_the_last_is_passed_on(again):
-    reader, first = Reader(), encoded({"messages": history(9, "secret")})
+    reader, first = RequestReader(), encoded({"messages": history(9, "secret")})
     reader.read(CHAT, first)
-    for each in (Reader(), reader):
+    for each in (RequestReader(), reader):
         request = each.read(CHAT, first[:-1] + b",%s:[%s]}" % (again, HI))
         assert texts(request) == ["hi"]
         assert b"secret" not in rebuilt(request)
@@ -139,7 +139,7 @@ def test_a_known_prefix_is_not_split_again(monkeypatch, envelope):
         inner = {"contents": [{"parts": [{"text": str(n)}]} for n in range(length)], "tools": []}
         return encoded({"model": "m", envelope: inner} if envelope else inner)
 
-    reader, looked_at = Reader(), []
+    reader, looked_at = RequestReader(), []
     reader.read(GEMINI, body(100))
     look = reader.message
     monkeypatch.setattr(reader, "message", lambda d, raw: looked_at.append(raw) or look(d, raw))
@@ -149,7 +149,7 @@ def test_a_known_prefix_is_not_split_again(monkeypatch, envelope):
 
 def test_the_oldest_of_many_chats_can_go_on():
     for others in range(120, 135):
-        reader = Reader()
+        reader = RequestReader()
         for chat in range(others + 1):
             reader.read(CHAT, encoded({"messages": history(5, f"{chat}:")}))
         assert len(reader.read(CHAT, encoded({"messages": history(7, "0:")})).messages) == 7
@@ -157,7 +157,7 @@ def test_the_oldest_of_many_chats_can_go_on():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_warm_reader_agrees_with_a_cold_one(seed):
-    rng, reader = random.Random(seed), Reader()
+    rng, reader = random.Random(seed), RequestReader()
     indent, envelope = rng.choice([None, 1]), rng.choice(["", "request", "generateContentRequest"])
     items = []
     for step in range(40):
@@ -175,7 +175,7 @@ def test_a_warm_reader_agrees_with_a_cold_one(seed):
 
 def test_a_reader_serves_one_thread_at_a_time():
     """A host that goes away leaves its thread running, and its retry starts another."""
-    reader, order = Reader(), []
+    reader, order = RequestReader(), []
     retry = threading.Thread(target=lambda: reader.read(Noting(), b'{"contents":["retry"]}'))
 
     class Noting(type(GEMINI)):

@@ -107,7 +107,7 @@ async def test_a_redone_edit_counts_again(world, chat):
 async def test_an_edit_undone_on_one_branch_still_counts_on_another(world, chat):
     await edit(world, EXCLUDE, commands.CreateBranch("other"))
     async with Editor.at(world.home) as editor:
-        excluded, *_ = (await editor.open()).chat.conversation.edits
+        excluded, *_ = (await editor.open()).view.conversation.edits
     await edit(world, commands.Undo(excluded), commands.SwitchBranch("main"))
     await breaking.assert_projected(chat)
     await lose_store(world)

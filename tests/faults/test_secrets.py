@@ -31,7 +31,7 @@ async def test_a_bug_gives_an_error_in_the_providers_shape(tmp_path, dialect, mo
 
 async def test_a_bug_in_recognising_chats_stops_only_the_edited_ones(world, chat, monkeypatch):
     await chat.clear()
-    monkeypatch.setattr("ctxedit.service.library.align", bug)
+    monkeypatch.setattr("ctxedit.service.repository.align", bug)
     await assert_withheld(chat, "nothing was sent.*internal error")
     await assert_others_work(world)
 
@@ -47,7 +47,7 @@ async def test_a_bug_in_recording_does_not_break_the_chat(world, monkeypatch, ca
 
 
 async def test_a_bug_in_a_tool_gives_a_result(world, chat, monkeypatch, caplog):
-    monkeypatch.setattr("ctxedit.service.plans.clear", bug)
+    monkeypatch.setattr("ctxedit.service.planning.clear.clear", bug)
     result = await chat.clear()
     assert (result["status"], result["reason"]) == ("rejected", "unavailable")
     assert KEY not in json.dumps(result) + caplog.text

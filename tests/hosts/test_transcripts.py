@@ -3,7 +3,7 @@
 import pytest
 
 from ctxedit.dialects import route
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from tests.support.hosts import ClaudeCode, Codex, GeminiCli, Model, Pi
 from tests.support.provider import Provider
 from tests.support.world import CTXEDIT
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.hosts
 
 def reference_in(seen, words):
     """What the gateway calls the first block of a request that holds some words."""
-    request = Reader().read(route(seen.path)[0], seen.raw)
+    request = RequestReader().read(route(seen.path)[0], seen.raw)
     numbered = [message for message in request.messages if message.numbered]
     return next(
         f"m{number}.{index}" if len(message.blocks) > 1 else f"m{number}"

@@ -12,7 +12,7 @@ from ctxedit.core.markers import Tool
 from ctxedit.service import commands
 from ctxedit.service.editor import purging
 from ctxedit.service.editor.opening import Editor
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.tools.native_bridge import VERSION, Bridge
 from ctxedit.store.database import FILE_NAME, Database
 from tests.native.adapter import Adapter, DshFormat, LaterDshFormat, PiFormat
@@ -31,7 +31,7 @@ async def chat(request, tmp_path):
         return f"{conversation} in {embed_in}"
 
     async with Database(tmp_path / FILE_NAME) as database:
-        bridge = Bridge(Library(database), ConfigFile(config_path(tmp_path)), [], open_editor)
+        bridge = Bridge(Repository(database), ConfigFile(config_path(tmp_path)), [], open_editor)
         chat = Adapter(bridge, request.param())
         await chat.say("My favourite colour is green.", "Like moss.")
         await chat.say("My cat is called Pixel.", "A fine name.")

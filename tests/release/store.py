@@ -66,7 +66,7 @@ async def search(editor):
 
 async def _conversation(editor, id):
     workspace = await editor.open(id)
-    conversation = workspace.chat.conversation
+    conversation = workspace.view.conversation
     shown = ("ref", "role", "kind", "status", "text", "original", "pinned", "hidden", "summary")
     return {
         "title": workspace.title,
@@ -123,7 +123,7 @@ async def _in_editor(world, editor):
         commands.SwitchBranch("main"),
         commands.DeleteBranch("dropped"),
         commands.CreateBranch("lean"),
-        commands.Equip(edits.Equip("tool", "read", off=True)),
+        commands.SetOverride(edits.Override("tool", "read", off=True)),
     )
     await editor.hide("", ["m6"])
     await chat.say("Go on")
@@ -180,7 +180,7 @@ async def _waiting(world, editor):
 
 async def _native(editor):
     for form in (PiFormat(), DshFormat()):
-        chat = Adapter(Bridge(editor.library, editor.config, [], None), form)
+        chat = Adapter(Bridge(editor.repository, editor.config, [], None), form)
         await chat.say(f"My favourite colour is blue, in {form.host}.")
         chat.add(form.user("Clear everything above"))
         await chat.call("clear_conversation", request="Clear everything above")

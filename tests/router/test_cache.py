@@ -1,7 +1,7 @@
 import pytest
 
 from ctxedit.config import Config
-from ctxedit.router.cache import Cache, Sizes, Verdict, judge
+from ctxedit.router.cache import Cache, CacheVerdict, Sizes, judge
 from ctxedit.service.routing import cache_of
 
 WARM = Cache(0.1, is_cold=False)
@@ -12,14 +12,14 @@ UNROUTED, ROUTED = Sizes(1000, 1000, 200), Sizes(1000, 200, 200)
     ("sizes", "credit", "steps", "is_missed", "can_search", "verdict"),
     [
         # Leaving out 800 saves 80 a request, and billing 200 anew costs 230.
-        (UNROUTED, 0, 2, False, True, Verdict.HELD),
-        (UNROUTED, 0, 3, False, True, Verdict.CHEAPER),
-        (UNROUTED, -100, 3, False, True, Verdict.HELD),
-        (ROUTED, 9000, 9, False, True, Verdict.HELD),
-        (ROUTED, 1400, 1, True, True, Verdict.NEEDED),
-        (ROUTED, 1300, 1, True, True, Verdict.HELD),
-        (ROUTED, 240, 1, True, False, Verdict.NEEDED),
-        (ROUTED, 220, 1, True, False, Verdict.SPENT),
+        (UNROUTED, 0, 2, False, True, CacheVerdict.HELD),
+        (UNROUTED, 0, 3, False, True, CacheVerdict.CHEAPER),
+        (UNROUTED, -100, 3, False, True, CacheVerdict.HELD),
+        (ROUTED, 9000, 9, False, True, CacheVerdict.HELD),
+        (ROUTED, 1400, 1, True, True, CacheVerdict.NEEDED),
+        (ROUTED, 1300, 1, True, True, CacheVerdict.HELD),
+        (ROUTED, 240, 1, True, False, CacheVerdict.NEEDED),
+        (ROUTED, 220, 1, True, False, CacheVerdict.SPENT),
     ],
 )
 def test_a_warm_cache_is_given_up_only_for_a_reason(

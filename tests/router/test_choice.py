@@ -1,6 +1,6 @@
 import pytest
 
-from ctxedit.router.choice import Chooser, Turn, Why
+from ctxedit.router.choice import Chooser, RankedTurn, Why
 
 FILLER = ["Start here.", "weather", "football", "cooking", "music", "gardens", "trains"]
 
@@ -8,7 +8,7 @@ FILLER = ["Start here.", "weather", "football", "cooking", "music", "gardens", "
 def reasons(texts, prompt, budget=10, sizes=None):
     chooser = Chooser()
     for place, text in enumerate([*FILLER[:3], *texts, *FILLER[3:]]):
-        chooser.add(Turn((place, place + 1), (sizes or {}).get(text, 10), 1), [text])
+        chooser.add(RankedTurn((place, place + 1), (sizes or {}).get(text, 10), 1), [text])
     return chooser.choose(prompt, budget).reasons
 
 

@@ -51,15 +51,15 @@ class Routed(Simulation):
 
     def check_text(self, chat, sent):
         assert "use tabs" in sent
-        for spot in (spot for node in chat.path for spot in chat.spots(node)):
-            is_left_out = spot.node.depth in chat.left_out
-            assert not (is_left_out and (chat.is_pinned(spot) or spot.node is chat.prompt))
-            if spot.block.kind in (Kind.USER, Kind.ANSWER, Kind.RESULT):
-                is_protected = spot.node is chat.prompt and not spot.edited
-                is_sent = is_protected or not (spot.removed or is_left_out)
-                assert (spot.block.text in sent) == (is_sent and not spot.edited), spot
-            if spot.fate and spot.fate.edit.label.startswith("tidied"):
-                self.seen.add("note" if isinstance(spot.fate.change, Replace) else "removal")
+        for block in (block for node in chat.path for block in chat.blocks(node)):
+            is_left_out = block.node.depth in chat.left_out
+            assert not (is_left_out and (chat.is_pinned(block) or block.node is chat.prompt))
+            if block.kind in (Kind.USER, Kind.ANSWER, Kind.RESULT):
+                is_protected = block.node is chat.prompt and not block.edited
+                is_sent = is_protected or not (block.removed or is_left_out)
+                assert (block.original.text in sent) == (is_sent and not block.edited), block
+            if block.block_edit and block.block_edit.edit.label.startswith("tidied"):
+                self.seen.add("note" if isinstance(block.block_edit.change, Replace) else "removal")
         self.seen.update(["route"] if chat.left_out else [])
 
 

@@ -5,9 +5,9 @@ import pytest
 from ctxedit.core import routes
 from ctxedit.service import branches, commands
 from ctxedit.service.commands import CreateBranch, DeleteBranch, Exclude, SwitchBranch
-from ctxedit.service.editor import equipping
-from ctxedit.service.editor.equipping import Wish
+from ctxedit.service.editor import tools_and_skills
 from ctxedit.service.editor.opening import Editor
+from ctxedit.service.editor.tools_and_skills import OverrideRequest
 from ctxedit.service.results import Refusal
 from tests.support.provider import Call
 from tests.support.wires import TOOLS, WIRES
@@ -25,8 +25,8 @@ async def do(world, *steps, **options):
     await world.settle()
     async with Editor.at(world.home) as editor:
         for step in steps:
-            if isinstance(step, Wish):
-                step = await equipping.action(editor, await editor.open(), step)
+            if isinstance(step, OverrideRequest):
+                step = await tools_and_skills.action(editor, await editor.open(), step)
             await editor.apply("", step, **options)
 
 
@@ -61,7 +61,7 @@ async def test_a_copy_and_its_base_go_their_own_ways(world, chat):
     await do(world, SwitchBranch("copy"))
     assert await heard(chat) == ["Pixel"]
     async with Editor.at(world.home) as editor:
-        found = branches.diff((await editor.open()).chat, "main", "copy")
+        found = branches.diff((await editor.open()).view, "main", "copy")
     assert [(d.ref, d.after_state) for d in found] == [
         ("m1", "removed"),
         ("m2", "removed"),
@@ -163,10 +163,12 @@ async def test_skills_and_tools_change_on_one_branch_and_requests_stay_valid(tmp
         await do(
             world,
             CreateBranch("lean"),
-            Wish("tool", "read", "off"),
-            Wish("skill", "pdf", "off"),
-            Wish("skill", "maps", "write", "Draw <globes>", "Use Peters."),
-            Wish("skill", "haiku", "write", "", "---\ndescription: Poems\n---\nCount syllables."),
+            OverrideRequest("tool", "read", "off"),
+            OverrideRequest("skill", "pdf", "off"),
+            OverrideRequest("skill", "maps", "write", "Draw <globes>", "Use Peters."),
+            OverrideRequest(
+                "skill", "haiku", "write", "", "---\ndescription: Poems\n---\nCount syllables."
+            ),
         )
         old = ["Read PDFs", "Draw maps", "Mercator"]
         new = ["Draw &lt;globes&gt;", "Peters", "Poems\n\nCount syllables."]
@@ -174,7 +176,7 @@ async def test_skills_and_tools_change_on_one_branch_and_requests_stay_valid(tmp
         assert await heard(chat, *old, *new, *fixed) == new + fixed
         assert world.sent.tools == TOOLS[1:]
 
-        await do(world, Wish("tool", TOOLS[1], "off"))
+        await do(world, OverrideRequest("tool", TOOLS[1], "off"))
         await chat.say("And now?")
         assert world.sent.body.get("tool_choice") == {"type": "none"} or not world.sent.tools
 
@@ -186,7 +188,9 @@ async def test_skills_and_tools_change_on_one_branch_and_requests_stay_valid(tmp
 async def test_a_tool_that_the_request_insists_on_stays(world):
     chat = world.chat(tool_choice={"type": "tool", "name": "read"})
     await chat.say("Hello")
-    await do(world, Wish("tool", "read", "off"), Wish("tool", TOOLS[1], "off"))
+    await do(
+        world, OverrideRequest("tool", "read", "off"), OverrideRequest("tool", TOOLS[1], "off")
+    )
     await chat.say("Go on")
     assert (world.sent.tools, world.sent.body["tool_choice"]["name"]) == (["read"], "read")
 
@@ -202,7 +206,12 @@ async def test_a_loaded_tool_goes_with_its_reference_and_signed_reasoning_stays_
     await chat.say("Fetch it", calls=[Call("search", {})], thinking="First, search.")
     await chat.run_calls([{"type": "tool_reference", "tool_name": "fetch"}])
     await chat.send()
-    await do(world, CreateBranch("b"), Wish("tool", "fetch", "off"), Wish("tool", "read", "off"))
+    await do(
+        world,
+        CreateBranch("b"),
+        OverrideRequest("tool", "fetch", "off"),
+        OverrideRequest("tool", "read", "off"),
+    )
     await chat.say("Go on", "Fine", thinking="No tools now.")
     await chat.say("Go on")
 
@@ -215,14 +224,14 @@ async def test_a_loaded_tool_goes_with_its_reference_and_signed_reasoning_stays_
 
 async def test_a_mistyped_tool_is_named(world, chat):
     with pytest.raises(Refusal, match="Did you mean read"):
-        await do(world, Wish("tool", "raed", "off"))
+        await do(world, OverrideRequest("tool", "raed", "off"))
 
 
 async def test_the_routers_choice_counts_on_every_branch_but_the_original(world, chat):
     for step, count in [(CreateBranch("b"), 1), (SwitchBranch("original"), 0)]:
         await do(world, step)
         async with Editor.at(world.home) as editor:
-            seen = (await editor.open()).chat
+            seen = (await editor.open()).view
         routed = seen.with_route(routes.Route(seen.path[2].id, ((0, 2),)))
         assert len(routed.left_out) == 2 * count
         assert ("green" in routed.projection().messages[0].blocks[0].text) != count

@@ -4,11 +4,11 @@ from collections import Counter
 import msgspec
 import pytest
 
-from ctxedit.core.edits import Equip
+from ctxedit.core.edits import Override
 from ctxedit.dialects import route
 from ctxedit.service import commands
 from ctxedit.service.editor.inspection import inspect, last_request, next_request
-from ctxedit.service.next_request import PLACEHOLDER
+from ctxedit.service.upcoming import PLACEHOLDER
 from ctxedit.store import requests
 from tests.support.provider import Call
 from tests.support.wires import WIRES
@@ -64,7 +64,7 @@ async def test_the_total_is_the_providers_until_an_edit_changes_it(chat, look, d
 
 @pytest.mark.parametrize(
     "action",
-    [commands.Exclude(("m7",)), commands.Equip(Equip("tool", "read", off=True))],
+    [commands.Exclude(("m7",)), commands.SetOverride(Override("tool", "read", off=True))],
     ids=["a block", "a tool"],
 )
 async def test_the_saving_is_what_the_total_falls_by(world, chat, editor, look, do, action):

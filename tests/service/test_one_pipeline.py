@@ -54,7 +54,7 @@ class ByTyping(ByEditor):
 
 class ByAdapter:
     def __init__(self, world, editor, mcp, name):
-        self.chat = Adapter(Bridge(editor.library, editor.config, [], None), PiFormat())
+        self.chat = Adapter(Bridge(editor.repository, editor.config, [], None), PiFormat())
         self.say = self.chat.say
 
     async def run(self, command, tool, arguments):

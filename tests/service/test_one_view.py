@@ -90,7 +90,9 @@ class Host:
                 commands.Redo(),
                 commands.CreateBranch(dice.choice("ab")),
                 commands.SwitchBranch(dice.choice(["a", "b", "main", "original"])),
-                commands.Equip(edits.Equip("tool", "mcp__ctxedit__clear_conversation", off=True)),
+                commands.SetOverride(
+                    edits.Override("tool", "mcp__ctxedit__clear_conversation", off=True)
+                ),
                 commands.SetRouting(dice.random() < 0.7),
             ]
         )
@@ -119,8 +121,8 @@ async def test_the_views_next_request_is_the_bytes_that_the_provider_gets(world,
             assert_figures_agree(workspace)
             calls = await host.ask(prompt)
             assert world.sent.raw == foreseen
-            view = (await editor.open(host.session)).chat
-            seen.update(routed=bool(view.left_out), edited=bool(view.outcome.targeted))
+            view = (await editor.open(host.session)).view
+            seen.update(routed=bool(view.left_out), edited=bool(view.state.targeted))
             seen.update(branched=view.branches.active != "main")
             if calls:
                 await maybe_change(host, 0.6)
@@ -131,7 +133,7 @@ async def test_the_views_next_request_is_the_bytes_that_the_provider_gets(world,
 def assert_figures_agree(workspace):
     """The blocks that are counted, listed as sent and exported are those of the next request."""
     sent = set(MARK.findall(workspace.upcoming.next.body.decode()))
-    counted = (spot.text for spot in workspace.chat.received())
+    counted = (block.text for block in workspace.view.received())
     listed = (block.text for block in workspace.blocks() if block.is_sent)
     exported = (block.text for block in export.resolved_blocks(workspace))
     for texts in (counted, listed, exported):

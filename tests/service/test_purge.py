@@ -159,7 +159,7 @@ async def test_a_reader_that_keeps_the_log_alive_is_reported(world, chat, monkey
             reader.execute("SELECT * FROM messages").fetchall()
             with pytest.raises(CtxeditError, match="purge again"):
                 await purging.run(editor, workspace)
-        await purging.expire(editor.library, None)
+        await purging.expire(editor.repository, None)
     assert on_disk(world, *WORDS) == []
 
 
@@ -171,7 +171,7 @@ async def test_an_idle_gateway_purges_what_is_older_than_keep_days(
     recent, old = await editor.conversations()
     await age(editor, recent.id, 29)
     await age(editor, old.id, 32)
-    await purging.expire(editor.library, None)
+    await purging.expire(editor.repository, None)
     assert on_disk(world, "pixel", "oslo") == ["pixel", "oslo"]
 
     done, expire = asyncio.Event(), purging.expire

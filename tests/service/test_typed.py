@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxedit.dialects import DIALECTS
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.service import typed
 from tests.support.provider import Raw
 from tests.support.wires import WIRES, Refused
@@ -53,7 +53,7 @@ async def test_a_chat_that_the_provider_refuses_can_be_mended(world, chat):
 def test_a_chat_that_names_its_answers_by_id_gets_none_of_ours():
     def command(*earlier):
         body = json.dumps({"input": [*earlier, {"role": "user", "content": "ctx clear"}]})
-        return typed.command_in(Reader().read(DIALECTS["openai-responses"], body.encode()))
+        return typed.command_in(RequestReader().read(DIALECTS["openai-responses"], body.encode()))
 
     assert command({"role": "assistant", "content": "Hello."}) == "clear"
     assert command({"type": "item_reference", "id": "msg_1"}) is None

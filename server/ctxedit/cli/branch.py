@@ -9,8 +9,8 @@ from ctxedit.cli._shared import files, options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.service import branches, commands
 from ctxedit.service.branches import Difference
-from ctxedit.service.editor import equipping
-from ctxedit.service.editor.equipping import Wish
+from ctxedit.service.editor import tools_and_skills
+from ctxedit.service.editor.tools_and_skills import OverrideRequest
 
 
 @click.group("branch")
@@ -23,7 +23,7 @@ def command() -> None:
 @options.conversation
 async def list_(script: Script) -> None:
     """List the branches. The active one has a star."""
-    found = branches.listing((await script.open()).chat)
+    found = branches.listing((await script.open()).view)
     width = max(len(branch.name) for branch in found)
     rows = (
         f"{'*' if b.active else ' '} {b.name:<{width}}  {f'~{b.tokens:,}':>9} tokens"
@@ -69,9 +69,9 @@ async def delete(script: Script, name: str) -> None:
 @options.conversation
 async def diff(script: Script, first: str, second: str | None) -> None:
     """Show what two branches send differently. With one name, the active branch comes first."""
-    chat = (await script.open()).chat
-    names = (branches.active(chat), first) if second is None else (first, second)
-    found = branches.diff(chat, *names)
+    view = (await script.open()).view
+    names = (branches.active(view), first) if second is None else (first, second)
+    found = branches.diff(view, *names)
     lines = [f"--- {names[0]}", f"+++ {names[1]}", *(line for d in found for line in _lines(d))]
     script.print(found, "\n".join(lines) if found else "They send the same.")
 
@@ -81,7 +81,7 @@ async def diff(script: Script, first: str, second: str | None) -> None:
 @options.conversation
 async def gear(script: Script) -> None:
     """List the skills and tools, as the active branch sends them."""
-    found = await equipping.listing(script.editor, await script.open())
+    found = await tools_and_skills.listing(script.editor, await script.open())
     width = max((len(each.name) for each in found), default=0)
     rows = [f"{e.kind:<5}  {e.name:<{width}}  {f'~{e.tokens:,}':>7}  {e.state}" for e in found]
     script.print(found, "\n".join(rows) or "The gateway has seen no skill or tool in this chat.")
@@ -108,9 +108,11 @@ async def skill(
             "Give --off, or --reset, or one or both of --description and --file."
         )
     text = files.read(file) if file else ""
-    await _equip(
+    await _override(
         script,
-        Wish("skill", name, "off" if off else "reset" if reset else "write", description, text),
+        OverrideRequest(
+            "skill", name, "off" if off else "reset" if reset else "write", description, text
+        ),
     )
 
 
@@ -123,12 +125,12 @@ async def tool(script: Script, name: str, off: bool | None) -> None:
     """Switch off a tool's definition on the active branch."""
     if off is None:
         raise click.UsageError("Give --off or --reset.")
-    await _equip(script, Wish("tool", name, "off" if off else "reset"))
+    await _override(script, OverrideRequest("tool", name, "off" if off else "reset"))
 
 
-async def _equip(script: Script, wish: Wish) -> None:
+async def _override(script: Script, wish: OverrideRequest) -> None:
     workspace = await script.open()
-    await script.change(await equipping.action(script.editor, workspace, wish), workspace)
+    await script.change(await tools_and_skills.action(script.editor, workspace, wish), workspace)
 
 
 def _lines(found: Difference) -> list[str]:

@@ -29,7 +29,7 @@ def command() -> None:
 async def _serve(home: Path) -> None:
     from ctxedit.dialects import wire
     from ctxedit.mcp import definitions
-    from ctxedit.service.library import Library
+    from ctxedit.service.repository import Repository
     from ctxedit.service.tools.native_bridge import Bridge
     from ctxedit.store.database import FILE_NAME, Database
 
@@ -39,7 +39,7 @@ async def _serve(home: Path) -> None:
     ]
     async with Database(home / FILE_NAME) as database, _Editors() as editors:
         settings = config.ConfigFile(config.config_path(home))
-        bridge = Bridge(Library(database), settings, tools, editors.open)
+        bridge = Bridge(Repository(database), settings, tools, editors.open)
         async for line in anyio.wrap_file(sys.stdin.buffer):
             sys.stdout.buffer.write(wire.dumps(await bridge.answer(line)) + b"\n")
             sys.stdout.buffer.flush()

@@ -7,7 +7,7 @@ factors     in what the arms differ
 running     the runs, each written down as it ends, so that a comparison can resume
 client      one request to an upstream, with a key from the environment
 checks      whether an answer passes, and running the user's commands
-agent       a run that is a coding agent at work in a git worktree; `graft` gives it its context
+agent       a run that is a coding agent at work in a git worktree; see `context_injection`
 report      the arms side by side
 text        the same for a terminal
 statistics  intervals, and the test that a winner has to pass

@@ -17,8 +17,8 @@ from pathlib import Path
 import anyio
 
 from ctxedit.compare import checks
-from ctxedit.compare.client import Answer, Route, RunFailed
-from ctxedit.compare.graft import Graft, moved
+from ctxedit.compare.client import Answer, Endpoint, RunFailed
+from ctxedit.compare.context_injection import ContextInjector, moved
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts.registry import HOSTS
 from ctxedit.service.editor.snapshots import Snapshot
@@ -109,13 +109,18 @@ async def worktree(folder: Path, commit: str) -> AsyncIterator[Worktree]:
 
 
 async def work(
-    upstreams: Upstreams, route: Route, arm: Snapshot, command: str, place: Worktree, timeout: float
+    upstreams: Upstreams,
+    route: Endpoint,
+    arm: Snapshot,
+    command: str,
+    place: Worktree,
+    timeout: float,
 ) -> Answer:
     """The prompt goes to the host's standard input, and what it prints is the answer."""
     arm = moved(arm, place.source, place.root)
-    graft = Graft(upstreams, route, arm)
+    injector = ContextInjector(upstreams, route, arm)
     with tempfile.TemporaryDirectory(prefix="ctxedit-", ignore_cleanup_errors=True) as home:
-        async with graft.serving() as url:
+        async with injector.serving() as url:
             words = [word.replace(PLACEHOLDER, url) for word in words_of(command)]
             env = checks.environment(place.folder) | dict.fromkeys(_BASE_URLS, url)
             # If the host has ctxedit's tools, they must not find the user's own chats.
@@ -130,7 +135,7 @@ async def work(
             seconds = time.perf_counter() - began
     if ended.status is None:
         raise RunFailed(f"The agent was stopped after {timeout:g} seconds. See --timeout.")
-    if not graft.was_used:
+    if not injector.was_used:
         raise CtxeditError(
             "The agent never asked the model through ctxedit, so it did not get the arm's context."
             " It must be the host that the chat came from, read the prompt from standard input,"
@@ -138,8 +143,8 @@ async def work(
         )
     if ended.status:
         raise RunFailed(f"The agent ended with status {ended.status}: {ended.tail[-400:]}")
-    graft.spent.text, graft.spent.seconds = ended.output.strip(), seconds
-    return graft.spent
+    injector.spent.text, injector.spent.seconds = ended.output.strip(), seconds
+    return injector.spent
 
 
 async def _tree(folder: Path) -> str:

@@ -47,7 +47,7 @@ class Halted(CtxeditError):
 
 
 @dataclass(frozen=True)
-class Route:
+class Endpoint:
     upstream: str
     url: str
     key_env: str = ""
@@ -104,7 +104,7 @@ class Listener:
         return Answer("\n".join(parts), usage, not given.input or given.output is None)
 
 
-def route(arm: Snapshot, upstreams: Mapping[str, str], key_env: str | None) -> Route:
+def route(arm: Snapshot, upstreams: Mapping[str, str], key_env: str | None) -> Endpoint:
     """`key_env`: the variable that holds the key; empty for the default, None for no key."""
     url = upstreams.get(arm.upstream)
     if url is None:
@@ -113,7 +113,7 @@ def route(arm: Snapshot, upstreams: Mapping[str, str], key_env: str | None) -> R
             " or choose another with --upstream."
         )
     if key_env is None:
-        return Route(arm.upstream, url)
+        return Endpoint(arm.upstream, url)
     if key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", key_env):
         # Not echoed: it is probably the key itself.
         raise CtxeditError("--key-env takes the name of a variable, such as MY_KEY, not a key.")
@@ -129,7 +129,7 @@ def route(arm: Snapshot, upstreams: Mapping[str, str], key_env: str | None) -> R
         raise CtxeditError(
             f"{variable} holds a space or a character that no key has. Set it again."
         )
-    return Route(arm.upstream, url, variable, key, _api_version(url + arm.path))
+    return Endpoint(arm.upstream, url, variable, key, _api_version(url + arm.path))
 
 
 def _api_version(url: str) -> str:
@@ -144,7 +144,7 @@ def _api_version(url: str) -> str:
     )
 
 
-async def ask(upstreams: Upstreams, route: Route, arm: Snapshot, timeout: float) -> Answer:
+async def ask(upstreams: Upstreams, route: Endpoint, arm: Snapshot, timeout: float) -> Answer:
     """Send a snapshot's bytes. After a failure that may pass, send them again."""
     waits = iter(_BACKOFF)
     while True:
@@ -178,7 +178,7 @@ class _Failure:
     retry_after: float | None = None
 
 
-async def _attempt(upstreams: Upstreams, route: Route, arm: Snapshot) -> Answer | _Failure:
+async def _attempt(upstreams: Upstreams, route: Endpoint, arm: Snapshot) -> Answer | _Failure:
     began, listener = time.perf_counter(), Listener(DIALECTS[arm.dialect])
     url, headers = URL(route.url + arm.path), _headers(route, arm)
     if route.api_version:
@@ -193,7 +193,7 @@ async def _attempt(upstreams: Upstreams, route: Route, arm: Snapshot) -> Answer 
     return answer
 
 
-def _failure(route: Route, status: int, headers: Mapping[str, str], body: bytes) -> _Failure:
+def _failure(route: Endpoint, status: int, headers: Mapping[str, str], body: bytes) -> _Failure:
     name, said = repr(route.upstream), f"HTTP {status}: {_without_key(_said(body), route)[:400]}"
     # OpenAI says the first with 429, and Gemini the second with 400.
     if status == HTTPStatus.PAYMENT_REQUIRED or b'"insufficient_quota"' in body:
@@ -211,7 +211,7 @@ def _failure(route: Route, status: int, headers: Mapping[str, str], body: bytes)
     return _Failure(RunFailed(f"The provider refused the request ({said})."), may_pass, asked)
 
 
-def _headers(route: Route, arm: Snapshot) -> CIMultiDict[str]:
+def _headers(route: Endpoint, arm: Snapshot) -> CIMultiDict[str]:
     headers = CIMultiDict(arm.headers)
     headers.update({"Content-Type": "application/json", "User-Agent": f"ctxedit/{__version__}"})
     if arm.dialect == "anthropic":
@@ -245,7 +245,7 @@ def _message_of(event: wire.Json) -> str:
     return wire.text_of(error.get("message", error) if isinstance(error, dict) else error)
 
 
-def _without_key(text: str, route: Route) -> str:
+def _without_key(text: str, route: Endpoint) -> str:
     return text.replace(route.key, "[key]") if route.key else text
 
 

@@ -111,7 +111,7 @@ async def prepare(editor: Editor, wish: Wish, folder: Path) -> Comparison:
     return Comparison(secrets.token_hex(4), time.time(), wish, arms, found, str(folder), commit)
 
 
-def routes(comparison: Comparison, config: Config) -> list[client.Route]:
+def routes(comparison: Comparison, config: Config) -> list[client.Endpoint]:
     """Refuses, before anything is spent, if an upstream or a key is missing."""
     wish = comparison.wish
     # An agent signs in by itself.

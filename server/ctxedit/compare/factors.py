@@ -67,7 +67,7 @@ def _factors(arm: Snapshot, tools_off: set[str]) -> dict[str, object]:
             elif message.role is Role.SYSTEM:
                 system += [] if block.name else [text]
             # Signed reasoning is dropped by any other change, so it is not a factor in itself.
-            elif not block.seal:
+            elif not block.signature:
                 history.append((message.role, text))
     parameters = sorted(request.spans.keys() - _NOT_PARAMETERS - {request.dialect.key})
     return {

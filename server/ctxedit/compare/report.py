@@ -36,7 +36,7 @@ class Arm(Struct, frozen=True):
     runs: list[Run]
 
 
-class Verdict(Struct, frozen=True):
+class Conclusion(Struct, frozen=True):
     kind: Literal["winner", "undecided", "unfinished", "unchecked", "single"]
     winner: str | None = None
     # Against the closest rival, and what it has to be under.
@@ -51,7 +51,7 @@ class Report(Struct, frozen=True):
     factors: list[str]
     has_commands: bool
     arms: list[Arm]
-    verdict: Verdict
+    verdict: Conclusion
 
 
 async def of(editor: Editor, comparison: Comparison) -> Report:
@@ -106,16 +106,16 @@ def _mean(values: Sequence[float]) -> Interval | None:
     return statistics.mean(values) if values else None
 
 
-def _verdict(arms: Sequence[Arm], runs: int) -> Verdict:
+def _verdict(arms: Sequence[Arm], runs: int) -> Conclusion:
     # Looking before the end, or without the runs that failed, would find winners by chance.
     if any(arm.finished < runs for arm in arms):
-        return Verdict("unfinished")
+        return Conclusion("unfinished")
     if len(arms) == 1:
-        return Verdict("single")
+        return Conclusion("single")
     if any(arm.checked < runs for arm in arms):
-        return Verdict("unchecked")
+        return Conclusion("unchecked")
     best, p = statistics.leader([(arm.passes, arm.checked) for arm in arms])
     threshold = statistics.threshold(len(arms))
     if p < threshold:
-        return Verdict("winner", arms[best].label, p, threshold)
-    return Verdict("undecided", None, p, threshold)
+        return Conclusion("winner", arms[best].label, p, threshold)
+    return Conclusion("undecided", None, p, threshold)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from ctxedit.compare import agent, checks, client, design
-from ctxedit.compare.client import Answer, Halted, Route, RunFailed
+from ctxedit.compare.client import Answer, Endpoint, Halted, RunFailed
 from ctxedit.compare.design import Comparison
 from ctxedit.dialects import wire
 from ctxedit.errors import CtxeditError
@@ -110,7 +110,7 @@ def _alone(editor: Editor, comparison: Comparison) -> Iterator[None]:
 
 
 async def _run(
-    upstreams: Upstreams, route: Route, comparison: Comparison, index: int, number: int
+    upstreams: Upstreams, route: Endpoint, comparison: Comparison, index: int, number: int
 ) -> Run:
     wish, arm, folder = comparison.wish, comparison.arms[index], Path(comparison.folder)
 

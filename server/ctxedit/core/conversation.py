@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ctxedit.core.edits import EVERY, Edit, Outcome, still_standing
+from ctxedit.core.edits import EVERY, Edit, EditState, still_standing
 from ctxedit.core.messages import Message
 from ctxedit.core.nodes import Node, Placed
 from ctxedit.core.references import Spans
@@ -20,7 +20,7 @@ class Unsaved:
     """What a conversation has gained since it was last written to the store."""
 
     nodes: dict[int, Node] = field(default_factory=dict)
-    views: dict[int, int] = field(default_factory=dict)
+    prefix_hashes: dict[int, int] = field(default_factory=dict)
     routes: dict[int, Route] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
 
@@ -40,8 +40,8 @@ class Conversation:
         self.by_model: dict[int, list[Node]] = {}
         self.asides: list[Node] = []
         self.edits: dict[str, Edit] = {}
-        # For sealed reasoning that was written under edits: the view that the model had.
-        self.views: dict[int, int] = {}
+        # For each signed reasoning block that was written under edits; see `reasoning`.
+        self.prefix_hashes: dict[int, int] = {}
         # The router's choices, by the prompt that each was made for.
         self.routes: dict[int, Route] = {}
         self.head: Node | None = None
@@ -128,9 +128,9 @@ class Conversation:
         """The messages that hold an edit's receipt or the id of its call."""
         return self._marked.get(edit.receipt, []) + self._marked.get(edit.call_id, [])
 
-    def outcome(self, log: Sequence[Edit]) -> Outcome:
+    def state(self, log: Sequence[Edit]) -> EditState:
         moves = (self.nodes[e.origin].depth for e in log if e.branch == EVERY and not e.once)
-        return Outcome(still_standing(log), self.nodes, max(moves, default=-1))
+        return EditState(still_standing(log), self.nodes, max(moves, default=-1))
 
     # Growing
 
@@ -179,9 +179,9 @@ class Conversation:
     def add_route(self, route: Route) -> None:
         self.routes[route.anchor] = self._unsaved.routes[route.anchor] = route
 
-    def add_views(self, views: Mapping[int, int]) -> None:
-        self.views.update(views)
-        self._unsaved.views.update(views)
+    def add_prefix_hashes(self, prefix_hashes: Mapping[int, int]) -> None:
+        self.prefix_hashes.update(prefix_hashes)
+        self._unsaved.prefix_hashes.update(prefix_hashes)
 
     def revive(self, messages: Iterable[Message], nodes: Iterable[Node | None]) -> None:
         """Give purged nodes their text again, from what the host has resent."""
@@ -227,7 +227,7 @@ class Conversation:
         new = self._unsaved
         self._unsaved = Unsaved(
             taken.nodes | new.nodes,
-            taken.views | new.views,
+            taken.prefix_hashes | new.prefix_hashes,
             taken.routes | new.routes,
             taken.edits + new.edits,
         )
@@ -247,13 +247,13 @@ class Conversation:
         self,
         edits: Iterable[Edit] = (),
         routes: Iterable[Route] = (),
-        views: Iterable[tuple[int, int]] = (),
+        prefix_hashes: Iterable[tuple[int, int]] = (),
         heads: Iterable[tuple[str, int]] = (),
     ) -> None:
         """`heads`: each session, with the id of the node that it has got to."""
         self.edits.update({edit.id: edit for edit in edits})
         self.routes.update({route.anchor: route for route in routes})
-        self.views.update(views)
+        self.prefix_hashes.update(prefix_hashes)
         for session, head in heads:
             self.sessions.add(session)
             if head in self.nodes:

@@ -80,13 +80,13 @@ class Undo(Struct, frozen=True, tag="undo"):
     edit: str
 
 
-Equipped = Literal["skill", "tool"]
+OverrideKind = Literal["skill", "tool"]
 
 
-class Equip(Struct, frozen=True, tag="equip", omit_defaults=True):
+class Override(Struct, frozen=True, tag="equip", omit_defaults=True):
     """How a skill or a tool definition is sent. With only a name: as the host sends it."""
 
-    kind: Equipped
+    kind: OverrideKind
     name: str
     off: bool = False
     # For a skill: in the place of its entry in the host's list, and of its instructions.
@@ -127,7 +127,7 @@ Change = (
     | Pin
     | Routing
     | Undo
-    | Equip
+    | Override
     | Fork
     | Switch
     | Drop
@@ -249,7 +249,7 @@ def still_standing(log: Sequence[Edit]) -> list[Edit]:
 
 
 @dataclass(frozen=True, slots=True)
-class Fate:
+class BlockEdit:
     """What became of a block, and through which change."""
 
     edit: Edit
@@ -267,7 +267,7 @@ class Fate:
         return self.change.text if isinstance(self.change, Replace) else block.text
 
 
-class Outcome:
+class EditState:
     """What a list of standing edits does to each block."""
 
     def __init__(
@@ -278,29 +278,29 @@ class Outcome:
         self.edits = [
             e for e in edits if e.branch != EVERY and not isinstance(e.changes[0], LeaveOut)
         ]
-        self.equipment: dict[tuple[Equipped, str], Equip] = {}
+        self.overrides: dict[tuple[OverrideKind, str], Override] = {}
         self._switched_at = switched_at
         self.cut = 0
-        self.targeted: dict[int, dict[str, Fate]] = {}
-        self.pinned: dict[Target, Fate] = {}
+        self.targeted: dict[int, dict[str, BlockEdit]] = {}
+        self.pinned: dict[Target, BlockEdit] = {}
         # Also those of blocks that were removed afterwards.
-        self.rewordings: dict[Target, Fate] = {}
+        self.rewordings: dict[Target, BlockEdit] = {}
         self._nodes = nodes
-        self._cuts: list[tuple[int, Fate]] = []
+        self._cuts: list[tuple[int, BlockEdit]] = []
         for edit in edits:
             for change in edit.changes:
-                self._apply(Fate(edit, change))
+                self._apply(BlockEdit(edit, change))
 
-    def of_message(self, node: Node) -> Fate | None:
+    def of_message(self, node: Node) -> BlockEdit | None:
         return self.targeted.get(node.id, {}).get(WHOLE) or self.cleared(node.depth)
 
-    def of_block(self, node: Node, address: str, block: Block) -> Fate | None:
+    def of_block(self, node: Node, address: str, block: Block) -> BlockEdit | None:
         own = self.targeted.get(node.id, {}).get(address)
         # Standing instructions go only when they are named themselves.
         return own or (None if block.kind is Kind.STANDING else self.of_message(node))
 
-    def cleared(self, depth: int) -> Fate | None:
-        return next((fate for cut, fate in self._cuts if depth < cut), None)
+    def cleared(self, depth: int) -> BlockEdit | None:
+        return next((block_edit for cut, block_edit in self._cuts if depth < cut), None)
 
     def singles_out(self, node: Node) -> bool:
         return node.id in self.targeted
@@ -312,31 +312,33 @@ class Outcome:
             return self.edits
         return [edit for edit in self.edits if self._nodes[edit.origin].depth >= depth]
 
-    def _apply(self, fate: Fate) -> None:
-        match fate.change:
+    def _apply(self, block_edit: BlockEdit) -> None:
+        match block_edit.change:
             case Cut(depth):
-                self._cut(depth, fate)
+                self._cut(depth, block_edit)
             case Pin(targets, on=True):
-                self.pinned.update(dict.fromkeys(targets, Fate(fate.edit, Restore(targets))))
+                self.pinned.update(
+                    dict.fromkeys(targets, BlockEdit(block_edit.edit, Restore(targets)))
+                )
             case Pin(targets):
                 for target in targets:
                     self.pinned.pop(target, None)
             case Replace(target):
-                self._set([target], fate)
-                self.rewordings[target] = fate
+                self._set([target], block_edit)
+                self.rewordings[target] = block_edit
             case Exclude(targets):
-                self._set(targets, fate)
+                self._set(targets, block_edit)
             case Restore(targets):
-                self._set(targets, fate)
+                self._set(targets, block_edit)
                 for old in list(self.rewordings):
                     if old in targets or Target(old.node) in targets:
                         del self.rewordings[old]
-            case Equip(kind, name) as change:
-                self.equipment[kind, name] = change
-                if change == Equip(kind, name):
-                    del self.equipment[kind, name]
+            case Override(kind, name) as change:
+                self.overrides[kind, name] = change
+                if change == Override(kind, name):
+                    del self.overrides[kind, name]
 
-    def _cut(self, depth: int, fate: Fate) -> None:
+    def _cut(self, depth: int, block_edit: BlockEdit) -> None:
         spared = {}
         for target, pin in self.pinned.items():
             node = self._nodes[target.node]
@@ -344,19 +346,23 @@ class Outcome:
             if node.depth < depth and not (now and now.removed):
                 spared[target] = now or pin
         self.cut = max(self.cut, depth)
-        self._cuts.append((depth, fate))
+        self._cuts.append((depth, block_edit))
         for id in [id for id in self.targeted if self._nodes[id].depth < depth]:
             self._forget(id)
         for target, kept in spared.items():
             self._set([target], kept)
 
-    def _set(self, targets: Iterable[Target], fate: Fate) -> None:
+    def _set(self, targets: Iterable[Target], block_edit: BlockEdit) -> None:
         for target in targets:
             if target.block == WHOLE:
                 self._forget(target.node)
-            self.targeted.setdefault(target.node, {})[target.block] = fate
+            self.targeted.setdefault(target.node, {})[target.block] = block_edit
 
     def _forget(self, node: int) -> None:
-        fates = self.targeted.pop(node, {})
-        if kept := {key: fate for key, fate in fates.items() if key.startswith(Kind.STANDING)}:
+        block_edits = self.targeted.pop(node, {})
+        if kept := {
+            key: block_edit
+            for key, block_edit in block_edits.items()
+            if key.startswith(Kind.STANDING)
+        }:
             self.targeted[node] = kept

@@ -34,7 +34,7 @@ def copy_into(
             _copy_path(fork, aside, numbers)
     for edit in log:
         fork.add_edit(copy_of(edit, fork.id))
-    fork.add_views(original.views)
+    fork.add_prefix_hashes(original.prefix_hashes)
     for route in original.routes.values():
         if route.anchor in fork.nodes:
             fork.add_route(route)

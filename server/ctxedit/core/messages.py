@@ -53,6 +53,8 @@ UNSETTLED = 4
 
 @dataclass(frozen=True, slots=True)
 class Block:
+    """One part of a message, such as a text, a tool call or its result. Edits name blocks."""
+
     kind: Kind
     # For a call, its arguments. For media, a short description.
     text: str = ""
@@ -61,7 +63,7 @@ class Block:
     call_id: str = ""
     name: str = ""
     # The signature of reasoning that the provider binds to everything before it.
-    seal: str = ""
+    signature: str = ""
     # Tells apart blocks whose text does not: a digest of an image, say.
     identity: str = ""
     # The deferred tools that a result makes usable, with spaces between them.
@@ -90,6 +92,11 @@ class Identity(NamedTuple):
 
 @dataclass(slots=True, eq=False, weakref_slot=True)
 class Message:
+    """A message of any dialect, as blocks. It keeps the host's bytes, to be sent on unchanged.
+
+    Its content never changes: `with_blocks` gives a changed copy. Two are equal only if identical.
+    """
+
     role: Role
     # After `shed`, what reads them again.
     _blocks: "tuple[Block, ...] | Parse"
@@ -109,7 +116,7 @@ class Message:
     by_model: bool = field(init=False)
     is_prompt: bool = field(init=False)
     has_ours: bool = field(init=False)
-    sealed: bool = field(init=False)
+    is_signed: bool = field(init=False)
     loads_tools: bool = field(init=False)
     # Calls less results.
     opens: int = field(init=False)
@@ -131,7 +138,7 @@ class Message:
             Kind.USER in kinds or (Kind.MEDIA in kinds and Kind.RESULT not in kinds)
         )
         self.has_ours = bool(self.receipts) or any(block.may_be_ours for block in blocks)
-        self.sealed = any(block.seal for block in blocks)
+        self.is_signed = any(block.signature for block in blocks)
         self.opens = sum((b.kind is Kind.CALL) - (b.kind is Kind.RESULT) for b in blocks)
         self.loads_tools = any(block.loads for block in blocks)
 

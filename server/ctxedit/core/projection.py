@@ -4,7 +4,7 @@
 2. A call and its result stay or go together. A clear keeps a pair that it would cut in two.
 3. Removed text is taken out of whatever those steps did not account for (`second_pass`).
 4. ctxedit's own earlier calls and search results lose what they quoted (`scrub`).
-5. The gaps are closed so that roles still alternate (`seams`).
+5. The gaps are closed so that roles still alternate (`gap_repair`).
 
 A message that none of this touches is passed on as the same object, and so as the same bytes.
 """
@@ -13,19 +13,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ctxedit.core import notes, rewording
-from ctxedit.core.edits import Exclude, Fate, Outcome, Replace, Target
+from ctxedit.core.edits import BlockEdit, EditState, Exclude, Replace, Target
+from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node, Origin, Rewritten
 from ctxedit.core.pairs import Pair, Place, late_results, pairs_in, provider_pairs, step_around
 from ctxedit.core.scrub import scrub
-from ctxedit.core.seams import Draft, Projection, close_gaps
 from ctxedit.core.second_pass import Road, SecondPass
 
 
 def project(
     messages: Sequence[Message],
     nodes: Sequence[Node | None],
-    outcome: Outcome,
+    state: EditState,
     *,
     keep_prompt: bool = True,
     rewritten: Mapping[int, Rewritten] | None = None,
@@ -36,12 +36,12 @@ def project(
     A side request has no prompt of the user's to keep.
     """
     draft = Draft(messages)
-    if outcome.edits or outcome.targeted:
-        drafter = _Drafter(draft, nodes, rewritten or {}, outcome, keep_prompt)
+    if state.edits or state.targeted:
+        drafter = _Drafter(draft, nodes, rewritten or {}, state, keep_prompt)
         drafter.run()
         if second_pass and second_pass.is_active:
             drafter.check(second_pass)
-        scrub(draft, nodes, outcome)
+        scrub(draft, nodes, state)
     return close_gaps(draft)
 
 
@@ -53,14 +53,14 @@ class _Drafter:
         draft: Draft,
         nodes: Sequence[Node | None],
         rewritten: Mapping[int, Rewritten],
-        outcome: Outcome,
+        state: EditState,
         keep_prompt: bool,
     ) -> None:
         self.draft = draft
         self.messages = draft.messages
         self.nodes = nodes
         self.rewritten = rewritten
-        self.outcome = outcome
+        self.state = state
         self.prompt = latest_prompt(self.messages) if keep_prompt else None
         self.summarised: set[int] = set()
 
@@ -85,7 +85,7 @@ class _Drafter:
             count += message.numbered
 
     def run(self) -> None:
-        draft, targeted = self.draft, self.outcome.targeted
+        draft, targeted = self.draft, self.state.targeted
         draft.cut = self._cut()
         named = [i for i, node in enumerate(self.nodes) if node and node.id in targeted]
         if self.prompt is not None and self._was_reworded(self.nodes[self.prompt]):
@@ -93,7 +93,7 @@ class _Drafter:
         if self.rewritten:
             named = sorted({*named, *filter(self._holds_edited, self.rewritten)})
         for index in named:
-            self._apply_fates(index)
+            self._apply_edits(index)
         for index in named:
             self._take_companions(index)
         stop = 0
@@ -107,7 +107,7 @@ class _Drafter:
 
     def _cut(self) -> int:
         """The index of the first message that the clears leave."""
-        depth, cut = self.outcome.cut, 0
+        depth, cut = self.state.cut, 0
         if depth:
             for index, node in enumerate(self.nodes):
                 if node is None:
@@ -119,36 +119,36 @@ class _Drafter:
         return cut if self.prompt is None else min(cut, self.prompt)
 
     def _was_reworded(self, node: Node | None) -> bool:
-        return node is not None and any(node.id == each.node for each in self.outcome.rewordings)
+        return node is not None and any(node.id == each.node for each in self.state.rewordings)
 
     def _holds_edited(self, index: int) -> bool:
         return any(
-            self.outcome.singles_out(node)
-            or (index >= self.draft.cut and node.depth < self.outcome.cut)
+            self.state.singles_out(node)
+            or (index >= self.draft.cut and node.depth < self.state.cut)
             for node in self.rewritten[index].nodes
         )
 
-    def _apply_fates(self, index: int) -> None:
+    def _apply_edits(self, index: int) -> None:
         message = self.messages[index]
         blocks: list[Block | None] = []
         for position, address in enumerate(message.addresses()):
             block = message.blocks[position]
-            fate, origin = self._fate_of(index, position, address)
-            if fate is None:
+            block_edit, origin = self._edit_of(index, position, address)
+            if block_edit is None:
                 blocks.append(block)
-            elif fate.removed:
+            elif block_edit.removed:
                 blocks.append(None)
-                self._summarise(index, fate)
-            elif origin and isinstance(fate.change, Replace):
-                text = rewording.carried_over(block.text, origin.block.text, fate.change.text)
+                self._summarise(index, block_edit)
+            elif origin and isinstance(block_edit.change, Replace):
+                text = rewording.carried_over(block.text, origin.block.text, block_edit.change.text)
                 blocks.append(replace(block, text=text))
             else:
-                blocks.append(replace(block, text=fate.text_of(block)))
+                blocks.append(replace(block, text=block_edit.text_of(block)))
         self.draft.changed[index] = blocks
 
-    def _fate_of(
+    def _edit_of(
         self, index: int, position: int, address: str
-    ) -> tuple[Fate | None, Origin | None]:
+    ) -> tuple[BlockEdit | None, Origin | None]:
         """An edit follows its block into whichever message now holds it."""
         message, node, rewritten = (
             self.messages[index],
@@ -160,27 +160,27 @@ class _Drafter:
         origin = rewritten.origins.get(position) if rewritten else None
         if origin:
             node, address, block = origin.node, origin.address, origin.block
-        whole = self.outcome.of_message(node)
+        whole = self.state.of_message(node)
         if (
             rewritten
             and not origin
             and any(each.position == position for each in message.identities)
         ):
             # A block that the host merged or added goes only if all that it may hold has gone.
-            fates = map(self.outcome.of_message, rewritten.nodes)
-            fate = whole if all(each and each.removed for each in fates) else None
+            block_edits = map(self.state.of_message, rewritten.nodes)
+            block_edit = whole if all(each and each.removed for each in block_edits) else None
         else:
-            fate = self.outcome.of_block(node, address, block)
-        if index == self.prompt and fate is whole:
+            block_edit = self.state.of_block(node, address, block)
+        if index == self.prompt and block_edit is whole:
             # The prompt that is being answered stays, as it read before it was removed.
-            fate = self.outcome.rewordings.get(Target(node.id, address))
-        return fate, origin
+            block_edit = self.state.rewordings.get(Target(node.id, address))
+        return block_edit, origin
 
-    def _summarise(self, index: int, fate: Fate) -> None:
-        change = fate.change
+    def _summarise(self, index: int, block_edit: BlockEdit) -> None:
+        change = block_edit.change
         if isinstance(change, Exclude) and change.summary and id(change) not in self.summarised:
             self.summarised.add(id(change))
-            text = change.summary if fate.is_routers else notes.summary(change.summary)
+            text = change.summary if block_edit.is_routers else notes.summary(change.summary)
             self.draft.notes.setdefault(index, []).append(text)
 
     def _take_companions(self, index: int) -> None:

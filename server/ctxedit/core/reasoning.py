@@ -1,11 +1,11 @@
-"""Dropping exactly the sealed reasoning that an edit has invalidated.
+"""Dropping exactly the signed reasoning that an edit has invalidated.
 
-Some providers bind a reasoning block to everything before it. A *view* is a number that stands
-for how the projection has changed the messages so far, 0 for not at all. The gateway notes the
-view under which each block was written, and a block is sent only while the view before it is the
-same. So an edit drops the blocks after it, those written since are kept, and an undo drops these.
+Some providers bind a reasoning block to everything before it. A *prefix hash* stands for how the
+projection has changed the messages so far, 0 for not at all. The gateway notes the hash under which
+each block was written, and a block is sent only while the hash before it is the same. So an edit
+drops the blocks after it, those written since are kept, and an undo drops these.
 
-A dialect may seal other blocks that are right only for the messages that they were written after.
+A dialect may sign other blocks that are right only for the messages that they were written after.
 
 *Unbound* reasoning is the other kind, such as DeepSeek's: the provider does not check it, but wants
 it back with its step. It may quote what an edit has removed, so where the first kind would be
@@ -16,62 +16,64 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ctxedit.core import notes
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.pairs import step_around
-from ctxedit.core.seams import Projection
 
 _UNSIGNED = "unsigned:"
 
 
-def unsigned_seal(text: str) -> str:
-    """Stands in for a signature, so that the gateway can note the view of reasoning with none."""
+def made_up_signature(text: str) -> str:
+    """Stands in for a signature, so that the gateway can note the hash for reasoning with none."""
     return f"{_UNSIGNED}{digest(*text.split()):x}"
 
 
 def is_unsigned(block: Block) -> bool:
-    return block.seal.startswith(_UNSIGNED)
+    return block.signature.startswith(_UNSIGNED)
 
 
 def drop_invalid_reasoning(
     projection: Projection,
-    views: Mapping[int, int],
+    prefix_hashes: Mapping[int, int],
     *,
-    view: int = 0,
+    prefix_hash: int = 0,
     turn_needs_it: bool = False,
     is_unbound: Callable[[Block], bool] = is_unsigned,
 ) -> int:
-    """Change the projection in place, and return the view that the next reply is written under.
+    """Change the projection in place, and return the hash that the next reply is written under.
 
-    `view` starts from changes outside the messages. `turn_needs_it`: the provider wants the turn
-    in progress to open with reasoning, which outranks everything else.
+    `prefix_hash` starts from changes outside the messages. `turn_needs_it`: the provider wants the
+    turn in progress to open with reasoning, which outranks everything else.
     """
     sent, origins = projection.messages, projection.origins
     turn = turn_in_progress(sent) if turn_needs_it else len(sent)
     expected = 0
     for position, message in enumerate(sent):
         if origins[position] != expected:
-            view = digest(view, expected, origins[position])
+            prefix_hash = digest(prefix_hash, expected, origins[position])
         expected = origins[position] + 1
-        if message.sealed:
+        if message.is_signed:
             intact = _with_nothing_changed_before(message)
             valid = [
                 block
                 for place, block in enumerate(message.blocks)
-                if not block.seal
+                if not block.signature
                 or is_unbound(block)
-                or (place < intact and views.get(digest(block.seal), 0) == view)
+                or (place < intact and prefix_hashes.get(digest(block.signature), 0) == prefix_hash)
                 or (block.kind is Kind.REASONING and position >= turn)
                 # The host has dropped what this sums up.
                 or (block.kind is Kind.SUMMARY and origins[position] == 0)
             ]
-            message = _blank_stale(message.with_blocks(valid), views, view, is_unbound)
+            message = _blank_stale(
+                message.with_blocks(valid), prefix_hashes, prefix_hash, is_unbound
+            )
             sent[position] = message
         if not message.raw:
-            view = digest(view, position, *(block.text for block in message.blocks))
+            prefix_hash = digest(prefix_hash, position, *(block.text for block in message.blocks))
     if expected != len(projection.draft.messages):
-        view = digest(view, expected, len(projection.draft.messages))
+        prefix_hash = digest(prefix_hash, expected, len(projection.draft.messages))
     _reopen_turn(projection, turn, is_unbound)
-    return view
+    return prefix_hash
 
 
 def lost_reasoning(
@@ -99,7 +101,10 @@ def _opening_reasoning(message: Message) -> Block | None:
 
 
 def _blank_stale(
-    message: Message, views: Mapping[int, int], view: int, is_unbound: Callable[[Block], bool]
+    message: Message,
+    prefix_hashes: Mapping[int, int],
+    prefix_hash: int,
+    is_unbound: Callable[[Block], bool],
 ) -> Message:
     """Unbound reasoning is stale after an edit that it did not see, or one in its own message."""
     original = (message.source or message).blocks
@@ -109,7 +114,7 @@ def _blank_stale(
         # What is not in the original is the user's own rewording.
         if not (block.text and is_unbound(block) and block in original):
             return False
-        return is_edited or view not in (0, views.get(digest(block.seal), 0))
+        return is_edited or prefix_hash not in (0, prefix_hashes.get(digest(block.signature), 0))
 
     return message.with_blocks(
         replace(block, text=notes.REMOVED) if is_stale(block) else block for block in message.blocks
@@ -117,13 +122,13 @@ def _blank_stale(
 
 
 def _with_nothing_changed_before(message: Message) -> int:
-    """A number of first blocks. In a changed message, only the sealed ones that open it count."""
+    """A number of first blocks. In a changed message, only the signed ones that open it count."""
     if message.source is None:
         return len(message.blocks)
     count = 0
     for now, old in zip(message.blocks, message.source.blocks, strict=False):
-        count += bool(now.seal) and now.seal == old.seal
-        if not now.seal or now != old:
+        count += bool(now.signature) and now.signature == old.signature
+        if not now.signature or now != old:
             break
     return count
 
@@ -143,16 +148,16 @@ def _ends_turn(message: Message) -> bool:
 def _reopen_turn(projection: Projection, turn: int, is_unbound: Callable[[Block], bool]) -> None:
     sent = projection.messages
     first = next((p for p in range(turn, len(sent)) if sent[p].role is Role.ASSISTANT), None)
-    if first is None or _sealed_reasoning(sent[first]):
+    if first is None or _signed_reasoning(sent[first]):
         return
     opening: list[Block] = []
     for message in reversed(projection.draft.messages[: projection.origins[first] + 1]):
         if _ends_turn(message):
             break
-        bound = [block for block in _sealed_reasoning(message) if not is_unbound(block)]
+        bound = [block for block in _signed_reasoning(message) if not is_unbound(block)]
         opening = [replace(block, slot=None) for block in bound] or opening
     sent[first] = sent[first].with_blocks([*opening, *sent[first].blocks])
 
 
-def _sealed_reasoning(message: Message) -> list[Block]:
-    return [block for block in message.blocks if block.seal and block.kind is Kind.REASONING]
+def _signed_reasoning(message: Message) -> list[Block]:
+    return [block for block in message.blocks if block.signature and block.kind is Kind.REASONING]

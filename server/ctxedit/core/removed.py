@@ -13,12 +13,12 @@ from ctxedit.core import in_force, markers, notes, rewording, wrapping
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import (
     Actor,
+    BlockEdit,
     Change,
     Cut,
     Edit,
+    EditState,
     Exclude,
-    Fate,
-    Outcome,
     Replace,
     Target,
     still_standing,
@@ -39,7 +39,7 @@ _WITHOUT_TEXT = (Kind.MEDIA, Kind.STANDING, Kind.REMINDER)
 
 def passages_of(
     conversation: Conversation,
-    outcome: Outcome,
+    state: EditState,
     derived: Sequence[Passage],
     *,
     path: Sequence[Node] | None = None,
@@ -47,43 +47,56 @@ def passages_of(
     """`path`: all that stays on it counts as kept, even what is newer than the edits."""
     found: list[Passage] = []
     variants = conversation.variants()
-    for node in touched(conversation, outcome):
-        fates = list(fates_of(outcome, node))
+    for node in touched(conversation, state):
+        block_edits = list(block_edits_of(state, node))
         if node in variants:
-            removal = {block.kind: fate for block, fate in fates if fate and fate.removed}
+            removal = {
+                block.kind: block_edit
+                for block, block_edit in block_edits
+                if block_edit and block_edit.removed
+            }
             changed = (block for variant in variants[node] for block in variant.blocks)
-            fates += [(block, removal.get(block.kind)) for block in changed]
-        for block, fate in fates:
-            if fate and not fate.is_routers and (fate.removed or fate.text_of(block) != block.text):
-                found += _of_block(node, block, fate, conversation.nodes[fate.edit.origin].depth)
+            block_edits += [(block, removal.get(block.kind)) for block in changed]
+        for block, block_edit in block_edits:
+            if (
+                block_edit
+                and not block_edit.is_routers
+                and (block_edit.removed or block_edit.text_of(block) != block.text)
+            ):
+                found += _of_block(
+                    node, block, block_edit, conversation.nodes[block_edit.edit.origin].depth
+                )
     found += derived
     # Of passages with the same words, the first gives the stand-in.
     found.sort(key=lambda passage: passage.stand_in == notes.REMOVED)
-    ends = [conversation.nodes[edit.origin] for edit in outcome.edits]
+    ends = [conversation.nodes[edit.origin] for edit in state.edits]
 
     def kept() -> Iterator[Kept]:
         for node in path or _above(ends):
-            for block, fate in fates_of(outcome, node):
-                if not (_may_quote(block, has_derived=bool(derived)) or (fate and fate.removed)):
-                    text = fate.text_of(block) if fate else block.text
-                    depth = 0 if path or fate else node.depth
+            for block, block_edit in block_edits_of(state, node):
+                if not (
+                    _may_quote(block, has_derived=bool(derived))
+                    or (block_edit and block_edit.removed)
+                ):
+                    text = block_edit.text_of(block) if block_edit else block.text
+                    depth = 0 if path or block_edit else node.depth
                     yield from (Kept(piece, depth) for piece in {text, *_values(block, text)})
 
     return Passages(found, kept)
 
 
-def touched(conversation: Conversation, outcome: Outcome) -> list[Node]:
+def touched(conversation: Conversation, state: EditState) -> list[Node]:
     """The nodes that an edit names or a clear covers."""
-    nodes = {conversation.nodes[id]: None for id in outcome.targeted}
-    for edit in outcome.edits:
+    nodes = {conversation.nodes[id]: None for id in state.targeted}
+    for edit in state.edits:
         if cut := max((c.depth for c in edit.changes if isinstance(c, Cut)), default=0):
             nodes.update(dict.fromkeys(conversation.nodes[edit.origin].path()[:cut]))
     return list(nodes)
 
 
-def fates_of(outcome: Outcome, node: Node) -> Iterator[tuple[Block, Fate | None]]:
+def block_edits_of(state: EditState, node: Node) -> Iterator[tuple[Block, BlockEdit | None]]:
     for block, address in zip(node.message.blocks, node.message.addresses(), strict=True):
-        yield block, outcome.of_block(node, address, block)
+        yield block, state.of_block(node, address, block)
 
 
 def derived_from_removed(
@@ -174,7 +187,7 @@ def _above(ends: Sequence[Node]) -> set[Node]:
     return nodes
 
 
-def _of_block(node: Node, block: Block, fate: Fate, since: int) -> Iterator[Passage]:
+def _of_block(node: Node, block: Block, block_edit: BlockEdit, since: int) -> Iterator[Passage]:
     is_switched_off = block.kind is Kind.STANDING
     if (
         node.message.purged
@@ -189,8 +202,8 @@ def _of_block(node: Node, block: Block, fate: Fate, since: int) -> Iterator[Pass
     source = _SOURCES.get(block.kind, Source.OTHER)
     if node.echoes_system or node.edits_before is None:
         source = Source.OTHER if source is Source.USER else source
-    if not fate.removed:
-        yield from _of_rewording(block.text, fate.text_of(block), source, since)
+    if not block_edit.removed:
+        yield from _of_rewording(block.text, block_edit.text_of(block), source, since)
         return
     if values := _values(block, block.text):
         is_result = block.kind is Kind.RESULT

@@ -12,12 +12,12 @@ from msgspec import Struct
 from ctxedit.core import notes
 from ctxedit.core.edits import (
     Actor,
+    BlockEdit,
     Branches,
     Edit,
+    EditState,
     Exclude,
-    Fate,
     LeaveOut,
-    Outcome,
     Replace,
     Restore,
     Target,
@@ -44,20 +44,20 @@ def held_on(path: Sequence[Node], routes: Mapping[int, Route]) -> Route | None:
     return next((routes[node.id] for node in reversed(path) if node.id in routes), None)
 
 
-def left_out(route: Route | None, path: Sequence[Node], outcome: Outcome) -> list[Node]:
+def left_out(route: Route | None, path: Sequence[Node], state: EditState) -> list[Node]:
     if not (route and route.turns):
         return []
-    claimed = claimed_nodes(outcome)
-    turns = (path[max(start, outcome.cut) : stop] for start, stop in route.turns)
+    claimed = claimed_nodes(state)
+    turns = (path[max(start, state.cut) : stop] for start, stop in route.turns)
     return [node for turn in turns if claimed.isdisjoint(n.id for n in turn) for node in turn]
 
 
-def claimed_nodes(outcome: Outcome) -> set[int]:
+def claimed_nodes(state: EditState) -> set[int]:
     """The nodes that an edit says the model should receive."""
-    return {target.node for target in outcome.pinned} | {
+    return {target.node for target in state.pinned} | {
         node
-        for node, fates in outcome.targeted.items()
-        if any(_claims(address, fate) for address, fate in fates.items())
+        for node, block_edits in state.targeted.items()
+        if any(_claims(address, block_edit) for address, block_edit in block_edits.items())
     }
 
 
@@ -80,11 +80,11 @@ def on_top_of(log: Sequence[Edit], nodes: Sequence[Node]) -> Sequence[Edit]:
     return [*log, edit]
 
 
-def _claims(address: str, fate: Fate) -> bool:
-    match fate.change:
+def _claims(address: str, block_edit: BlockEdit) -> bool:
+    match block_edit.change:
         case Exclude(summary=summary):
             return bool(summary)
         case Replace():
             # Shortening a tool's output is tidying, and no sign that its turn matters.
             return not address.startswith(Kind.RESULT)
-    return isinstance(fate.change, Restore)
+    return isinstance(block_edit.change, Restore)

@@ -12,13 +12,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxedit.core import markers, notes
-from ctxedit.core.edits import Cut, Edit, Exclude, Outcome, Replace
+from ctxedit.core.edits import Cut, Edit, EditState, Exclude, Replace
+from ctxedit.core.gap_repair import Draft
 from ctxedit.core.markers import FREE_TEXT
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import Pair, pairs_in, step_around
 from ctxedit.core.references import REFERENCE
-from ctxedit.core.seams import Draft
 
 # A string literal given to one of those names, in JSON, JavaScript or Python.
 _ARGUMENT = re.compile(
@@ -28,7 +28,7 @@ _ARGUMENT = re.compile(
 _LISTED = re.compile(r"(?:\b|\\n)m(\d+)\b")
 
 
-def scrub(draft: Draft, nodes: Sequence[Node | None], outcome: Outcome) -> None:
+def scrub(draft: Draft, nodes: Sequence[Node | None], state: EditState) -> None:
     messages = draft.messages
     stop = 0
     for index in [i for i, message in enumerate(messages) if message.has_ours]:
@@ -39,7 +39,7 @@ def scrub(draft: Draft, nodes: Sequence[Node | None], outcome: Outcome) -> None:
         first = next((node for node in nodes[step.start : stop] if node), None)
         if first is None or first.message.role is not Role.ASSISTANT:
             continue
-        if later := outcome.made_after(first.depth - 1):
+        if later := state.made_after(first.depth - 1):
             for pair in pairs_in(messages, step):
                 _scrub_pair(draft, pair, first, later)
             _scrub_texts(draft, step, first, later)

@@ -62,17 +62,17 @@ class SecondPass:
     ) -> None:
         """For `derived` and `path`, see `removed.passages_of`."""
         self.log, self.derived = log, derived
-        self.outcome = conversation.outcome(log)
+        self.state = conversation.state(log)
         self._conversation, self._path = conversation, path
         self._passages: Passages | None = None
         # By rule and text: the text that is sent instead, or None if it is the same.
         self._scanned: dict[tuple[str, int], str | None] = {}
-        standing = {edit.id for edit in self.outcome.edits}
+        standing = {edit.id for edit in self.state.edits}
         numbers = [number for number, id in enumerate(conversation.edits) if id in standing]
         self.is_active = bool(numbers)
         # By their parent: the edited messages, which a host may merge into the next that it sends.
         self._edited: dict[Node | None, list[Node]] = {}
-        for node in map(conversation.nodes.__getitem__, self.outcome.targeted):
+        for node in map(conversation.nodes.__getitem__, self.state.targeted):
             self._edited.setdefault(node.parent, []).append(node)
         self.first_edit, self.last_edit = min(numbers, default=0), max(numbers, default=0)
 
@@ -80,7 +80,7 @@ class SecondPass:
     def passages(self) -> Passages:
         if self._passages is None:
             self._passages = removed.passages_of(
-                self._conversation, self.outcome, self.derived, path=self._path
+                self._conversation, self.state, self.derived, path=self._path
             )
         return self._passages
 
@@ -143,7 +143,7 @@ class SecondPass:
         rewritten: Rewritten | None,
         is_first: bool,
     ) -> Block:
-        if block.seal or block.identity:
+        if block.signature or block.identity:
             return block
         origin = rewritten.origins.get(position) if rewritten else None
         if message.role is Role.SYSTEM or block.kind is Kind.REMINDER:
@@ -212,8 +212,8 @@ class SecondPass:
 
     def _beside(self, text: str, origin: Origin) -> str:
         """What the host has added to a block that stays."""
-        fate = self.outcome.of_block(origin.node, origin.address, origin.block)
-        known = (fate.text_of(origin.block) if fate else origin.block.text).strip()
+        block_edit = self.state.of_block(origin.node, origin.address, origin.block)
+        known = (block_edit.text_of(origin.block) if block_edit else origin.block.text).strip()
         if text.strip() in known:
             return text
         before, same, after = text.partition(known) if known else (text, "", "")
@@ -225,12 +225,14 @@ class SecondPass:
             if self._conversation.newest_child(earlier):
                 continue
             is_longer = len(message.identities) > len(earlier.message.identities)
-            for old, fate in removed.fates_of(self.outcome, earlier) if earlier is not node else ():
-                if fate is None or fate.is_routers or old.kind is not block.kind:
+            for old, block_edit in (
+                removed.block_edits_of(self.state, earlier) if earlier is not node else ()
+            ):
+                if block_edit is None or block_edit.is_routers or old.kind is not block.kind:
                     continue
                 rest = block.text.removeprefix(old.text.rstrip())
                 if rest != block.text and (rest.startswith("\n") if rest.strip() else is_longer):
-                    return (notes.REMOVED if fate.removed else fate.text_of(old)) + rest
+                    return (notes.REMOVED if block_edit.removed else block_edit.text_of(old)) + rest
         return block.text
 
     def _is_hosts(self, block: Block, node: Node | None) -> bool:

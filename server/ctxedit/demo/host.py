@@ -20,7 +20,7 @@ _CTXEDIT = [sys.executable, "-P", "-m", "ctxedit"]
 
 
 @dataclass
-class Turn:
+class ScriptedTurn:
     answer: str = ""
     # Each tool that was called, with its structured result.
     calls: list[tuple[str, Json]] = field(default_factory=list)
@@ -36,9 +36,9 @@ class Host:
         self._tools = tools
         self._history: list[Json] = [{"role": "system", "content": "You are a helpful assistant."}]
 
-    async def say(self, text: str) -> Turn:
+    async def say(self, text: str) -> ScriptedTurn:
         self._history.append({"role": "user", "content": text})
-        turn = Turn()
+        turn = ScriptedTurn()
         while not turn.answer:
             turn.messages = list(self._history)
             body = {"model": "stand-in", "messages": turn.messages, "tools": self._tools}

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar
 from uuid import UUID
 
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Message, Role, digest
 from ctxedit.core.reasoning import drop_invalid_reasoning
-from ctxedit.core.seams import Projection
 from ctxedit.dialects import anthropic_blocks, anthropic_repairs, base, third_party, wire
 from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
@@ -56,7 +56,11 @@ class Anthropic(Dialect):
         return request.has("compaction")
 
     def mend(
-        self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
+        self,
+        request: Request,
+        projection: Projection,
+        prefix_hashes: Mapping[int, int],
+        prefix_hash: int = 0,
     ) -> Mended:
         mended, is_unbound = Mended(), third_party.unbound_in(request)
         if unloaded := anthropic_repairs.unloaded_tools(request, projection):
@@ -64,10 +68,10 @@ class Anthropic(Dialect):
                 base.without(tool, "defer_loading") if tool.get("name") in unloaded else tool
                 for tool in request.field("tools")
             ]
-        mended.view = drop_invalid_reasoning(
+        mended.prefix_hash = drop_invalid_reasoning(
             projection,
-            views,
-            view=digest(view, *sorted(unloaded)) if unloaded else view,
+            prefix_hashes,
+            prefix_hash=digest(prefix_hash, *sorted(unloaded)) if unloaded else prefix_hash,
             turn_needs_it=(request.field("thinking") or {}).get("type") == "enabled",
             is_unbound=is_unbound,
         )

@@ -1,6 +1,6 @@
 """One message of Anthropic Messages, read as blocks and written back.
 
-Besides thinking, two things are sealed (see `core.reasoning`), as each is right only for the
+Besides thinking, two things are signed (see `core.reasoning`), as each is right only for the
 messages that the model had: a summary that the provider made of them, and citations, which quote
 documents and number them by their order.
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 from ctxedit.core import notes
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
-from ctxedit.core.reasoning import is_unsigned, unsigned_seal
+from ctxedit.core.reasoning import is_unsigned, made_up_signature
 from ctxedit.dialects import base, third_party, wire
 from ctxedit.dialects.base import Piece
 from ctxedit.dialects.wire import Json
@@ -31,8 +31,8 @@ def read(item: Json) -> tuple[Role, list[Block]]:
     blocks = [block for slot, part in enumerate(content) for block in _read(role, part, slot)]
     cited = [part for part in content if part["type"] == "text" and part.get("citations")]
     if cited and role is Role.ASSISTANT:
-        seal = str(digest(*map(_cited, cited)))
-        blocks.append(Block(Kind.REMINDER, "[citations]", _CITATIONS, seal=seal))
+        signature = str(digest(*map(_cited, cited)))
+        blocks.append(Block(Kind.REMINDER, "[citations]", _CITATIONS, signature=signature))
     return role, blocks
 
 
@@ -41,7 +41,7 @@ def write(message: Message, item: Json | None) -> Json:
     if message.source and Kind.REASONING not in message.kinds:
         lost = filter(third_party.has_their_form, message.source.blocks[:1])
         message = message.with_blocks([*map(note_for, lost), *message.blocks])
-    content = parts_of(item) if message.sealed else item["content"]
+    content = parts_of(item) if message.is_signed else item["content"]
     every = list(base.pieces(message))
     kept = [piece for piece in every if piece.slot != _CITATIONS]
     if message.role is Role.ASSISTANT and len(kept) == len(every) and isinstance(content, list):
@@ -91,20 +91,20 @@ def _read(role: Role, part: Json, slot: int) -> list[Block]:
             ]
         case "thinking" | "redacted_thinking":
             text = part.get("thinking") or ""
-            seal = part.get("signature") or part.get("data") or unsigned_seal(text)
-            return [Block(Kind.REASONING, text, slot, name=kind, seal=seal)]
+            signature = part.get("signature") or part.get("data") or made_up_signature(text)
+            return [Block(Kind.REASONING, text, slot, name=kind, signature=signature)]
         case "image" | "document":
             return [base.opaque_block(Kind.MEDIA, kind, part.get("source"), slot)]
         case "compaction" if part.get("content"):
             # A signed one has replaced the messages that it sums up, so it cannot go stale.
-            seal = "" if part.get("signature") else str(digest(part["content"]))
-            return [Block(Kind.SUMMARY, part["content"], slot, seal=seal)]
+            signature = "" if part.get("signature") else str(digest(part["content"]))
+            return [Block(Kind.SUMMARY, part["content"], slot, signature=signature)]
         case _:
             # A server tool's call and result share an id, and so one address: they go together.
             call_id = part.get("tool_use_id") or part.get("id") or ""
-            seal = part.get("signature", "") if kind == "connector_text" else ""
+            signature = part.get("signature", "") if kind == "connector_text" else ""
             tools = _loaded(part.get("content"))
-            return [Block(Kind.OTHER, f"[{kind}]", slot, call_id, seal=seal, loads=tools)]
+            return [Block(Kind.OTHER, f"[{kind}]", slot, call_id, signature=signature, loads=tools)]
 
 
 def _cited(part: Json) -> str:
@@ -122,11 +122,11 @@ def _loaded(content: Any) -> str:
 
 def _write(part: Json | None, piece: Piece) -> Json:
     block = piece.blocks[0]
-    if part is None and block.seal:
+    if part is None and block.signature:
         if block.name == "thinking":
-            signature = "" if is_unsigned(block) else block.seal
+            signature = "" if is_unsigned(block) else block.signature
             return {"type": "thinking", "thinking": block.text, "signature": signature}
-        return {"type": block.name, "data": block.seal}
+        return {"type": block.name, "data": block.signature}
     if part is None:
         return {"type": "text", "text": piece.text}
     if piece.kind is Kind.CALL:
@@ -134,6 +134,6 @@ def _write(part: Json | None, piece: Piece) -> Json:
     if piece.kind is Kind.RESULT:
         return part | {"content": piece.text}
     marker = {MARKER: part[MARKER]} if MARKER in part else {}
-    if piece.kind is Kind.SUMMARY and block.seal:
+    if piece.kind is Kind.SUMMARY and block.signature:
         return {"type": "compaction", "content": piece.text} | marker
     return {"type": "text", "text": piece.text} | marker

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Role
 from ctxedit.core.reasoning import lost_reasoning
-from ctxedit.core.seams import Projection
 from ctxedit.dialects import base, wire
 from ctxedit.dialects.anthropic_blocks import MARKER, is_for_one_turn, note_for, parts_of
 from ctxedit.dialects.base import Request
@@ -34,7 +34,7 @@ def keep_thinking(projection: Projection, is_unbound: Callable[[Block], bool]) -
     """A third party's thinking stays with its step, and stays thinking when its text changes."""
     sent = projection.messages
     for position, message in enumerate(sent):
-        if message.source and message.sealed:
+        if message.source and message.is_signed:
             # With no slot it is written afresh. In its old one it would become a text block.
             sent[position] = message.with_blocks(
                 replace(b, slot=None) if is_unbound(b) and b not in message.source.blocks else b

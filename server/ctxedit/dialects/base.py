@@ -10,8 +10,8 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import unquote
 
 from ctxedit.core import notes
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
-from ctxedit.core.seams import Projection
 from ctxedit.dialects import wire
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts import quirks
@@ -85,8 +85,8 @@ class Mended:
     """What a dialect changed, beyond the messages, to keep a projection valid."""
 
     fields: Json = field(default_factory=dict)
-    # The view that a reply is written under; see `core.reasoning`.
-    view: int = 0
+    # The hash that a reply is written under; see `core.reasoning`.
+    prefix_hash: int = 0
 
 
 @dataclass(slots=True)
@@ -207,11 +207,15 @@ class Dialect(ABC):
         return False
 
     def mend(
-        self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
+        self,
+        request: Request,
+        projection: Projection,
+        prefix_hashes: Mapping[int, int],
+        prefix_hash: int = 0,
     ) -> Mended:
         """Apply the provider's own rules to a projection, in place.
 
-        `view` stands for what will be changed outside the messages; see `core.reasoning`.
+        `prefix_hash` stands for what will be changed outside the messages; see `core.reasoning`.
         """
         return Mended()
 
@@ -233,7 +237,7 @@ class Dialect(ABC):
     def message(self, raw: bytes) -> Message:
         role, blocks = self.read(wire.loads(raw))
         for block in blocks:
-            _require_text(block.text, block.call_id, block.name, block.seal, block.identity)
+            _require_text(block.text, block.call_id, block.name, block.signature, block.identity)
         if role is Role.USER:
             blocks = [*quirks.sort_user_text(blocks), *quirks.standing_in_results(blocks)]
         return Message(role, tuple(blocks), raw, self.name)

@@ -8,8 +8,8 @@
 """
 
 from ctxedit.core import notes
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Role
-from ctxedit.core.seams import Projection
 from ctxedit.dialects import base
 from ctxedit.dialects.base import Piece
 from ctxedit.dialects.wire import Json
@@ -24,9 +24,11 @@ def read(item: Json) -> list[Block]:
     found = next(filter(None, map(item.get, _KEYS)), None)
     if found is None:
         return []
-    seals = (detail.get("signature") or detail.get("data") for detail in _of("anthropic", item))
+    signatures = (
+        detail.get("signature") or detail.get("data") for detail in _of("anthropic", item)
+    )
     text = found if isinstance(found, str) else ""
-    return [Block(Kind.REASONING, text, SLOT, seal=next(filter(None, seals), ""))]
+    return [Block(Kind.REASONING, text, SLOT, signature=next(filter(None, signatures), ""))]
 
 
 def write(written: Json, item: Json, piece: Piece | None) -> Json:

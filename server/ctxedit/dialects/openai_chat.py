@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ctxedit.core import notes
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Message, Role, digest, is_distinctive
 from ctxedit.core.reasoning import drop_invalid_reasoning
-from ctxedit.core.seams import Projection
 from ctxedit.dialects import base, chat_reasoning, chat_usage, stream, wire
 from ctxedit.dialects.base import Call, Dialect, Mended, Piece, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
@@ -82,10 +82,16 @@ class OpenAIChat(Dialect):
         return [chat_reasoning.write(written, item | {"tool_calls": _calls(item)}, reasoning)]
 
     def mend(
-        self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
+        self,
+        request: Request,
+        projection: Projection,
+        prefix_hashes: Mapping[int, int],
+        prefix_hash: int = 0,
     ) -> Mended:
         chat_reasoning.give_to_stand_ins(projection)
-        return Mended(view=drop_invalid_reasoning(projection, views, view=view))
+        return Mended(
+            prefix_hash=drop_invalid_reasoning(projection, prefix_hashes, prefix_hash=prefix_hash)
+        )
 
     def has_tools(self, request: Request) -> bool:
         return request.has("tools") or request.has("functions")

@@ -19,11 +19,11 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, ClassVar
 
+from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.notes import REMOVED
 from ctxedit.core.pairs import step_around
 from ctxedit.core.reasoning import drop_invalid_reasoning, lost_reasoning
-from ctxedit.core.seams import Draft, Projection, close_gaps
 from ctxedit.dialects import base, responses_items, third_party, wire
 from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
 from ctxedit.dialects.openai_chat import OpenAIChat
@@ -67,7 +67,11 @@ class OpenAIResponses(Dialect):
         return REFERENCE if _holds(request, Kind.OTHER, REFERENCE) else ""
 
     def mend(
-        self, request: Request, projection: Projection, views: Mapping[int, int], view: int = 0
+        self,
+        request: Request,
+        projection: Projection,
+        prefix_hashes: Mapping[int, int],
+        prefix_hash: int = 0,
     ) -> Mended:
         draft = projection.draft
         if orphans := _orphans(draft):
@@ -75,14 +79,14 @@ class OpenAIResponses(Dialect):
             again = close_gaps(draft)
             projection.messages, projection.origins = again.messages, again.origins
         _move_notes_into_answers(projection.messages)
-        view = drop_invalid_reasoning(projection, views, view=view)
+        prefix_hash = drop_invalid_reasoning(projection, prefix_hashes, prefix_hash=prefix_hash)
         _unlink_reasoning(projection)
         for position, original in lost_reasoning(projection, third_party.unbound_in(request)):
             note = replace(original.blocks[0], text=REMOVED)
             projection.messages.insert(position, original.with_blocks([note]))
             projection.origins.insert(position, projection.origins[position])
         self._load_deferred_tools(projection)
-        return Mended(view=view)
+        return Mended(prefix_hash=prefix_hash)
 
     def completed(self, request: Request) -> bytes:
         """A stored reply has no reasoning item, and a third party wants one to open each step."""

@@ -49,7 +49,9 @@ class _Prefix:
     envelope: str
 
 
-class Reader:
+class RequestReader:
+    """Reads request bodies, and remembers recent ones. It serves one thread at a time."""
+
     def __init__(self) -> None:
         self._prefixes: OrderedDict[tuple[str, int, int], _Prefix] = OrderedDict()
         self._known: WeakValueDictionary[int, Message] = WeakValueDictionary()

@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.notes import REMOVED
-from ctxedit.core.reasoning import unsigned_seal
+from ctxedit.core.reasoning import made_up_signature
 from ctxedit.dialects import base, wire
 from ctxedit.dialects.base import Piece
 from ctxedit.dialects.wire import Json
@@ -167,8 +167,8 @@ def _read_other(kind: str, item: Json) -> tuple[Role, Block]:
         parts = [*(item.get("summary") or []), *(item.get("content") or [])]
         text = base.flatten(parts)
         is_signed = item.get("encrypted_content") or item.get("signature")
-        seal = unsigned_seal(text) if item.get("content") and not is_signed else ""
-        return Role.ASSISTANT, Block(Kind.REASONING, text, 0, seal=seal)
+        signature = made_up_signature(text) if item.get("content") and not is_signed else ""
+        return Role.ASSISTANT, Block(Kind.REASONING, text, 0, signature=signature)
     if kind in _SETTINGS or item.get("role") in ("system", "developer"):
         return Role.SYSTEM, Block(Kind.STANDING, label, 0, name=kind)
     if kind in _REMINDERS:

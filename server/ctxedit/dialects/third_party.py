@@ -24,7 +24,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
 
 
 def has_their_form(block: Block) -> bool:
-    return is_unsigned(block) or bool(_UUID.fullmatch(block.seal))
+    return is_unsigned(block) or bool(_UUID.fullmatch(block.signature))
 
 
 def unbound_in(request: "Request") -> Callable[[Block], bool]:
@@ -34,7 +34,9 @@ def unbound_in(request: "Request") -> Callable[[Block], bool]:
 
 def answers_need_reasoning(request: "Request") -> bool:
     """Whether an answer of ctxedit's own needs some, for the provider to take it back later."""
-    blocks = (block for message in request.messages if message.sealed for block in message.blocks)
+    blocks = (
+        block for message in request.messages if message.is_signed for block in message.blocks
+    )
     return _names_their_model(request) or any(map(has_their_form, blocks))
 
 

@@ -47,6 +47,11 @@ class _Unreadable(Exception):
 
 
 class Relay:
+    """The gateway's HTTP side: sends each request to its upstream, and streams the reply back.
+
+    It holds no rule about chats. For a chat request, `RequestPipeline` says what to send.
+    """
+
     def __init__(self, config: ConfigFile, pipeline: RequestPipeline, upstreams: Upstreams) -> None:
         self._config = config
         self._pipeline = pipeline

@@ -13,7 +13,7 @@ from ctxedit.config import Config, ConfigFile, config_path
 from ctxedit.errors import CtxeditError, to_show
 from ctxedit.gateway.relay import Relay, failure
 from ctxedit.service.editor import purging
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.traffic.pipeline import RequestPipeline
 from ctxedit.service.traffic.recorder import Recorder
 from ctxedit.store import missed
@@ -30,16 +30,16 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
     addresses = config.current().listen
     async with AsyncExitStack() as stack:
         database = await stack.enter_async_context(Database(home / FILE_NAME))
-        library = Library(database)
-        recorder = Recorder(library)
+        repository = Repository(database)
+        recorder = Recorder(repository)
         stack.push_async_callback(recorder.finish)
         # A store that is broken or locked must not keep the gateway from serving.
-        await asyncio.wait([recorder.write(library.mend_index)], timeout=_OPENING_SECONDS)
+        await asyncio.wait([recorder.write(repository.mend_index)], timeout=_OPENING_SECONDS)
         missed.prepare(home)
-        stack.push_async_callback(_stop, asyncio.create_task(purging.retain(library, config)))
+        stack.push_async_callback(_stop, asyncio.create_task(purging.retain(repository, config)))
         upstreams = Upstreams()
         stack.push_async_callback(upstreams.close)
-        relay = Relay(config, RequestPipeline(library, recorder, config), upstreams)
+        relay = Relay(config, RequestPipeline(repository, recorder, config), upstreams)
         door = _Door(home, config, recorder, relay, addresses)
         server = web.Server(
             door,

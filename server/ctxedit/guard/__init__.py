@@ -5,7 +5,7 @@
     lexicon.py   words and their roles, from languages/*.toml
     clauses.py   a message as clauses of such words
     request.py   whether one clause, taken alone, asks for a clear
-    doubts.py    what the clauses around it can do to a request
+    vetoes.py    what the clauses around it can do to a request
     clear.py     the verdict
     changes.py   the lighter check for the other tools
     branches.py  the same for switching and deleting a branch, from branches.toml

@@ -7,7 +7,7 @@ from importlib import resources
 from typing import Any, Literal
 
 from ctxedit.guard.clauses import read
-from ctxedit.guard.doubts import is_taken_back
+from ctxedit.guard.vetoes import is_taken_back
 
 
 def asks_for_branch(verb: Literal["switch", "delete"], name: str, message: str) -> bool:

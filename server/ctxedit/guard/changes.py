@@ -12,7 +12,6 @@ from functools import partial
 from itertools import groupby, takewhile
 
 from ctxedit.guard.clauses import Clause, Word, read, roles_of
-from ctxedit.guard.doubts import is_taken_back, looks_pasted
 from ctxedit.guard.roles import (
     COURTESY,
     GRAMMAR,
@@ -24,6 +23,7 @@ from ctxedit.guard.roles import (
     Role,
 )
 from ctxedit.guard.text import without_quote_marks
+from ctxedit.guard.vetoes import is_taken_back, looks_pasted
 
 
 class Change(StrEnum):

@@ -1,6 +1,6 @@
 """The verdict on a clear.
 
-allow     a clause asks for it (request.py), and no other casts doubt on that (doubts.py)
+allow     a clause asks for it (request.py), and no other vetoes that (vetoes.py)
 reject    the message is in a judged language, and all that sounds like a clear is explained away
 confirm   everything else
 """
@@ -11,10 +11,10 @@ from enum import StrEnum
 from itertools import takewhile
 
 from ctxedit.guard.clauses import Clause, read, roles_of, tag
-from ctxedit.guard.doubts import is_cited, is_in_doubt, is_taken_back, until_paste
 from ctxedit.guard.lexicon import unjudged
 from ctxedit.guard.request import ACCOUNTED, Aim, aim, clears_it, ends_in_request, split_run_ons
 from ctxedit.guard.roles import ACTIONS, NOT_NOW, OBJECTS, OTHER_OBJECTS, Role
+from ctxedit.guard.vetoes import is_cited, is_taken_back, is_vetoed, until_paste
 
 
 class Verdict(StrEnum):
@@ -35,7 +35,7 @@ def judge_clear(message: str) -> Verdict:
     for index, clause in enumerate(clauses):
         before, after = clauses[:index], clauses[index + 1 :]
         found = _aim_among(before, clause, after)
-        if found and not is_in_doubt(before, clause, after, found):
+        if found and not is_vetoed(before, clause, after, found):
             return Verdict.ALLOW
         if not unsure and (found or _might_ask(clause)):
             unsure = not (is_cited(before, clause, after) or is_taken_back(after))

@@ -45,7 +45,9 @@ def may_be_same_host(client: str, user_agent: str) -> bool:
 def _setting_up(client: str) -> str:
     if host := _named(client):
         return f"the user can run `ctxedit setup {host.name}` and restart the app"
-    likely = " or ".join(f"`ctxedit setup {h.name}`" for h in HOSTS if client == h.library != "")
+    likely = " or ".join(
+        f"`ctxedit setup {h.name}`" for h in HOSTS if client == h.mcp_library != ""
+    )
     details = f"{likely}, if it is that app," if likely else "`ctxedit doctor`"
     return (
         "the user can run `ctxedit gateway` and use its URL as the app's model base URL, if the app"

@@ -78,7 +78,7 @@ class Host:
     # Its name as an MCP client. Advice also goes by a longer name that holds these words.
     client: str = ""
     # The name of its MCP library, if it gives that in place of its own.
-    library: str = ""
+    mcp_library: str = ""
     # It may decline an MCP server's question without showing it to the user.
     declines_unasked: bool = False
     # How its User-Agent begins, in lower case.

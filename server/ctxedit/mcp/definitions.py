@@ -85,7 +85,7 @@ def _input_schema(model: type[arguments.Arguments]) -> dict[str, Any]:
         merged = field | field.get("anyOf", [{}])[0]
         properties[name] = {k: merged[k] for k in ("type", "enum", "description") if k in merged}
     # A live clear can do without the user's words, but a soft one cannot.
-    required = ["request"] if model is arguments.Clear else full.get("required")
+    required = ["request"] if model is arguments.ClearConversation else full.get("required")
     return {"type": "object", "properties": properties} | (
         {"required": required} if required else {}
     )

@@ -22,7 +22,7 @@ from ctxedit.mcp import app, definitions, stdio
 from ctxedit.mcp.shared import SharedTools
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.caller import Caller
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Answer, Question, Refusal
 from ctxedit.service.tools import reports, unmatched
 from ctxedit.service.tools.arguments import Arguments
@@ -55,8 +55,8 @@ def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any
 
     So it looks in no host's files, and keeps each chat's open question apart.
     """
-    library, config = Library(database), ConfigFile(config_path(home))
-    finders: list[Finder] = [Claims(library)] if shared else [Claims(library), _on_disk()]
+    repository, config = Repository(database), ConfigFile(config_path(home))
+    finders: list[Finder] = [Claims(repository)] if shared else [Claims(repository), _on_disk()]
     new_tools = partial(Tools, config, finders, partial(unmatched.on_gateway, database))
     tools = SharedTools(new_tools) if shared else new_tools()
 
@@ -83,7 +83,7 @@ def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any
         on_get_prompt=_get_prompt,
         on_list_resources=_list_resources,
         on_list_resource_templates=_list_resource_templates,
-        on_read_resource=partial(_read_resource, library),
+        on_read_resource=partial(_read_resource, repository),
     )
     server.extensions[app.EXTENSION] = {}
     return server
@@ -181,10 +181,10 @@ async def _list_resource_templates(*_: object) -> types.ListResourceTemplatesRes
 
 
 async def _read_resource(
-    library: Library, context: Context, params: types.ReadResourceRequestParams
+    repository: Repository, context: Context, params: types.ReadResourceRequestParams
 ) -> types.ReadResourceResult:
     try:
-        return types.ReadResourceResult(contents=[await _contents(library, str(params.uri))])
+        return types.ReadResourceResult(contents=[await _contents(repository, str(params.uri))])
     except Refusal as refusal:
         is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
         raise MCPError(types.INVALID_PARAMS if is_modern else _NOT_FOUND, str(refusal)) from None
@@ -192,10 +192,10 @@ async def _read_resource(
         raise MCPError(types.INTERNAL_ERROR, str(to_show(error))) from None
 
 
-async def _contents(library: Library, uri: str) -> types.TextResourceContents:
+async def _contents(repository: Repository, uri: str) -> types.TextResourceContents:
     if uri == app.URI:
         return app.contents()
     if uri == _SKILL_URI:
         return types.TextResourceContents(uri=uri, mime_type="text/markdown", text=skill.text())
-    text = await reports.resource(library, uri)
+    text = await reports.resource(repository, uri)
     return types.TextResourceContents(uri=uri, mime_type="text/plain", text=text)

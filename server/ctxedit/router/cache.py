@@ -43,7 +43,7 @@ def outlook(requests: int) -> int:
     return min(requests // 4, _LONGEST_OUTLOOK)
 
 
-class Verdict(StrEnum):
+class CacheVerdict(StrEnum):
     # Take the new choice.
     FREE = "free"
     CHEAPER = "cheaper"
@@ -66,21 +66,21 @@ class Sizes:
 
 def judge(
     cache: Cache, sizes: Sizes, credit: float, steps: float, *, is_missed: bool, can_search: bool
-) -> Verdict:
+) -> CacheVerdict:
     """`steps`: the requests in a typical turn. `is_missed`: the prompt needs a left-out turn."""
     if cache.is_cold:
-        return Verdict.FREE
+        return CacheVerdict.FREE
     cost = cache.miss(sizes.fresh)
     # A change must pay for itself within this turn, and for any earlier one that did not.
     if cache.saving(sizes.held - sizes.fresh, steps) > cost - min(credit, 0):
-        return Verdict.CHEAPER
+        return CacheVerdict.CHEAPER
     if not is_missed:
-        return Verdict.HELD
+        return CacheVerdict.HELD
     if can_search:
         # Enough is kept back to send everything again.
-        return Verdict.NEEDED if credit >= cost + cache.miss(sizes.full) else Verdict.HELD
+        return CacheVerdict.NEEDED if credit >= cost + cache.miss(sizes.full) else CacheVerdict.HELD
     # A model that cannot search must not go without, whatever that costs.
-    return Verdict.NEEDED if credit >= cost else Verdict.SPENT
+    return CacheVerdict.NEEDED if credit >= cost else CacheVerdict.SPENT
 
 
 def credit_after(cache: Cache, credit: float, full: int, sent: int) -> float:

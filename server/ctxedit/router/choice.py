@@ -41,7 +41,7 @@ class Why(StrEnum):
 
 
 @dataclass(frozen=True)
-class Turn:
+class RankedTurn:
     # The depths of its messages, as a half-open range.
     span: tuple[int, int]
     tokens: int
@@ -53,17 +53,17 @@ class Turn:
 
 @dataclass(frozen=True)
 class Choice:
-    turns: Sequence[Turn]
-    # For each turn: its fate, and its best match with the prompt's own words, from 0 to 1.
+    turns: Sequence[RankedTurn]
+    # For each turn: why it is sent or not, and how well it matches the prompt, from 0 to 1.
     reasons: Sequence[Why]
     matches: Sequence[float]
     is_unsure: bool = False
 
     @property
-    def left_out(self) -> list[Turn]:
+    def left_out(self) -> list[RankedTurn]:
         return [turn for turn, why in zip(self.turns, self.reasons, strict=True) if not why.is_sent]
 
-    def is_missed_by(self, left_out: Container[Turn]) -> bool:
+    def is_missed_by(self, left_out: Container[RankedTurn]) -> bool:
         """Whether another choice lacks a turn that matches clearly better than any that it has."""
         best = {True: 0.0, False: 0.0}
         for turn, match in zip(self.turns, self.matches, strict=True):
@@ -75,11 +75,11 @@ class Chooser:
     """The finished turns of a conversation, indexed."""
 
     def __init__(self, earlier: "Chooser | None" = None) -> None:
-        self.turns: list[Turn] = []
+        self.turns: list[RankedTurn] = []
         self._index: Index = Index(earlier._index if earlier else None)
         self._places: list[slice] = []
 
-    def add(self, turn: Turn, texts: Sequence[str]) -> None:
+    def add(self, turn: RankedTurn, texts: Sequence[str]) -> None:
         """`texts`: one for each message that the model may receive, and at least one."""
         self.turns.append(turn)
         self._places.append(slice(len(self._index), len(self._index) + len(texts)))

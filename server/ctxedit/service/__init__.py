@@ -10,8 +10,8 @@ typed         commands that the user types into the chat
 All that they show comes from one view:
 
 view          a conversation at one moment, with all edits applied; `blocks` are its parts
-projecting    from a view and a request to the bytes that are sent; `equipment` is its last step
-next_request  the same for the request that is still to come
+projecting    from a view and a request to the bytes that are sent; `overrides` is the last step
+upcoming      the same for the request that is still to come
 measuring     its size; `usage` sorts that into categories
 routing       the router's choice for each prompt
 proof         whether the requests that were sent held any removed text
@@ -28,6 +28,6 @@ execute       from a command, through consent, to a commit
 backends      where the commit takes effect; `caller` is who made a tool call
 results       what a call returns, and `Refusal`
 
-library       the conversations in memory, kept in step with the store
+repository    the conversations in memory, kept in step with the store
 memory        how many of them are held, and how much of each
 """

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ctxedit.core import tokens
-from ctxedit.core.edits import Cut, Exclude, Fate, Replace, Target
+from ctxedit.core.edits import BlockEdit, Cut, Exclude, Replace, Target
 from ctxedit.core.messages import Block, Kind, Role
 from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
@@ -12,14 +12,19 @@ EDITABLE = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.ATTACHMENT, Kind.SUMMARY)
 
 
 @dataclass(frozen=True)
-class Spot:
+class BlockRef:
     """Where a block is, and its state in one view. Two are equal if they name the same place."""
 
     node: Node
     index: int
-    block: Block = field(compare=False)
+    # As the host first sent it.
+    original: Block = field(compare=False)
     address: str = field(compare=False)
-    fate: Fate | None = field(compare=False)
+    block_edit: BlockEdit | None = field(compare=False)
+
+    @property
+    def kind(self) -> Kind:
+        return self.original.kind
 
     @property
     def ref(self) -> str:
@@ -32,49 +37,49 @@ class Spot:
 
     @property
     def removed(self) -> bool:
-        return self.fate is not None and self.fate.removed
+        return self.block_edit is not None and self.block_edit.removed
 
     @property
     def cleared(self) -> bool:
-        return self.fate is not None and isinstance(self.fate.change, Cut)
+        return self.block_edit is not None and isinstance(self.block_edit.change, Cut)
 
     @property
     def edited(self) -> bool:
-        return self.fate is not None and isinstance(self.fate.change, Replace)
+        return self.block_edit is not None and isinstance(self.block_edit.change, Replace)
 
     @property
     def text(self) -> str:
         """As the model receives it, or would if it were not removed."""
-        return self.fate.text_of(self.block) if self.fate else self.block.text
+        return self.block_edit.text_of(self.original) if self.block_edit else self.original.text
 
     @property
     def summary(self) -> str:
         """The text that stands in for the range that it is in, if any."""
-        change = self.fate.change if self.fate else None
+        change = self.block_edit.change if self.block_edit else None
         return change.summary if isinstance(change, Exclude) else ""
 
     @property
     def tokens(self) -> int:
         if self.removed:
             return 0
-        return tokens.estimate(self.text) if self.edited else tokens.of_block(self.block)
+        return tokens.estimate(self.text) if self.edited else tokens.of_block(self.original)
 
     @property
     def is_users(self) -> bool:
         """Whether the user wrote or brought it, or it tells what they did."""
         others = (Kind.RESULT, Kind.STANDING, Kind.REMINDER)
-        return self.node.message.role is Role.USER and self.block.kind not in others
+        return self.node.message.role is Role.USER and self.kind not in others
 
     @property
     def read_only(self) -> str:
         """Why its text cannot be changed; empty if it can."""
         if self.node.message.purged:
             return Phrase("readOnly.purged")
-        match self.block.kind:
+        match self.kind:
             case Kind.REASONING:
                 return Phrase("readOnly.reasoning")
             case Kind.CALL:
                 return Phrase("readOnly.call")
             case Kind.STANDING:
                 return Phrase("readOnly.standing")
-        return "" if self.block.kind in EDITABLE else Phrase("readOnly.noText")
+        return "" if self.kind in EDITABLE else Phrase("readOnly.noText")

@@ -8,11 +8,11 @@ import re
 
 from msgspec import Struct
 
-from ctxedit.core.edits import MAIN, ORIGINAL, Actor, Equip
+from ctxedit.core.edits import MAIN, ORIGINAL, Actor, Override
 from ctxedit.phrases import Phrase
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 _NAME = re.compile(r"\w(?:[\w.-]{0,38}\w)?")
 
@@ -46,28 +46,28 @@ def require_name(name: str, what: str) -> str:
     return name
 
 
-def active(chat: Chat) -> str:
-    return chat.branches.names[chat.branches.active]
+def active(view: ConversationView) -> str:
+    return view.branches.names[view.branches.active]
 
 
-def listing(chat: Chat) -> list[Listed]:
-    known = chat.branches
-    views = {key: chat.with_branch(key) for key in known.names}
+def listing(view: ConversationView) -> list[Listed]:
+    known = view.branches
+    on_each = {key: view.with_branch(key) for key in known.names}
     return [
         Listed(
             known.names[key],
             key == known.active,
             key in (MAIN, ORIGINAL),
-            [edit.label for edit in view.outcome.edits],
-            size_of(view),
+            [edit.label for edit in other.state.edits],
+            size_of(other),
         )
-        for key, view in views.items()
+        for key, other in on_each.items()
     ]
 
 
-def key_of(chat: Chat, name: str) -> str:
+def key_of(view: ConversationView, name: str) -> str:
     """With no name, the active branch."""
-    known = chat.branches
+    known = view.branches
     key = known.named(name) if name else known.active
     if key is None:
         raise Refusal(
@@ -77,15 +77,15 @@ def key_of(chat: Chat, name: str) -> str:
     return key
 
 
-def diff(chat: Chat, first: str, second: str) -> list[Difference]:
-    one, other = (chat.with_branch(key_of(chat, name)) for name in (first, second))
+def diff(view: ConversationView, first: str, second: str) -> list[Difference]:
+    one, other = (view.with_branch(key_of(view, name)) for name in (first, second))
     found = [
         Difference(old.ref, _text(old), _text(new), _state(old), _state(new))
         for old, new in differing(one, other)
     ]
-    before, after = one.outcome.equipment, other.outcome.equipment
+    before, after = one.state.overrides, other.state.overrides
     for kind, name in sorted({*before, *after}):
-        was, now = (side.get((kind, name), Equip(kind, name)) for side in (before, after))
+        was, now = (side.get((kind, name), Override(kind, name)) for side in (before, after))
         if was != now:
             texts = ("\n\n".join(filter(None, [e.description, e.text])) for e in (was, now))
             # The other side of an added skill has no such skill at all.
@@ -97,47 +97,47 @@ def diff(chat: Chat, first: str, second: str) -> list[Difference]:
     return found
 
 
-def report(chat: Chat) -> str:
+def report(view: ConversationView) -> str:
     """For the model. It quotes nothing, since it stays in the chat."""
     return "\n".join(
         f"{branch.name}{' (active)' * branch.active}: about {branch.tokens:,} tokens;"
         f" {'; '.join(branch.changes[-5:]) or 'no edits'}"
-        for branch in listing(chat)
+        for branch in listing(view)
     )
 
 
-def diff_report(chat: Chat, name: str) -> str:
+def diff_report(view: ConversationView, name: str) -> str:
     """For the model: which blocks differ on a branch, without their text."""
-    found = diff(chat, "", require_name(name, "branch"))
+    found = diff(view, "", require_name(name, "branch"))
     lines = [f"{d.ref}: {d.before_state} -> {d.after_state}" for d in found[:50]]
     lines += [f"and {len(found) - 50} more"] if len(found) > 50 else []
-    return "\n".join([f"From {active(chat)} to {name}:", *(lines or ["no difference"])])
+    return "\n".join([f"From {active(view)} to {name}:", *(lines or ["no difference"])])
 
 
-def users_edits(chat: Chat, key: str) -> set[str]:
-    return {edit.id for edit in chat.with_branch(key).outcome.edits if edit.actor is Actor.USER}
+def users_edits(view: ConversationView, key: str) -> set[str]:
+    return {edit.id for edit in view.with_branch(key).state.edits if edit.actor is Actor.USER}
 
 
-def differing(one: Chat, other: Chat) -> list[tuple[Spot, Spot]]:
-    cut = max(one.outcome.cut, other.outcome.cut)
+def differing(one: ConversationView, other: ConversationView) -> list[tuple[BlockRef, BlockRef]]:
+    cut = max(one.state.cut, other.state.cut)
     return [
         (old, new)
         for node in one.path
-        if node.depth < cut or one.outcome.singles_out(node) or other.outcome.singles_out(node)
-        for old, new in zip(one.spots(node), other.spots(node), strict=True)
+        if node.depth < cut or one.state.singles_out(node) or other.state.singles_out(node)
+        for old, new in zip(one.blocks(node), other.blocks(node), strict=True)
         if (_state(old), _text(old)) != (_state(new), _text(new))
     ]
 
 
-def size_of(chat: Chat) -> int:
-    return sum(spot.tokens for spot in chat.received())
+def size_of(view: ConversationView) -> int:
+    return sum(block.tokens for block in view.received())
 
 
-def _text(spot: Spot) -> str:
-    return spot.summary if spot.removed else spot.text
+def _text(block: BlockRef) -> str:
+    return block.summary if block.removed else block.text
 
 
-def _state(spot: Spot) -> str:
-    if spot.removed:
-        return "summarised" if spot.summary else "removed"
-    return "edited" if spot.edited else "as written"
+def _state(block: BlockRef) -> str:
+    if block.removed:
+        return "summarised" if block.summary else "removed"
+    return "edited" if block.edited else "as written"

@@ -110,10 +110,10 @@ class DeleteBranch(_Command, frozen=True):
     name: str
 
 
-class Equip(_Command, frozen=True):
-    """Change a skill or a tool. `equipping` makes these, and checks the names."""
+class SetOverride(_Command, frozen=True, tag="equip"):
+    """Change a skill or a tool. `tools_and_skills` makes these, and checks the names."""
 
-    change: edits.Equip
+    change: edits.Override
 
 
 Command = (
@@ -131,7 +131,7 @@ Command = (
     | CreateBranch
     | SwitchBranch
     | DeleteBranch
-    | Equip
+    | SetOverride
 )
 
 

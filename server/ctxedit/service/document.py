@@ -7,9 +7,9 @@ marker, or like this escape of one, gets a backslash in front.
 import re
 
 from ctxedit.phrases import Phrase
-from ctxedit.service.blocks import EDITABLE, Spot
+from ctxedit.service.blocks import EDITABLE, BlockRef
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 _HEADER = (
     "# Change the text under a marker, or delete all of it to exclude that block.\n"
@@ -21,36 +21,36 @@ _LIKE_A_MARKER = re.compile(r"^(?=\\*[ \t]*@@@)", re.MULTILINE)
 _ESCAPE = re.compile(r"^\\(?=\\*[ \t]*@@@)", re.MULTILINE)
 
 
-def write(chat: Chat) -> str:
-    blocks = "".join(f"{_marker(spot)}\n{_escaped(spot.text)}\n\n" for spot in _listed(chat))
-    return f"{_HEADER}\n{blocks}{_FENCE}end of {chat.conversation.id} at {chat.path[-1].ref}\n"
+def write(view: ConversationView) -> str:
+    blocks = "".join(f"{_marker(block)}\n{_escaped(block.text)}\n\n" for block in _listed(view))
+    return f"{_HEADER}\n{blocks}{_FENCE}end of {view.conversation.id} at {view.path[-1].ref}\n"
 
 
-def changes(chat: Chat, document: str) -> list[tuple[Spot, str]]:
+def changes(view: ConversationView, document: str) -> list[tuple[BlockRef, str]]:
     """The blocks whose text differs, with the new text. Later messages may have come since."""
     *lines, last = unix(document.removeprefix("\ufeff")).rstrip().split("\n")
     end = _END.fullmatch(last)
-    if end is None or end[1] != chat.conversation.id:
-        wanted = f"`{_FENCE}end of {chat.conversation.id} at ...`"
+    if end is None or end[1] != view.conversation.id:
+        wanted = f"`{_FENCE}end of {view.conversation.id} at ...`"
         raise _damaged(len(lines) + 1, Phrase("document.wrongEnd", line=wanted))
-    expected = (spot for spot in _listed(chat) if spot.node.depth < int(end[2]))
-    sections: list[tuple[Spot, list[str]]] = []
+    expected = (block for block in _listed(view) if block.node.depth < int(end[2]))
+    sections: list[tuple[BlockRef, list[str]]] = []
     for number, line in enumerate(lines, 1):
         if line.lstrip(" \t").startswith("@@@"):
-            spot = next(expected, None)
-            if spot is None:
+            block = next(expected, None)
+            if block is None:
                 raise _damaged(number, Phrase("document.extraMarker"))
-            if line.rstrip() != _marker(spot):
-                raise _damaged(number, Phrase("document.missingHere", marker=_marker(spot)))
-            sections.append((spot, []))
+            if line.rstrip() != _marker(block):
+                raise _damaged(number, Phrase("document.missingHere", marker=_marker(block)))
+            sections.append((block, []))
         elif sections:
             sections[-1][1].append(line)
         elif line.strip() and not line.startswith("#"):
             raise _damaged(number, Phrase("document.strayText"))
-    if spot := next(expected, None):
-        raise _damaged(len(lines) + 1, Phrase("document.missingBefore", marker=_marker(spot)))
-    texts = [(spot, _ESCAPE.sub("", "\n".join(body)).strip("\n")) for spot, body in sections]
-    return [(spot, text) for spot, text in texts if _trimmed(text) != _trimmed(spot.text)]
+    if block := next(expected, None):
+        raise _damaged(len(lines) + 1, Phrase("document.missingBefore", marker=_marker(block)))
+    texts = [(block, _ESCAPE.sub("", "\n".join(body)).strip("\n")) for block, body in sections]
+    return [(block, text) for block, text in texts if _trimmed(text) != _trimmed(block.text)]
 
 
 def as_typed(saved: str, before: str) -> str:
@@ -67,12 +67,12 @@ def _escaped(text: str) -> str:
     return _LIKE_A_MARKER.sub(r"\\", unix(text))
 
 
-def _listed(chat: Chat) -> list[Spot]:
-    return [spot for spot in chat.kept() if spot.block.kind in EDITABLE and spot.text.strip()]
+def _listed(view: ConversationView) -> list[BlockRef]:
+    return [block for block in view.kept() if block.kind in EDITABLE and block.text.strip()]
 
 
-def _marker(spot: Spot) -> str:
-    return f"{_FENCE}{spot.ref} {spot.block.kind}"
+def _marker(block: BlockRef) -> str:
+    return f"{_FENCE}{block.ref} {block.kind}"
 
 
 def _trimmed(text: str) -> list[str]:

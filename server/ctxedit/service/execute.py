@@ -26,11 +26,11 @@ async def execute(
     once: bool = False,
 ) -> Done:
     """Raises a `Refusal` if it cannot be done. `once`: the change holds for one request only."""
-    plan = planning.plan(backend.chat, command, policy)
+    plan = planning.plan(backend.view, command, policy)
     actor = authorise(command, plan)
     receipt, edit = new_receipt(Receipt.CHANGE), None
     if plan.changes:
-        edit = plan.edit(backend.chat, policy, receipt, actor)
+        edit = plan.edit(backend.view, policy, receipt, actor)
         once = once and commands.can_lapse(command)
         edit = structs.replace(edit, call_id=backend.call_id, once=once)
     await backend.commit(receipt, edit)

@@ -7,8 +7,8 @@ from typing import Literal
 
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
-from ctxedit.service.blocks import Spot
-from ctxedit.service.view import Chat
+from ctxedit.service.blocks import BlockRef
+from ctxedit.service.view import ConversationView
 from ctxedit.store.search import SEARCHED
 
 Filter = Literal["user", "ai", "answer", "reasoning", "tool"]
@@ -28,24 +28,24 @@ _SNIPPET = 160
 class Scope:
     """What a search may show."""
 
-    chat: Chat
+    view: ConversationView
     nodes: Sequence[Node]
     kinds: Collection[Kind]
     removed_too: bool
 
     def open_nodes(self) -> Sequence[Node]:
-        outcome = self.chat.outcome
+        state = self.view.state
         if self.removed_too:
             return self.nodes
-        return [n for n in self.nodes if n.depth >= outcome.cut or outcome.singles_out(n)]
+        return [n for n in self.nodes if n.depth >= state.cut or state.singles_out(n)]
 
-    def texts(self, node: Node) -> Iterator[tuple[Spot, list[str]]]:
-        for spot in self.chat.spots(node):
-            if spot.block.kind in self.kinds and (node.depth, spot.index) not in self.chat.ours:
+    def texts(self, node: Node) -> Iterator[tuple[BlockRef, list[str]]]:
+        for block in self.view.blocks(node):
+            if block.kind in self.kinds and (node.depth, block.index) not in self.view.ours:
                 if self.removed_too:
-                    yield spot, [spot.text, spot.block.text]
-                elif not spot.removed:
-                    yield spot, [spot.text]
+                    yield block, [block.text, block.original.text]
+                elif not block.removed:
+                    yield block, [block.text]
 
 
 def terms_of(query: str) -> list[str]:
@@ -57,40 +57,40 @@ def kinds_of(filters: Iterable[Filter | None]) -> set[Kind]:
     return {kind for name in filters if name for kind in _KINDS[name]} or set(SEARCHED)
 
 
-def state_of(chat: Chat, spot: Spot) -> str:
-    if spot.cleared:
+def state_of(view: ConversationView, block: BlockRef) -> str:
+    if block.cleared:
         return "cleared"
-    if spot.removed:
-        return "summarised" if spot.summary else "excluded"
-    if spot.node.depth not in chat.shown:
+    if block.removed:
+        return "summarised" if block.summary else "excluded"
+    if block.node.depth not in view.shown:
         return "dropped by the host"
-    if spot.node.depth in chat.left_out:
+    if block.node.depth in view.left_out:
         return "left out by the router"
-    return "edited" if spot.edited else ""
+    return "edited" if block.edited else ""
 
 
 def matches(
     scope: Scope, terms: list[str], scores: Mapping[int, float]
-) -> Iterator[tuple[Spot, str]]:
+) -> Iterator[tuple[BlockRef, str]]:
     """In order. `scores` is what the index found, by node: it knows word stems."""
     for node in scope.open_nodes():
-        touched = scope.chat.outcome.singles_out(node)
+        touched = scope.view.state.singles_out(node)
         if not (touched or node.id in scores or _holds(node, terms[0])):
             continue
         # The index knows the original only, so its word is taken for untouched messages alone.
         by_stem = node.id in scores and (scope.removed_too or not touched)
-        for spot, texts in scope.texts(node):
+        for block, texts in scope.texts(node):
             for text in texts:
-                folded = f"{spot.block.name} {text}".casefold()
+                folded = f"{block.original.name} {text}".casefold()
                 if all(term in folded for term in terms) or (
                     by_stem and all(_stem(term) in folded for term in terms)
                 ):
-                    yield spot, text
+                    yield block, text
                     break
 
 
-def snippet(spot: Spot, text: str, terms: list[str]) -> str:
-    text = f"{spot.block.name} {text}" if spot.block.kind is Kind.CALL else text
+def snippet(block: BlockRef, text: str, terms: list[str]) -> str:
+    text = f"{block.original.name} {text}" if block.kind is Kind.CALL else text
     folded = text.lower()
     places = (folded.find(piece) for piece in (" ".join(terms), terms[0], _stem(terms[0])))
     start = max(0, next((place for place in places if place >= 0), 0) - _SNIPPET // 3)

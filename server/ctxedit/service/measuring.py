@@ -15,9 +15,9 @@ from ctxedit.dialects import settings
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.settings import Definition
 from ctxedit.service import usage
-from ctxedit.service.next_request import Upcoming, without_placeholder
+from ctxedit.service.upcoming import UpcomingRequest, without_placeholder
 from ctxedit.service.usage import Category, Usage
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import requests
 from ctxedit.store.database import Database
 from ctxedit.store.requests import Sent
@@ -50,19 +50,19 @@ class Contents:
         return usage.tally(self.messages, self.systems, self.loaded)
 
 
-def contents_of(chat: Chat, upcoming: Upcoming | None) -> Contents:
+def contents_of(view: ConversationView, upcoming: UpcomingRequest | None) -> Contents:
     """What the model will receive."""
     if upcoming is None:
-        return Contents(chat.projection().messages)
+        return Contents(view.projection().messages)
     contents = Contents.of(upcoming.next)
     *messages, final = contents.messages
     return replace(contents, messages=[*messages, without_placeholder(final)])
 
 
-def unedited(chat: Chat, upcoming: Upcoming | None) -> Contents:
+def unedited(view: ConversationView, upcoming: UpcomingRequest | None) -> Contents:
     """What the host will send."""
     if upcoming is None:
-        return Contents([node.message for node in chat.path if node.depth in chat.shown])
+        return Contents([node.message for node in view.path if node.depth in view.shown])
     return _with_reply(upcoming.received, upcoming)
 
 
@@ -72,7 +72,7 @@ def saving(whole: Contents, contents: Contents, scale: float) -> int:
 
 
 def usage_of(
-    contents: Contents, last: Sent, upcoming: Upcoming | None, sizes: Mapping[str, int]
+    contents: Contents, last: Sent, upcoming: UpcomingRequest | None, sizes: Mapping[str, int]
 ) -> Usage:
     scale, estimated = 1.0, True
     if upcoming and upcoming.is_of(last) and last.input_tokens:
@@ -94,21 +94,23 @@ def usage_of(
     )
 
 
-async def usage_in_turn(database: Database | None, chat: Chat, sizes: Mapping[str, int]) -> Usage:
+async def usage_in_turn(
+    database: Database | None, view: ConversationView, sizes: Mapping[str, int]
+) -> Usage:
     """For a chat whose model is making a call. With no store, only its messages are known."""
-    id, last, upcoming = chat.conversation.id, Sent(at=0), None
+    id, last, upcoming = view.conversation.id, Sent(at=0), None
     if database:
         [last] = await requests.recent(database, id, 1) or [last]
-        upcoming = Upcoming.of(chat, await requests.latest(database, id))
-    return usage_of(contents_of(chat, upcoming), last, upcoming, sizes)
+        upcoming = UpcomingRequest.of(view, await requests.latest(database, id))
+    return usage_of(contents_of(view, upcoming), last, upcoming, sizes)
 
 
-def _with_reply(request: Request, upcoming: Upcoming) -> Contents:
+def _with_reply(request: Request, upcoming: UpcomingRequest) -> Contents:
     reply = (node.message for node in upcoming.reply)
     return replace(Contents.of(request), messages=[*request.messages, *reply])
 
 
-def _window(last: Sent, upcoming: Upcoming | None, sizes: Mapping[str, int]) -> int | None:
+def _window(last: Sent, upcoming: UpcomingRequest | None, sizes: Mapping[str, int]) -> int | None:
     window = (
         windows.configured(last.model, sizes)
         or (upcoming and settings.stated_window(upcoming.received))

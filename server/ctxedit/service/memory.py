@@ -30,12 +30,12 @@ _MESSAGE_BYTES = 750
 _BLOCKS_BYTES = 250
 # A message in the router's index.
 _INDEXED_BYTES = 5000
-# How many nodes a request pays to have weighed, on average.
+# On average, the most nodes whose size is measured in one request.
 _WALKED = 250
 
 
 @dataclass(eq=False)
-class Tracked:
+class CacheEntry:
     """A conversation, with all that this process keeps beside it."""
 
     conversation: Conversation
@@ -98,22 +98,24 @@ class Tracked:
 
 
 class Memory:
-    def __init__(self) -> None:
-        self._recent: OrderedDict[str, Tracked] = OrderedDict()
-        # Also those that were dropped while a request still uses them.
-        self._alive: WeakValueDictionary[str, Tracked] = WeakValueDictionary()
+    """The conversations of one process, the least recently used first."""
 
-    def __iter__(self) -> Iterator[Tracked]:
+    def __init__(self) -> None:
+        self._recent: OrderedDict[str, CacheEntry] = OrderedDict()
+        # Also those that were dropped while a request still uses them.
+        self._alive: WeakValueDictionary[str, CacheEntry] = WeakValueDictionary()
+
+    def __iter__(self) -> Iterator[CacheEntry]:
         return iter(self._recent.values())
 
-    def get(self, id: str) -> Tracked | None:
+    def get(self, id: str) -> CacheEntry | None:
         return self._alive.get(id)
 
-    def use(self, tracked: Tracked) -> Tracked:
-        id = tracked.conversation.id
-        self._recent[id] = self._alive[id] = tracked
+    def use(self, cached: CacheEntry) -> CacheEntry:
+        id = cached.conversation.id
+        self._recent[id] = self._alive[id] = cached
         self._recent.move_to_end(id)
-        return tracked
+        return cached
 
     def forget(self, id: str) -> None:
         self._recent.pop(id, None)
@@ -121,20 +123,20 @@ class Memory:
 
     def make_room(self, needed: int = 0) -> None:
         """`needed`: how many of the newest the caller is about to look through."""
-        total = sum(tracked.bare_bytes + tracked.decoded_bytes for tracked in self)
-        for tracked in list(self)[:-1]:
+        total = sum(cached.bare_bytes + cached.decoded_bytes for cached in self)
+        for cached in list(self)[:-1]:
             # A chat's last few messages are not worth going through all of it.
-            if total > BUDGET_BYTES and tracked.decoded_bytes > tracked.bare_bytes // 10:
-                total -= tracked.decoded_bytes
-                tracked.shed()
-        for tracked in list(self)[: -max(SPARED, needed)]:
+            if total > BUDGET_BYTES and cached.decoded_bytes > cached.bare_bytes // 10:
+                total -= cached.decoded_bytes
+                cached.shed()
+        for cached in list(self)[: -max(SPARED, needed)]:
             fullness = max(total / BUDGET_BYTES, len(self._recent) / MOST_CONVERSATIONS)
             if fullness <= 1:
                 break
             # What a failing store cannot take must not pile up. The host will send it again.
-            if fullness > 2 or not tracked.conversation.has_unsaved_nodes:
-                total -= tracked.bare_bytes + tracked.decoded_bytes
-                del self._recent[tracked.conversation.id]
+            if fullness > 2 or not cached.conversation.has_unsaved_nodes:
+                total -= cached.bare_bytes + cached.decoded_bytes
+                del self._recent[cached.conversation.id]
 
 
 def _reads_the_same(one: Message, other: Message) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from ctxedit.core import removed
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import Edit, Outcome
+from ctxedit.core.edits import Edit, EditState
 from ctxedit.core.messages import UNSETTLED, Kind, Message, digest, loaded_tools
 from ctxedit.core.nodes import Node, Placed, Rewritten, is_on
 from ctxedit.core.pairs import has_late_results, step_around
@@ -19,10 +19,10 @@ from ctxedit.core.reasoning import turn_in_progress
 from ctxedit.core.second_pass import Road, SecondPass
 from ctxedit.dialects import extras
 from ctxedit.dialects.base import Request
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.dialects.wire import Json
-from ctxedit.service import equipment
-from ctxedit.service.view import Chat
+from ctxedit.service import overrides
+from ctxedit.service.view import ConversationView
 
 _Rewritten = Mapping[int, Rewritten]
 
@@ -33,7 +33,7 @@ class Projected:
     body: bytes | None = None
     messages: Sequence[Message] = ()
     # See `core.reasoning`.
-    view: int = 0
+    prefix_hash: int = 0
     # The roads by which removed text had come back, before it was taken out.
     taken_out: frozenset[str] = frozenset()
     # None where no edit is in force.
@@ -50,7 +50,7 @@ class _Opening:
     rewritten: _Rewritten
     sent: list[Message]
     encoded: list[bytes]
-    view: int
+    prefix_hash: int
     prompt: int
     # Rules for the turn in progress apply only while it is. None: that turn has no changes.
     turn: tuple[object, ...] | None
@@ -77,23 +77,23 @@ class Projector:
         self.forget_copy()
 
     def forget_copy(self) -> None:
-        self._reader = Reader()
+        self._reader = RequestReader()
         # What the reader holds: a projected body is read again to change its skills and tools.
         self.copy: Sequence[Message] = ()
         if self.second_pass:
             self.second_pass.shed()
 
     def __call__(
-        self, chat: Chat, request: Request, placed: Placed, *, keep_prompt: bool = True
+        self, view: ConversationView, request: Request, placed: Placed, *, keep_prompt: bool = True
     ) -> Projected:
         """`placed`: where the request's messages lie in the view's conversation."""
-        if self._routed[0] != (chat.log, chat.route):
-            self._routed = (chat.log, chat.route), chat.routed_log
+        if self._routed[0] != (view.log, view.route):
+            self._routed = (view.log, view.route), view.routed_log
         log = self._routed[1]
-        if not (log or self._conversation.views):
+        if not (log or self._conversation.prefix_hashes):
             return Projected()
         spread, changed = _spread(request.messages, placed)
-        second_pass = self._second_pass(log, chat.path)
+        second_pass = self._second_pass(log, view.path)
         system, unknown = self._fields.cleaned(request, second_pass)
         opening = self._opening
         if (
@@ -105,7 +105,7 @@ class Projector:
             rest = request.messages[len(opening.source) :]
             items = opening.encoded + [message.raw for message in rest]
             body = request.rebuilt(items, system | unknown)
-            result = Projected(body, opening.sent + rest, opening.view, opening.taken_out)
+            result = Projected(body, opening.sent + rest, opening.prefix_hash, opening.taken_out)
             _extend(opening, request.messages, spread, changed)
         else:
             result = self._afresh(request, spread, changed, system, unknown, keep_prompt)
@@ -114,7 +114,7 @@ class Projector:
             result = replace(
                 result, taken_out=result.taken_out.union(roads), second_pass=second_pass
             )
-        return self._equipped(request, result, second_pass.outcome)
+        return self._with_overrides(request, result, second_pass.state)
 
     def _second_pass(self, log: Sequence[Edit], path: Sequence[Node]) -> SecondPass:
         """The same one for as long as the edits stay, and nothing more is derived from them."""
@@ -129,13 +129,13 @@ class Projector:
             known = self.second_pass = SecondPass(conversation, log, derived)
         return known
 
-    def _equipped(self, request: Request, result: Projected, outcome: Outcome) -> Projected:
-        if not outcome.equipment:
+    def _with_overrides(self, request: Request, result: Projected, state: EditState) -> Projected:
+        if not state.overrides:
             return result
         sent = self._reader.read_own(request.dialect, result.body) if result.body else request
         if sent is not request:
             self.copy = sent.messages
-        return replace(result, body=equipment.equipped(sent, outcome.equipment.values()))
+        return replace(result, body=overrides.applied(sent, state.overrides.values()))
 
     def _afresh(
         self,
@@ -148,23 +148,23 @@ class Projector:
     ) -> Projected:
         dialect, messages, second_pass = request.dialect, request.messages, self.second_pass
         assert second_pass is not None
-        outcome = second_pass.outcome
+        state = second_pass.state
         projection = project(
             messages,
             nodes,
-            outcome,
+            state,
             keep_prompt=keep_prompt,
             rewritten=rewritten,
             second_pass=second_pass,
         )
-        view = equipment.view_of(outcome.equipment.values())
-        view = digest(view, system) if system else view
-        mended = dialect.mend(request, projection, self._conversation.views, view)
+        prefix_hash = overrides.prefix_hash_of(state.overrides.values())
+        prefix_hash = digest(prefix_hash, system) if system else prefix_hash
+        mended = dialect.mend(request, projection, self._conversation.prefix_hashes, prefix_hash)
         plain = dialect.encode(request, projection)
         encoded = extras.cleaned(plain, projection.messages, second_pass)
         fields = mended.fields | system | unknown
         if projection.is_identity and not fields and encoded is plain:
-            return Projected(view=mended.view)
+            return Projected(prefix_hash=mended.prefix_hash)
         taken_out = frozenset(projection.draft.taken_out)
         taken_out |= set() if encoded is plain else {Road.UNKNOWN_FIELD}
         same = _same_at_end(messages, encoded)
@@ -176,13 +176,13 @@ class Projector:
         spared = (
             prompt is not None
             and (node := nodes[prompt])
-            and (_is_touched(outcome, node) or prompt in rewritten)
+            and (_is_touched(state, node) or prompt in rewritten)
         )
         if keep_prompt and is_settled and not (mended.fields or spared):
             start = min(prompt or 0, turn_in_progress(messages) - 1)
             # It may also hold reasoning that is sent only until it ends.
             is_ordinary_turn = start > len(messages) - same and not any(
-                self._is_stale(message, mended.view) for message in messages[start:]
+                self._is_stale(message, mended.prefix_hash) for message in messages[start:]
             )
             self._opening = _Opening(
                 second_pass,
@@ -191,7 +191,7 @@ class Projector:
                 _before(rewritten, stop),
                 projection.messages[:-UNSETTLED],
                 encoded[:-UNSETTLED],
-                mended.view,
+                mended.prefix_hash,
                 prompt or 0,
                 None if is_ordinary_turn else _turn(request),
                 loaded_tools(messages[:stop]),
@@ -200,7 +200,7 @@ class Projector:
                 taken_out,
             )
         body = request.rebuilt(encoded, fields)
-        return Projected(body, projection.messages, mended.view, taken_out)
+        return Projected(body, projection.messages, mended.prefix_hash, taken_out)
 
     def _continues(
         self, opening: _Opening, request: Request, nodes: list[Node | None], rewritten: _Rewritten
@@ -229,23 +229,28 @@ class Projector:
         held = rewritten.nodes if rewritten else filter(None, [node])
         return not (
             message.has_ours
-            or any(_is_touched(second_pass.outcome, each) for each in held)
+            or any(_is_touched(second_pass.state, each) for each in held)
             or (second_pass.is_active and extras.has_any(message))
             or second_pass.cleaned(blocks, message, node, rewritten) != blocks
-            or self._is_stale(message, opening.view)
+            or self._is_stale(message, opening.prefix_hash)
             or any(b.kind is Kind.CALL and b.name in opening.deferred_tools for b in message.blocks)
         )
 
-    def _is_stale(self, message: Message, view: int) -> bool:
-        blocks, views = message.blocks if message.sealed else (), self._conversation.views
-        return any(b.seal and views.get(digest(b.seal), 0) != view for b in blocks)
+    def _is_stale(self, message: Message, prefix_hash: int) -> bool:
+        blocks, prefix_hashes = (
+            message.blocks if message.is_signed else (),
+            self._conversation.prefix_hashes,
+        )
+        return any(
+            b.signature and prefix_hashes.get(digest(b.signature), 0) != prefix_hash for b in blocks
+        )
 
 
 def projected(
-    chat: Chat, request: Request, placed: Placed, *, keep_prompt: bool = True
+    view: ConversationView, request: Request, placed: Placed, *, keep_prompt: bool = True
 ) -> Projected:
     """One projection, from scratch."""
-    return Projector(chat.conversation)(chat, request, placed, keep_prompt=keep_prompt)
+    return Projector(view.conversation)(view, request, placed, keep_prompt=keep_prompt)
 
 
 def _before(rewritten: _Rewritten, stop: int) -> _Rewritten:
@@ -263,8 +268,8 @@ def _extend(
     opening.encoded += [message.raw for message in messages[settled]]
 
 
-def _is_touched(outcome: Outcome, node: Node) -> bool:
-    return node.depth < outcome.cut or outcome.singles_out(node)
+def _is_touched(state: EditState, node: Node) -> bool:
+    return node.depth < state.cut or state.singles_out(node)
 
 
 def _turn(request: Request) -> tuple[object, ...]:

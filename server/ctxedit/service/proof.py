@@ -12,7 +12,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from ctxedit.core import wrapping
-from ctxedit.core.edits import Cut, Exclude, Outcome, Replace
+from ctxedit.core.edits import Cut, EditState, Exclude, Replace
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.nodes import Node
 from ctxedit.core.passages import Source
@@ -85,16 +85,16 @@ class Checker:
         return tuple(dict.fromkeys(findings))[-_MOST_FINDINGS:]
 
 
-def signature(outcome: Outcome) -> int:
+def edits_hash(state: EditState) -> int:
     """Stands for the edits in force. 0 if none of them removes any text."""
-    edits = outcome.edits
+    edits = state.edits
     removes = any(isinstance(c, Cut | Exclude | Replace) for edit in edits for c in edit.changes)
     return digest(*(edit.id for edit in edits)) if removes else 0
 
 
-async def of_chat(database: Database, conversation: str, outcome: Outcome) -> Proof | None:
+async def of_chat(database: Database, conversation: str, state: EditState) -> Proof | None:
     """None where nothing is removed, or the gateway does not see the chat's requests."""
-    if not (edits := signature(outcome)):
+    if not (edits := edits_hash(state)):
         return None
     recent = await requests.recent(database, conversation, _MOST_COUNTED)
     if any(sent.effect != "live" for sent in recent[:1]):
@@ -140,7 +140,7 @@ def _road_of(second_pass: SecondPass, message: Message, node: Node | None) -> Ro
         node and is_seen and (node.edits_before or 0) > second_pass.last_edit
     ):
         return None
-    if node and _asks_to_clear(second_pass.outcome, node):
+    if node and _asks_to_clear(second_pass.state, node):
         return None
     for road, text in (pair for block in message.blocks for pair in _texts_of(block)):
         if second_pass.passages.is_in(text, in_part=not is_seen):
@@ -151,11 +151,11 @@ def _road_of(second_pass: SecondPass, message: Message, node: Node | None) -> Ro
     return None
 
 
-def _asks_to_clear(outcome: Outcome, node: Node) -> bool:
+def _asks_to_clear(state: EditState, node: Node) -> bool:
     """In the very words of an earlier request to clear. The model's call repeats them."""
     if node.observed and node.message.has_ours:
         node = next((above for above in node.lineage() if above.message.is_prompt), node)
-    clears = {e.anchor for e in outcome.edits if e.exchange and isinstance(e.changes[0], Cut)}
+    clears = {e.anchor for e in state.edits if e.exchange and isinstance(e.changes[0], Cut)}
     earlier = (above for above in node.lineage() if above.id in clears and above is not node)
     return node.id in clears and any(
         n.message.fingerprint == node.message.fingerprint for n in earlier

@@ -56,6 +56,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Result:
+    """A tool call's answer. The model reads `message`; a program can go by the rest."""
+
     status: Status
     message: str
     effect: Effect | None = None

@@ -16,9 +16,9 @@ from ctxedit.core.routes import Route
 from ctxedit.dialects.base import Request
 from ctxedit.hosts import catalog
 from ctxedit.router import cache
-from ctxedit.router.cache import Cache, Sizes, Verdict
-from ctxedit.router.choice import Choice, Chooser, Turn, Why
-from ctxedit.service.view import Chat
+from ctxedit.router.cache import Cache, CacheVerdict, Sizes
+from ctxedit.router.choice import Choice, Chooser, RankedTurn, Why
+from ctxedit.service.view import ConversationView
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +30,10 @@ _RANKED = (Kind.USER, Kind.ANSWER, Kind.CALL, Kind.RESULT, Kind.ATTACHMENT, Kind
 
 @dataclass(frozen=True)
 class Decision:
-    verdict: Verdict
+    verdict: CacheVerdict
     choice: Choice
     # What is left out in the end. Unless the verdict says so, that is not the new choice.
-    left_out: Sequence[Turn]
+    left_out: Sequence[RankedTurn]
     credit: float
     is_change: bool
 
@@ -71,35 +71,37 @@ class Router:
         self.indexed: list[Node] = []
         self._indexed_under: object = None
 
-    async def index_ahead(self, chat: Chat, config: Config) -> None:
+    async def index_ahead(self, view: ConversationView, config: Config) -> None:
         """Do the slow part of `route` a little at a time, so that other chats do not wait."""
-        if self._is_indexing or not (self._is_on(chat.log, config) and _awaits_choice(chat)):
+        if self._is_indexing or not (self._is_on(view.log, config) and _awaits_choice(view)):
             return
         self._is_indexing = True
         try:
-            unread = self._unread(chat, turn_start(chat.path[-1]))
+            unread = self._unread(view, turn_start(view.path[-1]))
             if len(unread) > _AT_ONCE:
-                await self._index_slowly(chat, unread)
+                await self._index_slowly(view, unread)
         except Exception:
             # The call will fail in the same way, and deals with it.
             self.forget_index()
         finally:
             self._is_indexing = False
 
-    def route(self, chat: Chat, request: Request, config: Config, idle: float) -> Route | None:
+    def route(
+        self, view: ConversationView, request: Request, config: Config, idle: float
+    ) -> Route | None:
         """The route for a turn's request. `idle`: the seconds since the one before."""
-        send_all = Route(chat.path[-1].id) if chat.route and chat.route.turns else chat.route
-        if not self._is_on(chat.log, config):
+        send_all = Route(view.path[-1].id) if view.route and view.route.turns else view.route
+        if not self._is_on(view.log, config):
             return send_all
-        if not _awaits_choice(chat):
-            return chat.route
+        if not _awaits_choice(view):
+            return view.route
         try:
             if request.dialect.remote_history(request):
                 return send_all
             decision = self.decide(
-                chat,
-                turn_start(chat.path[-1]),
-                chat.words,
+                view,
+                turn_start(view.path[-1]),
+                view.words,
                 config.router_budget,
                 cache_of(config, idle, request.body),
                 can_search=can_search(request.body),
@@ -110,30 +112,37 @@ class Router:
             self.forget_index()
             return send_all
         spans = tuple(turn.span for turn in decision.left_out)
-        return Route(chat.path[-1].id, spans, decision.credit) if decision.is_change else chat.route
+        return Route(view.path[-1].id, spans, decision.credit) if decision.is_change else view.route
 
-    def chooser(self, chat: Chat, stop: int) -> Chooser:
+    def chooser(self, view: ConversationView, stop: int) -> Chooser:
         """The turns above a depth, indexed. Only what is new costs any time."""
-        claimed = routes.claimed_nodes(chat.outcome)
-        for turn in _turns(self._unread(chat, stop)):
-            _index(self._chooser, chat, turn, claimed)
+        claimed = routes.claimed_nodes(view.state)
+        for turn in _turns(self._unread(view, stop)):
+            _index(self._chooser, view, turn, claimed)
             self.indexed += turn
         return self._chooser
 
     def decide(
-        self, chat: Chat, stop: int, prompt: str, budget: int, prices: Cache, *, can_search: bool
+        self,
+        view: ConversationView,
+        stop: int,
+        prompt: str,
+        budget: int,
+        prices: Cache,
+        *,
+        can_search: bool,
     ) -> Decision:
         """For a prompt whose turn begins at this depth."""
-        choice = self.chooser(chat, stop).choose(prompt, budget)
-        turns, route = choice.turns, chat.route
-        before = [turn for turn in turns if turn.span[0] in chat.left_out]
+        choice = self.chooser(view, stop).choose(prompt, budget)
+        turns, route = choice.turns, view.route
+        before = [turn for turn in turns if turn.span[0] in view.left_out]
         credit = 0.0
         if route:
-            since = chat.conversation.nodes[route.anchor].depth
+            since = view.conversation.nodes[route.anchor].depth
             requests = sum(turn.steps for turn in turns if turn.span[1] > since)
             credit = route.credit + prices.saving(_size(before), requests)
         full = _size(turns)
-        verdict = Verdict.UNSURE
+        verdict = CacheVerdict.UNSURE
         if not choice.is_unsure:
             verdict = cache.judge(
                 prices,
@@ -143,30 +152,30 @@ class Router:
                 is_missed=choice.is_missed_by(set(before)),
                 can_search=can_search,
             )
-        fallback = {Verdict.HELD: before, Verdict.UNSURE: [], Verdict.SPENT: []}
+        fallback = {CacheVerdict.HELD: before, CacheVerdict.UNSURE: [], CacheVerdict.SPENT: []}
         left_out = fallback.get(verdict, choice.left_out)
         is_change = left_out != before or (prices.is_cold and bool(left_out))
         if is_change:
             credit = cache.credit_after(prices, credit, full, full - _size(left_out))
         return Decision(verdict, choice, left_out, credit, is_change)
 
-    async def _index_slowly(self, chat: Chat, unread: Sequence[Node]) -> None:
-        claimed, since_pause = routes.claimed_nodes(chat.outcome), 0
+    async def _index_slowly(self, view: ConversationView, unread: Sequence[Node]) -> None:
+        claimed, since_pause = routes.claimed_nodes(view.state), 0
         for turn in _turns(unread):
             if since_pause >= _AT_ONCE:
                 indexed, length, since_pause = self.indexed, len(self.indexed), 0
                 await asyncio.sleep(0.001)
                 # It may have been shed meanwhile, or used by another request.
                 if self.indexed is not indexed or len(indexed) != length:
-                    self.chooser(chat, turn[0].depth)
-            _index(self._chooser, chat, turn, claimed)
+                    self.chooser(view, turn[0].depth)
+            _index(self._chooser, view, turn, claimed)
             self.indexed += turn
             since_pause += len(turn)
 
-    def _unread(self, chat: Chat, stop: int) -> list[Node]:
+    def _unread(self, view: ConversationView, stop: int) -> list[Node]:
         """What the index lacks above a depth. One that holds anything else is begun anew."""
-        nodes = [node for node in chat.path[:stop] if node.depth in chat.shown]
-        under = chat.log, len(chat.conversation.purged)
+        nodes = [node for node in view.path[:stop] if node.depth in view.shown]
+        under = view.log, len(view.conversation.purged)
         if under != self._indexed_under or nodes[: len(self.indexed)] != self.indexed:
             self._chooser, self.indexed, self._indexed_under = Chooser(self._chooser), [], under
         return nodes[len(self.indexed) :]
@@ -177,8 +186,8 @@ class Router:
         return self._switch[2]
 
 
-def _awaits_choice(chat: Chat) -> bool:
-    return _opens_turn(chat.path[-1]) and not (chat.route and chat.route.anchor == chat.path[-1].id)
+def _awaits_choice(view: ConversationView) -> bool:
+    return _opens_turn(view.path[-1]) and not (view.route and view.route.anchor == view.path[-1].id)
 
 
 def _opens_turn(node: Node) -> bool:
@@ -198,27 +207,31 @@ def _turns(nodes: Sequence[Node]) -> Iterator[list[Node]]:
         yield turn
 
 
-def _index(chooser: Chooser, chat: Chat, nodes: Sequence[Node], claimed: set[int]) -> None:
+def _index(
+    chooser: Chooser, view: ConversationView, nodes: Sequence[Node], claimed: set[int]
+) -> None:
     """What the user removed has no say in the ranking either."""
     messages = [
-        [s for s in chat.spots(node) if not s.removed and s.block.kind is not Kind.STANDING]
+        [b for b in view.blocks(node) if not b.removed and b.kind is not Kind.STANDING]
         for node in nodes
     ]
-    spots = [spot for message in messages for spot in message]
-    if not spots:
+    blocks = [block for message in messages for block in message]
+    if not blocks:
         return
     kept = None
     # Later turns rest on these without sharing a word with them.
     if any(
-        s.block.kind is Kind.SUMMARY or s.block.loads or catalog.skill_loaded(s.block)
-        for s in spots
+        b.kind is Kind.SUMMARY or b.original.loads or catalog.skill_loaded(b.original)
+        for b in blocks
     ):
         kept = Why.PROTECTED
     elif not claimed.isdisjoint(node.id for node in nodes):
         kept = Why.CLAIMED
     span = nodes[0].depth, nodes[-1].depth + 1
-    turn = Turn(span, sum(spot.tokens for spot in spots), sum(map(begins_reply, nodes)), kept)
-    texts = ("\n".join(s.text for s in m if s.block.kind in _RANKED) for m in messages if m)
+    turn = RankedTurn(
+        span, sum(block.tokens for block in blocks), sum(map(begins_reply, nodes)), kept
+    )
+    texts = ("\n".join(b.text for b in m if b.kind in _RANKED) for m in messages if m)
     chooser.add(turn, list(texts))
 
 
@@ -228,5 +241,5 @@ def begins_reply(node: Node) -> bool:
     return node.message.role is Role.ASSISTANT and before is not Role.ASSISTANT
 
 
-def _size(turns: Sequence[Turn]) -> int:
+def _size(turns: Sequence[RankedTurn]) -> int:
     return sum(turn.tokens for turn in turns)

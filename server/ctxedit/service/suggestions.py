@@ -18,8 +18,8 @@ from ctxedit.router import cache, clutter
 from ctxedit.router.cache import Cache
 from ctxedit.router.clutter import Cause, Run
 from ctxedit.service import routing
-from ctxedit.service.blocks import Spot
-from ctxedit.service.view import Chat
+from ctxedit.service.blocks import BlockRef
+from ctxedit.service.view import ConversationView
 
 # As the start of an `exclude_range`: all that is suggested.
 ALL = "suggested"
@@ -70,23 +70,23 @@ class Item:
     """A suggestion, with the blocks that it is about."""
 
     suggestion: Suggestion
-    call: Spot
-    result: Spot
+    call: BlockRef
+    result: BlockRef
 
 
-def review(chat: Chat, prices: Cache) -> Review:
-    found = [item.suggestion for item in items(chat)]
+def review(view: ConversationView, prices: Cache) -> Review:
+    found = [item.suggestion for item in items(view)]
     saved = sum(suggestion.saved_tokens for suggestion in found)
-    sent = sum(spot.tokens for spot in chat.received())
+    sent = sum(block.tokens for block in view.received())
     payback = prices.payback(saved, sent - saved)
-    outlook = cache.outlook(sum(map(routing.begins_reply, chat.path)))
+    outlook = cache.outlook(sum(map(routing.begins_reply, view.path)))
     return Review(found, saved, payback, bool(found) and payback <= outlook)
 
 
 def for_model(found: Review) -> str:
     """It quotes nothing: a report stays in the history, where a later edit could not reach it."""
-    largest = sorted(found.suggestions, key=lambda s: -s.saved_tokens)[:_LISTED]
-    listed = ", ".join(f"{s.ref} {s.cause} {s.saved_tokens:,}" for s in largest)
+    largest = sorted(found.suggestions, key=lambda b: -b.saved_tokens)[:_LISTED]
+    listed = ", ".join(f"{b.ref} {b.cause} {b.saved_tokens:,}" for b in largest)
     more = len(found.suggestions) - len(largest)
     return (
         f"Safe to drop: {listed}{f' and {more} more' if more else ''}. {found.verdict()}"
@@ -98,12 +98,12 @@ def note(cause: Cause) -> str:
     return notes.dropped_output(REASONS[cause])
 
 
-def items(chat: Chat) -> Iterator[Item]:
-    runs = _runs(chat)
-    citations = _Citations(chat)
+def items(view: ConversationView) -> Iterator[Item]:
+    runs = _runs(view)
+    citations = _Citations(view)
     for found in clutter.find(list(runs), lambda run: citations.draw_on(run, runs[run][1])):
         run, (call, result) = found.run, runs[found.run]
-        if _is_spoken_for(chat, call, result):
+        if _is_spoken_for(view, call, result):
             continue
         kept = -call.tokens if found.cause is Cause.RETRIED else tokens.estimate(note(found.cause))
         suggestion = Suggestion(
@@ -118,55 +118,55 @@ def items(chat: Chat) -> Iterator[Item]:
         yield Item(suggestion, call, result)
 
 
-def _runs(chat: Chat) -> dict[Run, tuple[Spot, Spot]]:
+def _runs(view: ConversationView) -> dict[Run, tuple[BlockRef, BlockRef]]:
     """The finished calls whose output the model receives as the tool gave it."""
     ages, age = {}, 0
-    for node in reversed(chat.path):
+    for node in reversed(view.path):
         ages[node.depth] = age
         age += routing.begins_reply(node)
-    received = chat.shown - chat.left_out
+    received = view.shown - view.left_out
     return {
-        Run(call.block.name, call.text, result.text, ages[result.node.depth]): (call, result)
-        for call, result in chat.pairs_around(range(len(chat.path)))
+        Run(call.original.name, call.text, result.text, ages[result.node.depth]): (call, result)
+        for call, result in view.pairs_around(range(len(view.path)))
         if result
         and result.node.depth in received
         and not (call.removed or result.removed or result.edited or result.node.message.purged)
-        and (call.node.depth, call.index) not in chat.ours
+        and (call.node.depth, call.index) not in view.ours
     }
 
 
-def _is_spoken_for(chat: Chat, call: Spot, result: Spot) -> bool:
+def _is_spoken_for(view: ConversationView, call: BlockRef, result: BlockRef) -> bool:
     """It was pinned or restored, or it holds instructions, such as a loaded skill."""
     return bool(
-        result.fate
-        or chat.is_pinned(result)
-        or result.block.loads
-        or catalog.is_skill_tool(call.block.name)
-        or catalog.skill_loaded(result.block)
+        result.block_edit
+        or view.is_pinned(result)
+        or result.original.loads
+        or catalog.is_skill_tool(call.original.name)
+        or catalog.skill_loaded(result.original)
         or Kind.STANDING in result.node.message.kinds
     )
 
 
 class _Citations:
-    def __init__(self, chat: Chat) -> None:
-        self._chat = chat
+    def __init__(self, view: ConversationView) -> None:
+        self._chat = view
 
-    def draw_on(self, run: Run, result: Spot) -> bool:
+    def draw_on(self, run: Run, result: BlockRef) -> bool:
         """Whether the user or the model later names its file, or something that it first gave."""
         depth = result.node.depth
         name = run.path.replace("\\", "/").rpartition("/")[2]
-        if name and any(name in spot.text for spot in self._said if spot.node.depth > depth):
+        if name and any(name in block.text for block in self._said if block.node.depth > depth):
             return True
         terms = set(_CITABLE.findall(run.output))
         # With nothing in it that could be cited, there is no telling.
         return not terms or any(self._first_said.get(term, 0) > depth for term in terms)
 
     @cached_property
-    def _said(self) -> Sequence[Spot]:
+    def _said(self) -> Sequence[BlockRef]:
         kinds = (Kind.USER, Kind.ANSWER, Kind.CALL)
-        return [spot for spot in self._chat.kept() if spot.block.kind in kinds]
+        return [block for block in self._chat.kept() if block.kind in kinds]
 
     @cached_property
     def _first_said(self) -> dict[str, int]:
-        spots = reversed(self._said)
-        return {term: spot.node.depth for spot in spots for term in _CITABLE.findall(spot.text)}
+        blocks = reversed(self._said)
+        return {term: block.node.depth for block in blocks for term in _CITABLE.findall(block.text)}

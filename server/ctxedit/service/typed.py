@@ -18,7 +18,7 @@ from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Command
 from ctxedit.service.execute import execute
 from ctxedit.service.results import Effect, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 # The second spelling is for hosts that keep the slash for themselves.
 _COMMAND = re.compile(r"(?:/|/?ctx[ :])(clear|undo|context)", re.IGNORECASE)
@@ -47,11 +47,11 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
 
 async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
     """The answer, and the edit that was made."""
-    chat, effect = backend.chat, backend.effect
+    view, effect = backend.view, backend.effect
     if name == "context":
-        shown = await proof.of_chat(backend.database, chat.conversation.id, chat.outcome)
+        shown = await proof.of_chat(backend.database, view.conversation.id, view.state)
         checked = [proof.describe(shown)] if shown else []
-        return "\n".join([_overview(chat, effect), *checked, _HINTS[effect]]), None
+        return "\n".join([_overview(view, effect), *checked, _HINTS[effect]]), None
     try:
         done = await execute(_CHANGES[name], backend, policy.TYPED)
     except Refusal as refusal:
@@ -63,24 +63,24 @@ async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
 
 async def clear_if_asked(backend: Stored) -> Edit | None:
     """For a host with no MCP: clear, if its newest message asks for that beyond any doubt."""
-    chat = backend.chat
-    if chat.prompt is chat.path[-1] and guard.judge_clear(chat.words) is guard.Verdict.ALLOW:
+    view = backend.view
+    if view.prompt is view.path[-1] and guard.judge_clear(view.words) is guard.Verdict.ALLOW:
         with suppress(Refusal):
             return (await execute(commands.Clear(), backend, policy.SPOKEN)).edit
     return None
 
 
-def _overview(chat: Chat, effect: Effect) -> str:
+def _overview(view: ConversationView, effect: Effect) -> str:
     """Quotes nothing, since it stays in the chat."""
     sizes: Counter[Kind] = Counter()
     nodes = set()
-    for spot in chat.received():
-        sizes[spot.block.kind] += spot.tokens
-        nodes.add(spot.node)
+    for block in view.received():
+        sizes[block.kind] += block.tokens
+        nodes.add(block.node)
     parts = ", ".join(f"{kind} {size:,}" for kind, size in sizes.most_common())
-    changes = "; ".join(edit.label for edit in chat.outcome.edits[-10:]) or "none"
+    changes = "; ".join(edit.label for edit in view.state.edits[-10:]) or "none"
     return (
-        f"ctxedit: the model receives {len(nodes)} of {len(chat.path)} messages, about"
+        f"ctxedit: the model receives {len(nodes)} of {len(view.path)} messages, about"
         f" {sizes.total():,} tokens (estimate: {parts}), besides the system prompt and tools.\n"
         f"Changes in force ({effect}): {changes}."
     )

@@ -8,17 +8,17 @@ from typing import Self
 from ctxedit import guard
 from ctxedit.core import in_force, markers, references, routes, wrapping
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import EVERY, ORIGINAL, Actor, Branches, Edit, Outcome, Switch
+from ctxedit.core.edits import EVERY, ORIGINAL, Actor, Branches, Edit, EditState, Switch
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import PASSING, Kind, Message, Role
 from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import pairs_in, step_around
 from ctxedit.core.projection import project
 from ctxedit.core.references import REFERENCE, Spans
 from ctxedit.core.routes import Route
-from ctxedit.core.seams import Projection
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.hosts import catalog, quirks
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.results import Reason, Refusal
 
 # For the model and for a person.
@@ -34,7 +34,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Chat:
+class ConversationView:
     """One path through a conversation at one moment, with all that changes what is sent.
 
     That is the active branch's edits, the queued ones that are due, and the router's choice. The
@@ -128,8 +128,8 @@ class Chat:
         return in_force.applicable(self.conversation, self.entries, self.path, busy=self.busy)
 
     @cached_property
-    def outcome(self) -> Outcome:
-        return self.conversation.outcome(self.log)
+    def state(self) -> EditState:
+        return self.conversation.state(self.log)
 
     @cached_property
     def branches(self) -> Branches:
@@ -144,7 +144,7 @@ class Chat:
         """The depths that the router holds back. They are not removed, and a search finds them."""
         if not self.route or self.branches.active == ORIGINAL:
             return set()
-        return {node.depth for node in routes.left_out(self.route, self.path, self.outcome)}
+        return {node.depth for node in routes.left_out(self.route, self.path, self.state)}
 
     @cached_property
     def routed_log(self) -> Sequence[Edit]:
@@ -214,40 +214,38 @@ class Chat:
 
     # Blocks
 
-    def spots(self, node: Node) -> list[Spot]:
+    def blocks(self, node: Node) -> list[BlockRef]:
         named = zip(node.message.blocks, node.message.addresses(), strict=True)
         return [
-            Spot(node, index, block, address, self.outcome.of_block(node, address, block))
+            BlockRef(node, index, block, address, self.state.of_block(node, address, block))
             for index, (block, address) in enumerate(named)
         ]
 
-    def is_pinned(self, spot: Spot) -> bool:
-        return bool(self.outcome.pinned) and spot.target in self.outcome.pinned
+    def is_pinned(self, block: BlockRef) -> bool:
+        return bool(self.state.pinned) and block.target in self.state.pinned
 
-    def received(self) -> Iterator[Spot]:
+    def received(self) -> Iterator[BlockRef]:
         """The blocks that the model receives."""
         left_out = self.left_out
         kept = self.kept()
-        return (s for s in kept if s.node.depth not in left_out or s.block.kind is Kind.STANDING)
+        return (b for b in kept if b.node.depth not in left_out or b.kind is Kind.STANDING)
 
-    def kept(self, stop: int | None = None, skip: Container[Node] = ()) -> Iterator[Spot]:
+    def kept(self, stop: int | None = None, skip: Container[Node] = ()) -> Iterator[BlockRef]:
         """The blocks above a depth that no edit has removed. The router may yet leave some out."""
-        outcome = self.outcome
+        state = self.state
         for node in self.path[:stop]:
             if node in skip:
                 continue
-            if node.depth in self.shown and (
-                node.depth >= outcome.cut or outcome.singles_out(node)
-            ):
-                yield from (spot for spot in self.spots(node) if not spot.removed)
+            if node.depth in self.shown and (node.depth >= state.cut or state.singles_out(node)):
+                yield from (block for block in self.blocks(node) if not block.removed)
 
     def projection(self) -> Projection:
         """What the model receives between turns, from the stored messages alone."""
         nodes = [node for node in self.path if node.depth in self.shown]
-        outcome = self.conversation.outcome(self.routed_log)
-        return project([node.message for node in nodes], nodes, outcome, keep_prompt=False)
+        state = self.conversation.state(self.routed_log)
+        return project([node.message for node in nodes], nodes, state, keep_prompt=False)
 
-    def pairs_around(self, depths: Sequence[int]) -> Iterator[tuple[Spot, Spot | None]]:
+    def pairs_around(self, depths: Sequence[int]) -> Iterator[tuple[BlockRef, BlockRef | None]]:
         """Each call, with its result, in the steps that hold these sorted depths."""
         stop = 0
         for depth in depths:
@@ -256,24 +254,24 @@ class Chat:
             step = step_around(self._messages, depth)
             stop = step.stop
             for pair in pairs_in(self._messages, step):
-                result = self._spot(*pair.result) if pair.result else None
-                yield self._spot(*pair.call), result
+                result = self._block(*pair.result) if pair.result else None
+                yield self._block(*pair.call), result
 
     @cached_property
     def ours(self) -> set[tuple[int, int]]:
         """Where ctxedit's own calls and their results are: a depth and an index for each."""
         depths = [node.depth for node in self.path if node.message.has_ours]
         return {
-            (spot.node.depth, spot.index)
+            (block.node.depth, block.index)
             for call, result in self.pairs_around(depths)
-            if call.block.may_be_ours
+            if call.original.may_be_ours
             and (
-                markers.is_surely_ours(call.block.name)
+                markers.is_surely_ours(call.original.name)
                 or not result
                 or result.node.message.receipts
             )
-            for spot in (call, result)
-            if spot
+            for block in (call, result)
+            if block
         }
 
     @cached_property
@@ -310,11 +308,11 @@ class Chat:
         """Only text that the model receives can match, so a quote is no way to probe the rest."""
         wanted = _plain(quote.strip().strip("\"'“”‘’「」…."))
         texts = [
-            (spot.node, text)
-            for spot in self.kept()
+            (block.node, text)
+            for block in self.kept()
             if wanted
-            and wanted in (text := _plain(spot.text))
-            and (spot.node.depth, spot.index) not in self.ours
+            and wanted in (text := _plain(block.text))
+            and (block.node.depth, block.index) not in self.ours
         ]
         # The user's request usually holds the quote too.
         earlier = [(node, text) for node, text in texts if node is not self.prompt] or texts
@@ -338,8 +336,8 @@ class Chat:
     def _messages(self) -> list[Message]:
         return [node.message for node in self.nodes]
 
-    def _spot(self, depth: int, index: int) -> Spot:
-        return self.spots(self.nodes[depth])[index]
+    def _block(self, depth: int, index: int) -> BlockRef:
+        return self.blocks(self.nodes[depth])[index]
 
 
 def _is_text_result(node: Node) -> bool:

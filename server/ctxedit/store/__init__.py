@@ -2,7 +2,7 @@
 
 database       opening it, and transactions
 migrations     its schema
-edited         the index of edited chats, for when the store fails; `clues` is what it holds
+edited         the index of edited chats, for when the store fails; it holds `index_fingerprints`
 missed         the gateway's sign that it could not record a call
 health         what is wrong with the store, and the way out
 conversations  what the gateway saw, and the edit log

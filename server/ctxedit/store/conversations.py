@@ -32,7 +32,7 @@ _STORED_AS = {
     b'{"type":"cut_at_next_turn"}': b'{"type":"cut","depth":-1}',
 }
 _TITLE_LENGTH = 120
-_PER_CLUE = 8
+_PER_LOOKUP = 8
 # From so many messages on, they are parsed in a thread, so that other chats do not wait.
 _MANY = 500
 
@@ -117,7 +117,7 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
             (conversation.id, id, msgspec.json.encode(route)) for id, route in new.routes.items()
         ],
         "INSERT OR REPLACE INTO views VALUES (?, ?, ?)": [
-            (conversation.id, *pair) for pair in new.views.items()
+            (conversation.id, *pair) for pair in new.prefix_hashes.items()
         ],
     }
     for sql, rows in statements.items():
@@ -177,7 +177,7 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     )
     heads = await database.rows("SELECT head, active_at FROM conversations WHERE id = ?", key)
     sessions = await database.rows("SELECT session, head FROM sessions WHERE conversation = ?", key)
-    views = await database.rows("SELECT seal, view FROM views WHERE conversation = ?", key)
+    prefix_hashes = await database.rows("SELECT seal, view FROM views WHERE conversation = ?", key)
     nodes = await database.rows(
         "SELECT seq, nodes.id, parent, observed, inherited, edits_before, echoes_system, is_aside,"
         " sources, dialect, raw, skeleton FROM nodes LEFT JOIN messages ON messages.id = message"
@@ -208,7 +208,7 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     conversation.load(
         [decode_edit(body) for _, body in edits],
         [_ROUTE.decode(body) for _, body in routes],
-        views,
+        prefix_hashes,
         sessions,
     )
     cursor.edit = max([cursor.edit, *(seq for seq, _ in edits)])
@@ -274,7 +274,9 @@ async def holding(database: Database, hashes: Collection[int]) -> list[Candidate
     ]
     edited = [candidate for candidate in ranked if candidate.is_edited]
     summed_up = [candidate for candidate in ranked if candidate.author is Author.SUMMARY]
-    return list(dict.fromkeys(c for some in (ranked, edited, summed_up) for c in some[:_PER_CLUE]))
+    return list(
+        dict.fromkeys(c for some in (ranked, edited, summed_up) for c in some[:_PER_LOOKUP])
+    )
 
 
 async def candidates(
@@ -285,21 +287,21 @@ async def candidates(
     nodes: Collection[int] = (),
     replies: Collection[int] = (),
 ) -> list[str]:
-    """For each kind of clue, the few conversations that it points to most."""
-    clues: Iterable[tuple[str, str, Collection[object]]] = (
+    """For each kind of evidence, the few conversations that it points to most."""
+    lookups: Iterable[tuple[str, str, Collection[object]]] = (
         ("edits", "id", receipts),
         ("sessions", "session", sessions),
         ("nodes", "id", nodes),
         ("nodes", "fingerprint", replies),
     )
     found: dict[str, None] = {}
-    for table, column, values in clues:
+    for table, column, values in lookups:
         if values:
             rows = await database.rows(
                 f"SELECT conversation FROM {table} JOIN conversations c ON c.id = conversation"
                 f" WHERE {table}.{column} IN (SELECT value FROM json_each(?)) GROUP BY 1"
                 f" ORDER BY count(DISTINCT {table}.{column}) DESC, last_used DESC LIMIT ?",
-                (json.dumps(list(values)), _PER_CLUE),
+                (json.dumps(list(values)), _PER_LOOKUP),
             )
             found.update(dict.fromkeys(conversation for (conversation,) in rows))
     return list(found)

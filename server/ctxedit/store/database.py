@@ -73,6 +73,11 @@ class _Open:
 
 
 class Database:
+    """The SQLite file that all of ctxedit's processes share, opened when it is first used.
+
+    Every write goes through `transaction`, one at a time.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.index = Index(path.parent)

@@ -18,20 +18,22 @@ from ctxedit import textfile
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, Fork, Undo
 from ctxedit.errors import CtxeditError
-from ctxedit.store import clues
+from ctxedit.store import index_fingerprints
 
 FOLDER = "edited"
 _PENDING, _CONFIRMED = ".pending", ".edit"
 
 
 class _Entry(msgspec.Struct, frozen=True, omit_defaults=True):
-    clues: frozenset[int] = frozenset()
+    fingerprints: frozenset[int] = msgspec.field(default=frozenset(), name="clues")
     # For an undo: the edits that it ends, and whether it does so wherever they hold.
     lifts: tuple[str, ...] = ()
     everywhere: bool = False
 
 
 class Index:
+    """The files by which the gateway knows an edited chat while the store cannot be read."""
+
     def __init__(self, home: Path) -> None:
         self.folder = home / FOLDER
         self._read: dict[str, _Entry] = {}
@@ -67,9 +69,9 @@ class Index:
         among: Collection[str] | None = None,
         quoted: Iterable[int] = (),
     ) -> bool:
-        """Whether an edit that is not undone may hold on a request with these clues.
+        """Whether an edit that is not undone may hold on a request with these fingerprints.
 
-        `quoted`: weaker clues, of which it takes several.
+        `quoted`: weaker ones, of which it takes several.
         """
         # Pending ones first, so that one which is confirmed meanwhile is not missed.
         pending = {id: entry for id in self.pending() if (entry := self._entry(id, _PENDING))}
@@ -87,7 +89,7 @@ class Index:
             # A damaged entry could be any chat's.
             if entry is None or id in receipts:
                 return True
-            known |= entry.clues
+            known |= entry.fingerprints
         return bool(known) and (not known.isdisjoint(found) or len(known.intersection(quoted)) > 1)
 
     def _entry(self, id: str, ending: str) -> _Entry | None:
@@ -119,6 +121,6 @@ def _entry_of(conversation: Conversation, edit: Edit) -> _Entry:
     # What is undone on one of the user's branches may still hold on another.
     is_forked = lifted and any(isinstance(e.changes[0], Fork) for e in conversation.edits.values())
     if not lifted or len(lifted) < len(undone) or is_forked:
-        return _Entry(frozenset(clues.of_edit(conversation, edit)))
+        return _Entry(frozenset(index_fingerprints.of_edit(conversation, edit)))
     everywhere = not edit.exchange and all(other.anchor == edit.anchor for other in lifted)
     return _Entry(lifts=tuple(other.id for other in lifted), everywhere=everywhere)

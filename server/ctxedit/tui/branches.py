@@ -10,12 +10,12 @@ from textual.widgets import OptionList
 
 from ctxedit.service import branches, commands
 from ctxedit.service.commands import Command
-from ctxedit.service.editor import equipping
-from ctxedit.service.editor.equipping import Gear, Wish
+from ctxedit.service.editor import tools_and_skills
+from ctxedit.service.editor.tools_and_skills import OverrideRequest, ToolOrSkill
 from ctxedit.tui import diff, forms, text
 from ctxedit.tui.bars import Hint
 from ctxedit.tui.desk import Desk
-from ctxedit.tui.dialog import Choice, Dialog, Reader
+from ctxedit.tui.dialog import Choice, Dialog, TextDialog
 from ctxedit.tui.pager import Page
 
 
@@ -39,7 +39,7 @@ class Branches(Dialog[None]):
         ]
         super().__init__(desk.say, Text(desk.say("section.branches")), hints)
         self.desk = desk
-        self._found = branches.listing(desk.workspace.chat)
+        self._found = branches.listing(desk.workspace.view)
         self._options = OptionList(*map(self._row, self._found), markup=False, compact=True)
         self._options.highlighted = [branch.active for branch in self._found].index(True)
 
@@ -61,7 +61,7 @@ class Branches(Dialog[None]):
         self.desk.ask(_New(self.desk, self.chosen))
 
     def action_diff(self) -> None:
-        say, found = self.say, branches.diff(self.desk.workspace.chat, "", self.chosen)
+        say, found = self.say, branches.diff(self.desk.workspace.view, "", self.chosen)
 
         def part(index: int) -> Page:
             one = found[index]
@@ -74,12 +74,14 @@ class Branches(Dialog[None]):
         page = Page(len(found), lambda index: part(index).whole())
         heading = Text(say("branches.diffTitle", name=self.chosen))
         self.app.push_screen(
-            Reader(say, heading, page if found else Page.of(Text(say("branches.same"))))
+            TextDialog(say, heading, page if found else Page.of(Text(say("branches.same"))))
         )
 
     async def action_gear(self) -> None:
         self.dismiss(None)
-        _offer_gear(self.desk, await equipping.listing(self.desk.editor, self.desk.workspace))
+        _offer_gear(
+            self.desk, await tools_and_skills.listing(self.desk.editor, self.desk.workspace)
+        )
 
     def _confirm(self, verb: str, action: Command) -> None:
         heading = f"{self.say(verb)}: {self.chosen}"
@@ -110,15 +112,17 @@ class _New(forms.Confirm):
         yield self._box
 
 
-def _offer_gear(desk: Desk, found: Sequence[Gear]) -> None:
+def _offer_gear(desk: Desk, found: Sequence[ToolOrSkill]) -> None:
     say = desk.say
 
     async def toggle(index: int | None) -> None:
         if index is not None:
             gear = found[index]
-            wish = Wish(gear.kind, gear.name, "off" if gear.state == "as written" else "reset")
+            wish = OverrideRequest(
+                gear.kind, gear.name, "off" if gear.state == "as written" else "reset"
+            )
             with desk.reporting():
-                await desk.apply(await equipping.action(desk.editor, desk.workspace, wish))
+                await desk.apply(await tools_and_skills.action(desk.editor, desk.workspace, wish))
 
     if not found:
         desk.tell(say("unseen"), "warning")
@@ -131,5 +135,5 @@ def _offer_gear(desk: Desk, found: Sequence[Gear]) -> None:
         )
         for gear in found
     ]
-    heading = say("gear.toggle", name=branches.active(desk.workspace.chat))
+    heading = say("gear.toggle", name=branches.active(desk.workspace.view))
     desk.view.app.push_screen(Choice(say, heading, options), toggle)

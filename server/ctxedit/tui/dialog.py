@@ -42,7 +42,7 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
         self.dismiss(None)
 
 
-class Reader(Dialog[None]):
+class TextDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "close")]
 
     def __init__(self, say: Words, heading: Text, page: Page) -> None:

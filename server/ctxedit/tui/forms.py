@@ -31,7 +31,7 @@ class Confirm(Change):
         return commands.can_lapse(self._action)
 
 
-class Exclude(Change):
+class ExcludeForm(Change):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+t", "standing")]
 
     def __init__(self, desk: Desk, refs: tuple[str, ...], offer: bool) -> None:
@@ -68,7 +68,7 @@ class Writing(Change):
         return None if self.box.text == self._opened_with else self.box.text
 
 
-class Edit(Writing):
+class EditForm(Writing):
     def __init__(self, desk: Desk, block: BlockView) -> None:
         heading = desk.say("form.edit", refs=block.ref)
         super().__init__(desk, heading, TextBox(block.text))
@@ -91,7 +91,7 @@ class Summarise(Writing):
         return commands.Exclude(self._refs, self.box.written)
 
 
-class Replace(Change):
+class ReplaceForm(Change):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+t", "case", priority=True)]
 
     def __init__(
@@ -128,7 +128,7 @@ class Replace(Change):
         self.look_ahead()
 
 
-class Clear(Change):
+class ClearForm(Change):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk, desk.say("clear.title"))
         self._keep = field(desk.say("form.keep"), "0")

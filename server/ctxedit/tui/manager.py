@@ -21,7 +21,7 @@ from ctxedit.tui import choices, document, forms, guide, overview, pages, sides,
 from ctxedit.tui.bars import Hint, KeyBar, Line, clickable
 from ctxedit.tui.branches import Branches
 from ctxedit.tui.desk import Desk, state_of
-from ctxedit.tui.dialog import Reader
+from ctxedit.tui.dialog import TextDialog
 from ctxedit.tui.history import History
 from ctxedit.tui.messages import Messages
 from ctxedit.tui.pager import Page, Pager
@@ -157,7 +157,7 @@ class Manager(Screen[None]):
         await self.desk.apply(commands.Redo())
 
     def action_clear(self) -> None:
-        self.desk.ask(forms.Clear(self.desk))
+        self.desk.ask(forms.ClearForm(self.desk))
 
     def action_savings(self) -> None:
         self.app.push_screen(Savings(self.desk))
@@ -183,7 +183,9 @@ class Manager(Screen[None]):
         await self._repaint()
 
     def action_help(self) -> None:
-        self.app.push_screen(Reader(self.say, Text(self.say("help.heading")), guide.page(self.say)))
+        self.app.push_screen(
+            TextDialog(self.say, Text(self.say("help.heading")), guide.page(self.say))
+        )
 
     def action_quit(self) -> None:
         self.app.exit()
@@ -261,7 +263,7 @@ class Manager(Screen[None]):
         right = Text()
         if (unread := len(workspace) - self._read) > 0:
             right.append(f"↓ {say('header.new', count=unread)}  ", "key")
-        if (branch := branches.active(workspace.chat)) != MAIN:
+        if (branch := branches.active(workspace.view)) != MAIN:
             right.append(f"{branch}  ", "key")
         if workspace.busy:
             right.append(f"{say('header.busy')}  ", "warning")

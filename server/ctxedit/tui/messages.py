@@ -14,7 +14,7 @@ from ctxedit.service.editor.views import BlockView, Place, Status
 from ctxedit.tui import blocks, choices, forms, text
 from ctxedit.tui.bars import Hint, Line
 from ctxedit.tui.desk import Desk
-from ctxedit.tui.dialog import Reader
+from ctxedit.tui.dialog import TextDialog
 from ctxedit.tui.outline import Outline
 from ctxedit.tui.pager import Page, Pager
 from ctxedit.tui.search import Search
@@ -127,7 +127,7 @@ class Messages(Vertical):
 
     def action_read(self) -> None:
         if self.outline.row:
-            self.app.push_screen(Reader(self.say, *self._about_row()))
+            self.app.push_screen(TextDialog(self.say, *self._about_row()))
 
     def action_back(self) -> None:
         """One thing at a time, the most recent kind first."""
@@ -142,7 +142,7 @@ class Messages(Vertical):
     def action_exclude(self) -> None:
         chosen = self.outline.chosen
         offer = any(place.kind is Kind.STANDING for place in chosen)
-        self.desk.ask(forms.Exclude(self.desk, self._refs(), offer))
+        self.desk.ask(forms.ExcludeForm(self.desk, self._refs(), offer))
 
     async def action_restore(self) -> None:
         """What is hidden comes back into view. Else what is excluded goes back to the model."""
@@ -165,14 +165,14 @@ class Messages(Vertical):
             reason = self.say.sentence(block.read_only)
             self.desk.tell(self.say("block.read_only", reason=reason), "warning")
         else:
-            self.desk.ask(forms.Edit(self.desk, block))
+            self.desk.ask(forms.EditForm(self.desk, block))
 
     def action_summarise(self) -> None:
         self.desk.ask(forms.Summarise(self.desk, self._refs()))
 
     def action_replace(self) -> None:
         refs = self._refs() if self.outline.ticked else ()
-        self.desk.ask(forms.Replace(self.desk, refs, self.outline.only))
+        self.desk.ask(forms.ReplaceForm(self.desk, refs, self.outline.only))
 
     async def action_pin(self) -> None:
         pinnable = (p for p in self.outline.chosen if p.kind is not Kind.STANDING)

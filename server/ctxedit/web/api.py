@@ -126,7 +126,7 @@ class Api:
             "model": last.model,
             "effect": workspace.effect,
             "messages": len(workspace),
-            "branch": branches.active(workspace.chat),
+            "branch": branches.active(workspace.view),
             "busy": workspace.busy,
             "can_undo": workspace.can_undo,
             "can_redo": workspace.can_redo,

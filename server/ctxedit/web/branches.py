@@ -4,7 +4,7 @@ from aiohttp import hdrs, web
 from msgspec import Struct
 
 from ctxedit.service import branches
-from ctxedit.service.editor import equipping, sharing, snapshots
+from ctxedit.service.editor import sharing, snapshots, tools_and_skills
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.web.calls import answering, body_of
@@ -44,19 +44,19 @@ class BranchApi:
     async def _branches(self, request: web.Request) -> object:
         workspace = await self._workspace(request)
         return {
-            "branches": branches.listing(workspace.chat),
-            "gear": await equipping.listing(self._editor, workspace),
+            "branches": branches.listing(workspace.view),
+            "gear": await tools_and_skills.listing(self._editor, workspace),
             "snapshots": [each.about() for each in await snapshots.listing(self._editor)],
         }
 
     async def _diff(self, request: web.Request) -> object:
-        chat = (await self._workspace(request)).chat
-        return branches.diff(chat, "", request.query.get("with", ""))
+        view = (await self._workspace(request)).view
+        return branches.diff(view, "", request.query.get("with", ""))
 
     async def _gear_action(self, request: web.Request) -> object:
         """Gives the action, which the page then applies like any other."""
-        wish = await body_of(request, equipping.Wish)
-        return await equipping.action(self._editor, await self._workspace(request), wish)
+        wish = await body_of(request, tools_and_skills.OverrideRequest)
+        return await tools_and_skills.action(self._editor, await self._workspace(request), wish)
 
     async def _freeze(self, request: web.Request) -> object:
         asked, workspace = await body_of(request, _Freeze), await self._workspace(request)

@@ -395,7 +395,7 @@ class Prefix:
         previous = self._thoughts[-1] if self._thoughts else "0"
         record = f"{self._content}+{previous}+{len(self._thoughts)}"
         field = "signature" if block["type"] == "thinking" else "data"
-        block[field] = f"{_seal(block, record)}/{record}"
+        block[field] = f"{_signature_of(block, record)}/{record}"
 
     def admits(self, block: Json) -> bool:
         content, previous, count = _signature(block).partition("/")[2].split("+")
@@ -418,7 +418,7 @@ def _signature(block: Json) -> str:
     return str(block.get("signature" if block["type"] == "thinking" else "data", ""))
 
 
-def _seal(block: Json, record: str) -> str:
+def _signature_of(block: Json, record: str) -> str:
     return digest(block.get("thinking"), record)
 
 
@@ -427,9 +427,9 @@ def _replay(request: Request) -> tuple[Prefix, list[str]]:
     prefix, stale = Prefix(request.body), []
     for at, role, block in _located(request.body):
         if block["type"] in THINKING and not _is_third_party(request):
-            seal, _, record = _signature(block).partition("/")
+            signature, _, record = _signature(block).partition("/")
             require(
-                seal == _seal(block, record),
+                signature == _signature_of(block, record),
                 f"{at}: Invalid `signature` in `{block['type']}` block",
             )
             if "bound" in request.model and not prefix.admits(block):

@@ -34,7 +34,7 @@ ROLES = {"system": "system", "developer": "system", "user": "user", "assistant":
 # So either shows that the other is missing, and no state is needed.
 PAIRED = "0feed5"
 # What starts the "encrypted" content of a compaction item: the items that it stands for.
-SEALED = "gAAAAAcmp"
+SIGNED = "gAAAAAcmp"
 
 
 def _kind(item: Json) -> str:
@@ -72,9 +72,9 @@ def _resolved(request: Request, item: Json) -> list[Json]:
     if kind == "item_reference":
         require(item["id"] in request.stored, f"Item with id '{item['id']}' not found.")
         return [one for kept in request.stored[item["id"]] for one in _resolved(request, kept)]
-    if kind == "compaction" and item["encrypted_content"].startswith(SEALED):
+    if kind == "compaction" and item["encrypted_content"].startswith(SIGNED):
         try:
-            packed = base64.urlsafe_b64decode(item["encrypted_content"].removeprefix(SEALED))
+            packed = base64.urlsafe_b64decode(item["encrypted_content"].removeprefix(SIGNED))
             return list(json.loads(zlib.decompress(packed)))
         except (ValueError, zlib.error):
             raise wire.Refused("The encrypted content could not be verified.") from None
@@ -319,7 +319,7 @@ def _call(call: Call) -> Json:
 def _compaction(request: Request) -> Json:
     items = [item for item in _history(request) if _kind(item) != "compaction_trigger"]
     packed = base64.urlsafe_b64encode(zlib.compress(wire.encode(items))).decode("ascii")
-    return {"id": wire.new_id("cmp_"), "type": "compaction", "encrypted_content": SEALED + packed}
+    return {"id": wire.new_id("cmp_"), "type": "compaction", "encrypted_content": SIGNED + packed}
 
 
 def _kept(message: Json) -> Json:

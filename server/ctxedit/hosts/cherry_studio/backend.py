@@ -20,7 +20,13 @@ from ctxedit.core.messages import Kind
 from ctxedit.hosts.cherry_studio import CLIENT, places
 from ctxedit.hosts.cherry_studio.dividers import add_divider, remove_divider
 from ctxedit.hosts.cherry_studio.errors import CherryError
-from ctxedit.hosts.cherry_studio.topics import Row, Turn, is_agent_at_work, messages_of, turns
+from ctxedit.hosts.cherry_studio.topics import (
+    PendingTurn,
+    Row,
+    is_agent_at_work,
+    messages_of,
+    turns,
+)
 from ctxedit.hosts.transcripts import Transcript
 from ctxedit.phrases import Phrase
 from ctxedit.service.backends import soft
@@ -31,16 +37,21 @@ from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, sta
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.transcript import chat_of
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 _CLEARED = Phrase("did.clear")
-_ALWAYS_SOFT = (arguments.Exclude, arguments.Reword, arguments.Restore, arguments.Pin)
+_ALWAYS_SOFT = (
+    arguments.ExcludeRange,
+    arguments.EditMessage,
+    arguments.RestoreRange,
+    arguments.PinRange,
+)
 
 
 @dataclass
 class _Topic:
-    turn: Turn
-    chat: Chat
+    turn: PendingTurn
+    view: ConversationView
     # The row that each message is from.
     rows: list[Row]
 
@@ -62,9 +73,9 @@ class Finder:
             raise
         if topic is None:
             return None
-        is_undo = isinstance(call, arguments.Undo)
+        is_undo = isinstance(call, arguments.UndoLatest)
         if isinstance(call, _ALWAYS_SOFT) or (is_undo and _has_newer_soft_change(topic)):
-            return Soft(topic.chat)
+            return Soft(topic.view)
         if is_undo:
             _require_our_divider(topic)
         return _Dividers(topic, self._undone_for)
@@ -74,7 +85,7 @@ class _Dividers(Backend):
     """Clears and undoes by adding and removing the app's own divider."""
 
     def __init__(self, topic: _Topic, undone_for: set[str]) -> None:
-        super().__init__(topic.chat, Effect.NATIVE)
+        super().__init__(topic.view, Effect.NATIVE)
         self._topic, self._undone_for = topic, undone_for
 
     async def commit(self, receipt: str, edit: Edit | None) -> None:
@@ -121,7 +132,7 @@ class _Dividers(Backend):
 
     async def _undo(self, divider: str) -> None:
         topic = self._topic
-        asking = topic.rows[(self.chat.prompt or self.chat.path[-1]).depth].id
+        asking = topic.rows[(self.view.prompt or self.view.path[-1]).depth].id
         if asking in self._undone_for:
             raise Refusal(
                 Reason.NOTHING_TO_UNDO,
@@ -144,7 +155,7 @@ def _find(call: Arguments) -> _Topic | None:
     topics = [topic for path in databases for topic in map(_topic_of, turns(path)) if topic]
     if not topics:
         return None
-    if isinstance(call, arguments.Clear):
+    if isinstance(call, arguments.ClearConversation):
         topics = _asking(topics, call.request)
     elif any(map(is_agent_at_work, databases)):
         raise _ambiguous()
@@ -159,9 +170,9 @@ def _asking(topics: list[_Topic], request: str) -> list[_Topic]:
     Failing that, the message before it: the model may quote that after a yes, and does not know of
     one that the user sent while it was answering. The guard reads the newest all the same.
     """
-    if newest := [topic for topic in topics if guard.supplies(topic.chat.words, request)]:
+    if newest := [topic for topic in topics if guard.supplies(topic.view.words, request)]:
         return newest
-    if earlier := [topic for topic in topics if guard.supplies(_words_before(topic.chat), request)]:
+    if earlier := [topic for topic in topics if guard.supplies(_words_before(topic.view), request)]:
         return earlier
     raise Refusal(
         Reason.UNIDENTIFIED_CHAT,
@@ -171,9 +182,9 @@ def _asking(topics: list[_Topic], request: str) -> list[_Topic]:
     )
 
 
-def _words_before(chat: Chat) -> str:
-    before = chat.prompt_before(chat.prompt.depth) if chat.prompt else None
-    return chat.words_of(before) if before else ""
+def _words_before(view: ConversationView) -> str:
+    before = view.prompt_before(view.prompt.depth) if view.prompt else None
+    return view.words_of(before) if before else ""
 
 
 def _ambiguous() -> Refusal:
@@ -184,7 +195,7 @@ def _ambiguous() -> Refusal:
     )
 
 
-def _topic_of(turn: Turn) -> _Topic | None:
+def _topic_of(turn: PendingTurn) -> _Topic | None:
     transcript, rows, dividers = Transcript(), list[Row](), {}
     # For each divider, its depth and the messages that the app sent until then.
     took, start = {}, 0
@@ -200,10 +211,10 @@ def _topic_of(turn: Turn) -> _Topic | None:
             start, transcript.dropped = len(rows), set(range(len(rows)))
     if not transcript.has_latest_words:
         return None
-    chat = chat_of(turn.topic, transcript)
+    view = chat_of(turn.topic, transcript)
     clears = []
     for id, depth in dividers.items():
-        anchor = chat.path[min(depth, len(chat.path) - 1)].id
+        anchor = view.path[min(depth, len(view.path) - 1)].id
         clear = Edit(
             id=id,
             changes=(Cut(depth),),
@@ -216,17 +227,17 @@ def _topic_of(turn: Turn) -> _Topic | None:
             took=took[id],
         )
         clears.append(clear)
-    chat.conversation.load(clears)
-    return _Topic(turn, replace(chat, entries=clears), rows)
+    view.conversation.load(clears)
+    return _Topic(turn, replace(view, entries=clears), rows)
 
 
 def _has_newer_soft_change(topic: _Topic) -> bool:
-    chat = topic.chat
+    view = topic.view
     results = (
-        spot.text
-        for node in chat.path[chat.outcome.cut :]
-        for spot in chat.spots(node)
-        if spot.block.kind is Kind.RESULT and (node.depth, spot.index) in chat.ours
+        block.text
+        for node in view.path[view.state.cut :]
+        for block in view.blocks(node)
+        if block.kind is Kind.RESULT and (node.depth, block.index) in view.ours
     )
     return soft.any_standing(results)
 

@@ -36,7 +36,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Turn:
+class PendingTurn:
     """A branch of a topic on which a reply is being written."""
 
     database: Path
@@ -44,7 +44,7 @@ class Turn:
     rows: list[Row]
 
 
-def turns(database: Path) -> list[Turn]:
+def turns(database: Path) -> list[PendingTurn]:
     with reading(database) as connection:
         # Several models may be answering one message.
         replies = connection.execute(
@@ -60,7 +60,7 @@ def turns(database: Path) -> list[Turn]:
             rows = branch_to(connection, active)
             if all(row.id != reply for row in rows):
                 rows = branch_to(connection, reply)
-            found.append(Turn(database, topic, rows))
+            found.append(PendingTurn(database, topic, rows))
         return found
 
 

@@ -17,30 +17,30 @@ from ctxedit.core.messages import Kind, Message, Role
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.transcripts import base
-from ctxedit.hosts.transcripts.base import Clues, Transcript
+from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 
 
-def files(clues: Clues) -> Iterator[Path]:
-    projects = clues.folder("CLAUDE_CONFIG_DIR", clues.home / ".claude") / "projects"
-    project = clues.folder("CLAUDE_PROJECT_DIR", clues.cwd)
+def files(hints: SearchHints) -> Iterator[Path]:
+    projects = hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
+    project = hints.folder("CLAUDE_PROJECT_DIR", hints.cwd)
     folders = {projects / re.sub("[^A-Za-z0-9]", "-", str(project))}
-    if session := clues.env.get("CLAUDE_CODE_SESSION_ID"):
+    if session := hints.env.get("CLAUDE_CODE_SESSION_ID"):
         folders |= {path.parent for path in projects.glob(f"*/{glob.escape(session)}.jsonl")}
     for folder in folders:
         yield from folder.glob("*.jsonl")
         yield from folder.glob("*/subagents/**/agent-*.jsonl")
 
 
-def read(path: Path, clues: Clues) -> Transcript | None:
+def read(path: Path, hints: SearchHints) -> Transcript | None:
     data = path.read_bytes()
-    if clues.call_ids and not any(id.encode() in data for id in clues.call_ids):
+    if hints.call_ids and not any(id.encode() in data for id in hints.call_ids):
         return None
     by_id = {str(entry["uuid"]): entry for entry in base.entries(data) if "uuid" in entry}
-    leaf = next((e for e in reversed(by_id.values()) if _is_leaf(e, clues.call_ids)), None)
+    leaf = next((e for e in reversed(by_id.values()) if _is_leaf(e, hints.call_ids)), None)
     if leaf is None:
         return None
     transcript = Transcript(
-        has_call_id=bool(clues.call_ids), is_delegated=bool(leaf.get("isSidechain"))
+        has_call_id=bool(hints.call_ids), is_delegated=bool(leaf.get("isSidechain"))
     )
     chain = base.branch(leaf, by_id, lambda e: e.get("parentUuid") or e.get("logicalParentUuid"))
     chain, dropped = _across_compactions(chain, by_id)

@@ -7,50 +7,50 @@ from pathlib import Path
 from ctxedit.core.messages import Kind
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.transcripts import base
-from ctxedit.hosts.transcripts.base import Clues, Transcript
+from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 
 _DIALECT = "openai-responses"
 _THREAD = re.compile(r"[\w-]+")
 
 
-def files(clues: Clues) -> list[Path]:
-    thread = str(clues.meta.get("threadId") or "")
+def files(hints: SearchHints) -> list[Path]:
+    thread = str(hints.meta.get("threadId") or "")
     if not _THREAD.fullmatch(thread):
         return []
-    return list(_home(clues).glob(f"sessions/*/*/*/rollout-*{thread}*.jsonl"))
+    return list(_home(hints).glob(f"sessions/*/*/*/rollout-*{thread}*.jsonl"))
 
 
-def read(path: Path, clues: Clues) -> Transcript | None:
+def read(path: Path, hints: SearchHints) -> Transcript | None:
     data = path.read_bytes()
-    if clues.call_ids and not any(id.encode() in data for id in clues.call_ids):
+    if hints.call_ids and not any(id.encode() in data for id in hints.call_ids):
         return None
     log = list(base.entries(data))
     header = log[0]["payload"]
     source = header.get("source")
     transcript = Transcript(is_delegated=isinstance(source, dict) and "subagent" in source)
     item_ids: dict[int, object] = {}
-    for entry in [*_inherited(header, clues, {path}), *log]:
+    for entry in [*_inherited(header, hints, {path}), *log]:
         with transcript.surviving():
-            _replay(entry, transcript, item_ids, clues.call_ids)
-    return transcript if transcript.has_call_id or not clues.call_ids else None
+            _replay(entry, transcript, item_ids, hints.call_ids)
+    return transcript if transcript.has_call_id or not hints.call_ids else None
 
 
-def _home(clues: Clues) -> Path:
-    return clues.folder("CODEX_HOME", clues.home / ".codex")
+def _home(hints: SearchHints) -> Path:
+    return hints.folder("CODEX_HOME", hints.home / ".codex")
 
 
-def _inherited(header: Json, clues: Clues, seen: set[Path]) -> Iterator[Json]:
+def _inherited(header: Json, hints: SearchHints, seen: set[Path]) -> Iterator[Json]:
     start = header.get("history_base")
     if not (start and _THREAD.fullmatch(start["thread_id"])):
         return
     name = f"rollout-*{start['thread_id']}.jsonl"
     places = (f"sessions/*/*/*/{name}", f"archived_sessions/{name}")
-    path = next((path for place in places for path in _home(clues).glob(place)), None)
+    path = next((path for place in places for path in _home(hints).glob(place)), None)
     if path and path not in seen:
         with path.open("rb") as file:
             log = list(base.entries(file.read(start["end_byte_offset"])))
         if log:
-            yield from _inherited(log[0]["payload"], clues, seen | {path})
+            yield from _inherited(log[0]["payload"], hints, seen | {path})
         yield from log
 
 

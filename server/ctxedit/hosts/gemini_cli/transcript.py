@@ -11,21 +11,21 @@ from typing import Any
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.transcripts import base
-from ctxedit.hosts.transcripts.base import Clues, Transcript
+from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 
 # What the host has the model say after a summary. Nothing else marks one.
 _AFTER_SUMMARY = [{"text": "Got it. Thanks for the additional context!"}]
 
 
-def files(clues: Clues) -> Iterator[Path]:
-    folder = clues.folder("GEMINI_CLI_HOME", clues.home) / ".gemini"
+def files(hints: SearchHints) -> Iterator[Path]:
+    folder = hints.folder("GEMINI_CLI_HOME", hints.home) / ".gemini"
     projects = base.settings(folder / "projects.json").get("projects") or {}
     for project, name in projects.items():
-        if os.path.normcase(project) == os.path.normcase(clues.cwd):
+        if os.path.normcase(project) == os.path.normcase(hints.cwd):
             yield from (folder / "tmp" / name / "chats").rglob("*.jsonl")
 
 
-def read(path: Path, clues: Clues) -> Transcript:
+def read(path: Path, hints: SearchHints) -> Transcript:
     log = _Log()
     for entry in base.entries(path.read_bytes()):
         try:

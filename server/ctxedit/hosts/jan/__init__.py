@@ -1,3 +1,3 @@
 from ctxedit.hosts.host import Host
 
-HOST = Host("jan", "Jan", client="Jan", library="rmcp")
+HOST = Host("jan", "Jan", client="Jan", mcp_library="rmcp")

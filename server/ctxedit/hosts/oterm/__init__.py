@@ -1,3 +1,3 @@
 from ctxedit.hosts.host import Host
 
-HOST = Host("oterm", "oterm", program="oterm", library="mcp")
+HOST = Host("oterm", "oterm", program="oterm", mcp_library="mcp")

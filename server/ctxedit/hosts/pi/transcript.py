@@ -11,24 +11,24 @@ from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.pi.session import FORMAT
 from ctxedit.hosts.transcripts import base
-from ctxedit.hosts.transcripts.base import Clues, Transcript
+from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 
 # The entries that Pi makes a message of.
 _ROLES = {"branch_summary": "branchSummary", "custom_message": "custom"}
 
 
-def files(clues: Clues) -> Iterator[Path]:
-    agent = clues.folder("PI_CODING_AGENT_DIR", clues.home / ".pi" / "agent")
-    project = re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", str(clues.cwd)))
-    folders = {clues.folder("PI_CODING_AGENT_SESSION_DIR", agent / "sessions" / f"--{project}--")}
-    for place in (agent, clues.cwd / ".pi"):
+def files(hints: SearchHints) -> Iterator[Path]:
+    agent = hints.folder("PI_CODING_AGENT_DIR", hints.home / ".pi" / "agent")
+    project = re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", str(hints.cwd)))
+    folders = {hints.folder("PI_CODING_AGENT_SESSION_DIR", agent / "sessions" / f"--{project}--")}
+    for place in (agent, hints.cwd / ".pi"):
         if chosen := base.settings(place / "settings.json").get("sessionDir"):
-            folders.add(clues.path(chosen))
+            folders.add(hints.path(chosen))
     for folder in folders:
         yield from folder.glob("*.jsonl")
 
 
-def read(path: Path, clues: Clues) -> Transcript | None:
+def read(path: Path, hints: SearchHints) -> Transcript | None:
     log = [entry for entry in base.entries(path.read_bytes()) if "parentId" in entry]
     if not log:
         return None

@@ -6,11 +6,11 @@ branch of one, as the messages that the gateway would have seen.
 """
 
 from ctxedit.hosts import registry
-from ctxedit.hosts.transcripts.base import Clues, Reader, Transcript
+from ctxedit.hosts.transcripts.base import SearchHints, Transcript, TranscriptReader
 
-__all__ = ["READERS", "Clues", "Reader", "Transcript"]
+__all__ = ["READERS", "SearchHints", "Transcript", "TranscriptReader"]
 
 # By the MCP client's name for itself.
-READERS: dict[str, Reader] = {
+READERS: dict[str, TranscriptReader] = {
     host.client: reader for host, reader in registry.parts("transcript").items()
 }

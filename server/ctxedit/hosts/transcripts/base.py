@@ -14,7 +14,7 @@ from ctxedit.dialects.wire import Json
 
 
 @dataclass(frozen=True)
-class Clues:
+class SearchHints:
     """What a host tells its MCP server, on purpose or not."""
 
     env: Mapping[str, str]
@@ -96,10 +96,10 @@ class Transcript:
         return self.is_delegated or any(m.is_prompt for m in self.messages[self._gap :])
 
 
-class Reader(Protocol):
-    def files(self, clues: Clues) -> Iterable[Path]: ...
+class TranscriptReader(Protocol):
+    def files(self, hints: SearchHints) -> Iterable[Path]: ...
 
-    def read(self, path: Path, clues: Clues) -> Transcript | None:
+    def read(self, path: Path, hints: SearchHints) -> Transcript | None:
         """None if it is not the caller's, or not yet."""
 
 

@@ -8,7 +8,7 @@ from ctxedit.service.caller import Caller
 from ctxedit.service.commands import Command
 from ctxedit.service.planning import Plan, report
 from ctxedit.service.results import Effect, Result, Status, stamped
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Done:
 class Backend(ABC):
     """It serves one command or tool call, on the view that it was made with."""
 
-    chat: Chat
+    view: ConversationView
     effect: Effect
     # The call's id, where it is certain to be this very call's. It then marks the edit.
     call_id: str = ""

@@ -17,7 +17,7 @@ from ctxedit.service.results import (
     Status,
     stamped,
 )
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 # A soft change keeps no state, so these marks in the chat's own tool results are its only record.
 _CHANGE_MARK, _UNDO_MARK = "ctx-soft", "ctx-soft-undo"
@@ -26,14 +26,16 @@ _CHANGE_MARK, _UNDO_MARK = "ctx-soft", "ctx-soft-undo"
 class Soft(Backend):
     """For a chat that ctxedit can read, such as from the host's transcript, but not change."""
 
-    def __init__(self, chat: Chat) -> None:
-        super().__init__(chat, Effect.SOFT)
+    def __init__(self, view: ConversationView) -> None:
+        super().__init__(view, Effect.SOFT)
 
     async def commit(self, receipt: str, edit: Edit | None) -> None:
         """A soft change keeps no state."""
 
     def result(self, done: Done, caller: Caller) -> Result:
-        texts = [spot.text for spot in done.plan.spots if spot.text.strip()] or [done.plan.label]
+        texts = [block.text for block in done.plan.blocks if block.text.strip()] or [
+            done.plan.label
+        ]
         first, last = quoted(texts[0]), quoted(texts[-1]) if len(texts) > 1 else ""
         match done.command:
             case commands.Clear():

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 
 from ctxedit.core.edits import Edit
 from ctxedit.service.backends.base import Backend
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import conversations
 from ctxedit.store.database import Writer
 
@@ -17,23 +17,23 @@ Precondition = Callable[[Writer, str], Awaitable[None]]
 class Stored(Backend):
     def __init__(
         self,
-        library: Library,
-        chat: Chat,
+        repository: Repository,
+        view: ConversationView,
         effect: Effect,
         call_id: str = "",
         precondition: Precondition | None = None,
     ) -> None:
-        super().__init__(chat, effect, call_id)
-        self.database = library.database
-        self._library = library
-        self._tracked = library.tracking(chat.conversation)
+        super().__init__(view, effect, call_id)
+        self.database = repository.database
+        self._repository = repository
+        self._cached = repository.cache_entry(view.conversation)
         self._precondition = precondition
 
     async def commit(self, receipt: str, edit: Edit | None) -> None:
         if not (edit or self._precondition):
             return
-        async with self._library.saving(self._tracked, move_head=False) as writer:
+        async with self._repository.saving(self._cached, move_head=False) as writer:
             if self._precondition:
                 await self._precondition(writer, receipt)
             if edit:
-                await conversations.append(writer, self.chat.conversation, edit)
+                await conversations.append(writer, self.view.conversation, edit)

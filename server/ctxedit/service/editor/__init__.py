@@ -4,7 +4,7 @@ opening     `Editor`: opening a conversation, and changing it. Start here
 workspace   one conversation at one moment; `views` has its blocks, `history` its changes
 previews    what a change would do; `reliance` finds what rests on the blocks that it removes
 inspection  what the model receives, measured; `inventory` lists its tools and skills
-equipping   a branch's skills and tools
+tools_and_skills  a branch's skills and tools
 savings     what the router would choose, and what is safe to drop
 snapshots   a request, frozen; `sharing` writes one to a file and reads it back
 export      a conversation as JSON or Markdown

@@ -67,8 +67,8 @@ def resolved_blocks(workspace: Workspace) -> Iterator[Block]:
     if workspace.upcoming:
         messages = workspace.upcoming.messages
     else:
-        nodes = {node.message: node for node in workspace.chat.path}
-        messages = [(m, nodes.get(m.source or m)) for m in workspace.chat.projection().messages]
+        nodes = {node.message: node for node in workspace.view.path}
+        messages = [(m, nodes.get(m.source or m)) for m in workspace.view.projection().messages]
     for message, node in messages:
         for block in message.blocks if message.role is not Role.SYSTEM else ():
             name = block.name if block.kind is Kind.CALL else ""

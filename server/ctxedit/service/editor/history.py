@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ctxedit.core import edits
 from ctxedit.core.edits import Actor, Edit
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
 class Entry(Struct, frozen=True):
@@ -21,10 +21,10 @@ class Entry(Struct, frozen=True):
     state: str
 
 
-def entries(chat: Chat) -> list[Entry]:
+def entries(view: ConversationView) -> list[Entry]:
     """Those of the active branch, newest first."""
-    log = edits.on_active_branch(chat.entries)
-    undone, due = edits.undone_in(log), {edit.id for edit in chat.log}
+    log = edits.on_active_branch(view.entries)
+    undone, due = edits.undone_in(log), {edit.id for edit in view.log}
 
     def state(edit: Edit) -> str:
         if edit.is_undo or edit.id in undone:

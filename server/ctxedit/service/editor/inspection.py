@@ -22,7 +22,7 @@ from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.proof import Proof
 from ctxedit.service.results import Effect
 from ctxedit.service.usage import Usage
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import requests
 from ctxedit.store.requests import Finding, Sent
 
@@ -100,12 +100,12 @@ class Body(Struct, frozen=True):
 
 async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     recent = await requests.recent(editor.database, workspace.id, _ROWS)
-    chat, last = workspace.chat, workspace.last
+    view, last = workspace.view, workspace.last
     upcoming = workspace.upcoming
-    whole, contents = measuring.unedited(chat, upcoming), measuring.contents_of(chat, upcoming)
+    whole, contents = measuring.unedited(view, upcoming), measuring.contents_of(view, upcoming)
     usage = measuring.usage_of(contents, last, upcoming, editor.config.current().windows)
-    listed = Inventory(chat, contents)
-    dropped, blanked = _lost_reasoning(chat, whole.messages, contents.messages)
+    listed = Inventory(view, contents)
+    dropped, blanked = _lost_reasoning(view, whole.messages, contents.messages)
     return Inspection(
         conversation=workspace.id,
         version=workspace.version,
@@ -122,10 +122,10 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
         commands=listed.commands(),
         tools=listed.tools(),
         permissions=listed.permissions(),
-        compaction=_compaction(chat, upcoming.sent.messages if upcoming else contents.messages),
+        compaction=_compaction(view, upcoming.sent.messages if upcoming else contents.messages),
         dropped_reasoning=dropped,
         blanked_reasoning=blanked,
-        proof=await proof.of_chat(editor.database, workspace.id, chat.outcome),
+        proof=await proof.of_chat(editor.database, workspace.id, view.state),
         requests=[_row(sent, usage.scale) for sent in recent if sent.effect == Effect.LIVE],
     )
 
@@ -144,7 +144,7 @@ async def next_request(editor: Editor, workspace: Workspace) -> Body | None:
     upcoming = workspace.upcoming
     if upcoming is None:
         return None
-    latest, is_edited = upcoming.latest, bool(workspace.chat.outcome.edits)
+    latest, is_edited = upcoming.latest, bool(workspace.view.state.edits)
     return Body(latest.dialect, latest.path.partition("?")[0], _text(upcoming.next.body), is_edited)
 
 
@@ -152,7 +152,7 @@ async def next_request(editor: Editor, workspace: Workspace) -> Body | None:
 BODIES = {"last": last_request, "next": next_request}
 
 
-def _compaction(chat: Chat, messages: Sequence[Message]) -> Compaction | None:
+def _compaction(view: ConversationView, messages: Sequence[Message]) -> Compaction | None:
     texts = [
         following.text_of(Kind.ANSWER) if catalog.asks_for_summary(block) else block.text
         for message, following in zip(messages, [*messages[1:], *messages[-1:]], strict=True)
@@ -160,30 +160,30 @@ def _compaction(chat: Chat, messages: Sequence[Message]) -> Compaction | None:
         for block in message.blocks
         if block.kind is Kind.SUMMARY
     ]
-    if not (texts or chat.compacted):
+    if not (texts or view.compacted):
         return None
-    dropped = set(range(len(chat.path))) - chat.shown
+    dropped = set(range(len(view.path))) - view.shown
     return Compaction([inventory.part(text) for text in texts], references.describe(dropped))
 
 
 def _lost_reasoning(
-    chat: Chat, whole: Sequence[Message], sent: Sequence[Message]
+    view: ConversationView, whole: Sequence[Message], sent: Sequence[Message]
 ) -> tuple[list[str], list[str]]:
-    """The references of the sealed blocks that are left out, and of those that are blanked."""
+    """The references of the signed blocks that are left out, and of those that are blanked."""
 
-    def sealed(messages: Sequence[Message]) -> dict[str, Block]:
-        return {b.seal: b for m in messages if m.sealed for b in m.blocks if b.seal}
+    def is_signed(messages: Sequence[Message]) -> dict[str, Block]:
+        return {b.signature: b for m in messages if m.is_signed for b in m.blocks if b.signature}
 
-    before, after = sealed(whole), sealed(sent)
-    blanked = {seal for seal, block in after.items() if block.text == notes.REMOVED}
+    before, after = is_signed(whole), is_signed(sent)
+    blanked = {signature for signature, now in after.items() if now.text == notes.REMOVED}
     missing = before.keys() - after.keys()
-    # Unsigned reasoning is never left out. Its seal is made from its text, and so changes with it.
-    blanked |= {seal for seal in missing if is_unsigned(before[seal])}
-    spots = list(chat.received()) if missing or blanked else []
+    # Unsigned reasoning is never left out. Its made-up signature changes with its text.
+    blanked |= {signature for signature in missing if is_unsigned(before[signature])}
+    blocks = list(view.received()) if missing or blanked else []
     dropped = missing - blanked
     return (
-        [spot.ref for spot in spots if spot.block.seal in dropped],
-        [spot.ref for spot in spots if spot.block.seal in blanked],
+        [block.ref for block in blocks if block.original.signature in dropped],
+        [block.ref for block in blocks if block.original.signature in blanked],
     )
 
 

@@ -7,9 +7,9 @@ from msgspec import Struct
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
 from ctxedit.hosts import catalog
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.measuring import Contents
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
 class Part(Struct, frozen=True):
@@ -38,10 +38,12 @@ class Shelf(Struct, frozen=True):
 
 
 class Inventory:
-    def __init__(self, chat: Chat, contents: Contents) -> None:
-        self._chat = chat
+    """Sorts the parts of a request that are not the chat into the lists that the editor shows."""
+
+    def __init__(self, view: ConversationView, contents: Contents) -> None:
+        self._chat = view
         self._contents = contents
-        self._spots = list(chat.received())
+        self._blocks = list(view.received())
         self._standing = [
             *contents.systems,
             *(b.text for m in contents.messages for b in m.blocks if b.kind is Kind.STANDING),
@@ -57,10 +59,10 @@ class Inventory:
     def resources(self) -> list[Part]:
         """Instruction files, the environment, and what was attached."""
         return [
-            Part(catalog.title_of(spot.text), spot.text, spot.tokens, spot.ref)
-            for spot in self._spots
-            if spot.block.kind in (Kind.STANDING, Kind.ATTACHMENT, Kind.MEDIA)
-            and not catalog.skill_loaded(spot.block)
+            Part(catalog.title_of(block.text), block.text, block.tokens, block.ref)
+            for block in self._blocks
+            if block.kind in (Kind.STANDING, Kind.ATTACHMENT, Kind.MEDIA)
+            and not catalog.skill_loaded(block.original)
         ]
 
     def permissions(self) -> list[Part]:
@@ -71,22 +73,22 @@ class Inventory:
     def skills(self) -> Shelf:
         lists = (listing for text in self._standing for listing in catalog.skill_lists(text))
         listed = dict(skill for listing in lists for skill in catalog.skills_listed(listing))
-        loaded = {s: name for s in self._spots if (name := catalog.skill_loaded(s.block))}
+        loaded = {b: name for b in self._blocks if (name := catalog.skill_loaded(b.original))}
         return Shelf(
             [Item(name, about, tokens.estimate(name + about)) for name, about in listed.items()],
-            [_item(name, spot) for spot, name in loaded.items()],
-            [_item(n, s) for n, s in self._results if catalog.is_skill_tool(n) and s not in loaded],
+            [_item(name, block) for block, name in loaded.items()],
+            [_item(n, b) for n, b in self._results if catalog.is_skill_tool(n) and b not in loaded],
         )
 
     def commands(self) -> Shelf:
         """No host that we know lists its commands to the model."""
         shelf, name = Shelf([], [], []), ""
-        for spot in (spot for spot in self._spots if spot.block.kind is Kind.OTHER):
-            if ran := catalog.command_run(spot.text):
+        for block in (block for block in self._blocks if block.kind is Kind.OTHER):
+            if ran := catalog.command_run(block.text):
                 name = ran
-                shelf.loaded.append(_item(name, spot))
-            if catalog.is_command_output(spot.text):
-                shelf.outputs.append(_item(name, spot))
+                shelf.loaded.append(_item(name, block))
+            if catalog.is_command_output(block.text):
+                shelf.outputs.append(_item(name, block))
         return shelf
 
     def tools(self) -> Shelf:
@@ -97,19 +99,23 @@ class Inventory:
         return Shelf(
             [Item(name, about) for name, about in named.items() if name not in loaded],
             [Item(t.name, t.description, tokens.estimate(t.text)) for t in loaded.values()],
-            [_item(name, spot) for name, spot in self._results if not catalog.is_skill_tool(name)],
+            [
+                _item(name, block)
+                for name, block in self._results
+                if not catalog.is_skill_tool(name)
+            ],
         )
 
-    def _named_results(self) -> Iterator[tuple[str, Spot]]:
-        results = {spot for spot in self._spots if spot.block.kind is Kind.RESULT}
-        for call, result in self._chat.pairs_around(sorted({s.node.depth for s in results})):
+    def _named_results(self) -> Iterator[tuple[str, BlockRef]]:
+        results = {block for block in self._blocks if block.kind is Kind.RESULT}
+        for call, result in self._chat.pairs_around(sorted({b.node.depth for b in results})):
             if result and result in results:
-                yield call.block.name, result
+                yield call.original.name, result
 
 
 def part(text: str) -> Part:
     return Part(catalog.title_of(text), text, tokens.estimate(text))
 
 
-def _item(name: str, spot: Spot) -> Item:
-    return Item(name, tokens=spot.tokens, ref=spot.ref)
+def _item(name: str, block: BlockRef) -> Item:
+    return Item(name, tokens=block.tokens, ref=block.ref)

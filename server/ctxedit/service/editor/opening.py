@@ -28,9 +28,9 @@ from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import Match
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.execute import execute
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import conversations, hidden, requests, search, sessions
 from ctxedit.store.conversations import Listed
 from ctxedit.store.database import FILE_NAME, Database, Writer
@@ -47,9 +47,9 @@ class Editor:
     conversation by a session, that conversation's id means the session's fork to it.
     """
 
-    def __init__(self, library: Library, config: ConfigFile) -> None:
-        self.library = library
-        self.database = library.database
+    def __init__(self, repository: Repository, config: ConfigFile) -> None:
+        self.repository = repository
+        self.database = repository.database
         self.config = config
         self._followed: dict[str, str] = {}
 
@@ -57,7 +57,7 @@ class Editor:
     @asynccontextmanager
     async def at(cls, home: Path) -> AsyncIterator["Editor"]:
         async with Database(home / FILE_NAME) as database:
-            yield cls(Library(database), ConfigFile(config_path(home)))
+            yield cls(Repository(database), ConfigFile(config_path(home)))
 
     async def stamp(self) -> int:
         """Changes whenever any process writes to the store. Cheap enough to poll."""
@@ -80,25 +80,25 @@ class Editor:
         else:
             self._followed.pop(listed.id, None)
             [last] = await requests.recent(self.database, listed.id, 1) or [Sent(at=0)]
-        conversation = await self.library.load(listed.id)
+        conversation = await self.repository.load(listed.id)
         head = conversation.nodes[position.head] if position else conversation.head
         assert head is not None
-        chat = self._view(conversation, head.path(), last)
+        view = self._view(conversation, head.path(), last)
         latest = await requests.latest(self.database, listed.id)
-        return Workspace(chat, listed.title, last, latest, concealed)
+        return Workspace(view, listed.title, last, latest, concealed)
 
-    def _view(self, conversation: Conversation, path: list[Node], last: Sent) -> Chat:
+    def _view(self, conversation: Conversation, path: list[Node], last: Sent) -> ConversationView:
         # The reply to the last request is not in it, but will be in the next.
         shown = (*last.shown, (last.shown[-1][1] if last.shown else 0, len(path)))
         streaming = last.status is None and time.time() - last.at < _LONGEST_REPLY_SECONDS
-        chat = replace(
-            Chat.of(conversation, path, last.session, shown=shown),
+        view = replace(
+            ConversationView.of(conversation, path, last.session, shown=shown),
             busy=streaming or Kind.CALL in path[-1].message.kinds,
             compacted=last.compacted,
             remote_history=last.remote_history,
         )
-        is_routed = chat.route and routing.is_on(chat.log, self.config.current())
-        return chat if is_routed else chat.with_route(None)
+        is_routed = view.route and routing.is_on(view.log, self.config.current())
+        return view if is_routed else view.with_route(None)
 
     async def chat_of_shell(self, env: Mapping[str, str]) -> str:
         """The name to open for the host whose shell has this environment. Empty outside one."""
@@ -146,9 +146,11 @@ class Editor:
         async def require_no_other_edit(writer: Writer, _: str) -> None:
             workspace.require_edit_count(await conversations.count_edits(writer, workspace.id))
 
-        backend = Stored(self.library, workspace.chat, workspace.effect, "", require_no_other_edit)
+        backend = Stored(
+            self.repository, workspace.view, workspace.effect, "", require_no_other_edit
+        )
         done = await execute(command, backend, policy.EDITOR, once=once)
-        return previews.describe(workspace.chat, done.plan, workspace.effect)
+        return previews.describe(workspace.view, done.plan, workspace.effect)
 
     async def search(
         self, workspace: Workspace, query: str, kinds: Sequence[finding.Filter] = ()

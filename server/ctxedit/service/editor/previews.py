@@ -7,7 +7,7 @@ from ctxedit.service import planning
 from ctxedit.service.editor import reliance
 from ctxedit.service.planning import Plan
 from ctxedit.service.results import Effect
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
 class Difference(Struct, frozen=True):
@@ -34,23 +34,23 @@ class Preview(Struct, frozen=True):
     message: str
 
 
-def describe(chat: Chat, plan: Plan, effect: Effect) -> Preview:
-    spots = [*(spot for node in plan.whole for spot in chat.spots(node)), *plan.spots]
-    spots.sort(key=lambda spot: (spot.node.depth, spot.index))
+def describe(view: ConversationView, plan: Plan, effect: Effect) -> Preview:
+    blocks = [*(block for node in plan.whole for block in view.blocks(node)), *plan.blocks]
+    blocks.sort(key=lambda block: (block.node.depth, block.index))
     new = {c.target: c.text for c in plan.changes if isinstance(c, edits.Replace)}
-    differences = [Difference(s.ref, s.text, new[s.target]) for s in plan.spots if s.target in new]
-    differences += [Difference(s.ref, s.text, s.block.text) for s in plan.returning if s.edited]
+    differences = [Difference(b.ref, b.text, new[b.target]) for b in plan.blocks if b.target in new]
+    differences += [Difference(b.ref, b.text, b.original.text) for b in plan.returning if b.edited]
     return Preview(
         label=plan.label,
         effect=effect,
         changes_anything=bool(plan.changes),
         queued=plan.queued,
         remarks=plan.remarks,
-        warnings=reliance.find(chat, [s for s in spots if s.target not in new]),
-        refs=[spot.ref for spot in spots or plan.returning],
+        warnings=reliance.find(view, [b for b in blocks if b.target not in new]),
+        refs=[block.ref for block in blocks or plan.returning],
         differences=differences,
         saved_tokens=plan.saved_tokens,
-        uncached_tokens=_uncached(chat, plan),
+        uncached_tokens=_uncached(view, plan),
         message=planning.report(plan, effect),
     )
 
@@ -64,15 +64,15 @@ def unquoted(preview: Preview) -> Preview:
     )
 
 
-def _uncached(chat: Chat, plan: Plan) -> int:
-    depths = [spot.node.depth for spot in plan.spots + plan.returning]
+def _uncached(view: ConversationView, plan: Plan) -> int:
+    depths = [block.node.depth for block in plan.blocks + plan.returning]
     depths += [node.depth for node in plan.whole[:1]]
     depths += [] if plan.differs_from is None else [plan.differs_from]
     for change in plan.changes:
         if isinstance(change, edits.Undo):
-            depths += [start for start, _ in chat.conversation.edits[change.edit].took]
+            depths += [start for start, _ in view.conversation.edits[change.edit].took]
     if not depths:
         return 0
     first = min(depths)
-    following = sum(spot.tokens for spot in chat.received() if spot.node.depth >= first)
+    following = sum(block.tokens for block in view.received() if block.node.depth >= first)
     return max(0, following - plan.saved_tokens)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ctxedit.core.messages import Kind
-from ctxedit.service.blocks import Spot
-from ctxedit.service.view import Chat
+from ctxedit.service.blocks import BlockRef
+from ctxedit.service.view import ConversationView
 
 # What one would cite, and hardly say by chance: paths, identifiers, long numbers, code spans.
 _CITABLE = re.compile(
@@ -37,35 +37,35 @@ class Reliance:
         return f"{self.ref} stays and rests on {self.on}."
 
 
-def find(chat: Chat, going: Sequence[Spot]) -> list[Reliance]:
+def find(view: ConversationView, going: Sequence[BlockRef]) -> list[Reliance]:
     if not going:
         return []
     gone = set(going)
-    staying = [s for s in chat.kept() if s not in gone and (s.node.depth, s.index) not in chat.ours]
+    staying = [b for b in view.kept() if b not in gone and (b.node.depth, b.index) not in view.ours]
     sources = _sources(going[-_NEAR:])
-    answered = {s.node.depth + 1: s for s in going if s.block.kind in (Kind.USER, Kind.RESULT)}
-    later = (spot for spot in staying if spot.node.depth > going[0].node.depth)
+    answered = {b.node.depth + 1: b for b in going if b.kind in (Kind.USER, Kind.RESULT)}
+    later = (block for block in staying if block.node.depth > going[0].node.depth)
     found: list[Reliance] = []
-    for spot in islice(later, _NEAR):
-        depth = spot.node.depth
-        cited = _terms(spot) if spot.block.kind in _CITING else []
+    for block in islice(later, _NEAR):
+        depth = block.node.depth
+        cited = _terms(block) if block.kind in _CITING else []
         for term in [term for term in cited if term in sources][:_MOST]:
             source = sources.pop(term, None)
-            known = any(term in s.text for s in staying if s.node.depth < depth)
+            known = any(term in b.text for b in staying if b.node.depth < depth)
             if source and source.node.depth < depth and not known:
-                found.append(Reliance(spot.ref, source.ref, term))
+                found.append(Reliance(block.ref, source.ref, term))
                 break
         else:
-            if spot.block.kind is Kind.ANSWER and depth in answered:
-                found.append(Reliance(spot.ref, answered.pop(depth).ref))
+            if block.kind is Kind.ANSWER and depth in answered:
+                found.append(Reliance(block.ref, answered.pop(depth).ref))
         if len(found) == _MOST:
             break
     return found
 
 
-def _sources(going: Sequence[Spot]) -> dict[str, Spot]:
+def _sources(going: Sequence[BlockRef]) -> dict[str, BlockRef]:
     """Each term with the first block that has it, but no number that could recur by chance."""
-    sources = {term: spot for spot in reversed(going) for term in _terms(spot)}
+    sources = {term: block for block in reversed(going) for term in _terms(block)}
     digits = {term: sum(map(str.isdigit, term)) for term in sources if _NUMBER.fullmatch(term)}
     alike = Counter(digits.values())
     for number, length in digits.items():
@@ -75,7 +75,7 @@ def _sources(going: Sequence[Spot]) -> dict[str, Spot]:
     return sources
 
 
-def _terms(spot: Spot) -> list[str]:
-    text = spot.text[:_READ]
-    text = _ARGUMENT_NAME.sub("", text) if spot.block.kind is Kind.CALL else text
+def _terms(block: BlockRef) -> list[str]:
+    text = block.text[:_READ]
+    text = _ARGUMENT_NAME.sub("", text) if block.kind is Kind.CALL else text
     return [term.strip("`") for term in _CITABLE.findall(text)]

@@ -8,7 +8,7 @@ from ctxedit.core import references
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.router.cache import Cache, Verdict
+from ctxedit.router.cache import Cache, CacheVerdict
 from ctxedit.router.choice import Why
 from ctxedit.service import finding, routing, suggestions
 from ctxedit.service.editor.opening import Editor
@@ -39,7 +39,7 @@ class Routed(Struct, frozen=True):
     # The router works only in the gateway.
     live: bool
     budget: int
-    verdict: Verdict
+    verdict: CacheVerdict
     message: str
     full_tokens: int
     sent_tokens: int
@@ -50,13 +50,13 @@ async def routed(
     editor: Editor, workspace: Workspace, prompt: str = "", *, fresh: bool = False
 ) -> Routed:
     """As if the router were on. `fresh`: as if the cache had expired too."""
-    chat, config = workspace.chat, editor.config.current()
+    view, config = workspace.view, editor.config.current()
     body = workspace.latest.received if workspace.latest else b""
-    stop = turn_start(chat.prompt) if workspace.busy and chat.prompt else len(chat.path)
+    stop = turn_start(view.prompt) if workspace.busy and view.prompt else len(view.path)
     prices = _cache(editor, workspace, body)
     router = Router()
     decision = router.decide(
-        chat,
+        view,
         stop,
         prompt,
         config.router_budget,
@@ -64,17 +64,17 @@ async def routed(
         can_search=routing.can_search(body),
     )
     left_out, choice = set(decision.left_out), decision.choice
-    shared, turns = router.chooser(chat, stop).shared_words(prompt), []
+    shared, turns = router.chooser(view, stop).shared_words(prompt), []
     for turn, wish, words in zip(choice.turns, choice.reasons, shared, strict=True):
         sent = turn not in left_out
         why = wish if wish.is_sent == sent else Why.CACHED
-        spots = (spot for node in chat.path[slice(*turn.span)] for spot in chat.spots(node))
-        said = next((s.text for s in spots if s.block.kind is Kind.USER and not s.removed), "")
+        blocks = (block for node in view.path[slice(*turn.span)] for block in view.blocks(node))
+        said = next((b.text for b in blocks if b.kind is Kind.USER and not b.removed), "")
         refs, opening = references.describe(range(*turn.span)), finding.excerpt(said, 0, _OPENING)
         reason = Phrase(f"why.{why}").lower()
         turns.append(RoutedTurn(refs, opening, turn.tokens, sent, why, reason, words))
     return Routed(
-        on=routing.is_on(chat.log, config),
+        on=routing.is_on(view.log, config),
         live=workspace.effect is Effect.LIVE,
         budget=config.router_budget,
         verdict=decision.verdict,
@@ -87,9 +87,9 @@ async def routed(
 
 async def suggested(editor: Editor, workspace: Workspace) -> Review:
     body = workspace.latest.received if workspace.latest else b""
-    return suggestions.review(workspace.chat, _cache(editor, workspace, body))
+    return suggestions.review(workspace.view, _cache(editor, workspace, body))
 
 
 def _cache(editor: Editor, workspace: Workspace, body: bytes) -> Cache:
-    idle = time.time() - workspace.chat.conversation.active_at
+    idle = time.time() - workspace.view.conversation.active_at
     return routing.cache_of(editor.config.current(), idle, body)

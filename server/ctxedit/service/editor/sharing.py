@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from ctxedit import dialects
 from ctxedit.dialects import settings
 from ctxedit.dialects.base import Purpose
-from ctxedit.dialects.reader import Reader, TooManyMessages
+from ctxedit.dialects.reader import RequestReader, TooManyMessages
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.service.results import Reason, Refusal
 
@@ -67,7 +67,7 @@ def _require_usable(snapshot: Snapshot) -> None:
     routed = dialects.route(snapshot.path) if _PATH.fullmatch(snapshot.path) else None
     if routed is None or (routed[0].name, routed[1]) != (snapshot.dialect, Purpose.CHAT):
         raise ValueError("its path is not that of a chat request in its dialect")
-    if Reader().read(routed[0], snapshot.body.encode()) is None:
+    if RequestReader().read(routed[0], snapshot.body.encode()) is None:
         raise ValueError("its body is not a request in its dialect")
     headers = snapshot.headers
     is_plain = all(map(_HEADER_VALUE.fullmatch, headers.values()))

@@ -10,12 +10,12 @@ from dataclasses import replace
 import msgspec
 from msgspec import Struct, structs
 
-from ctxedit.core.edits import Equip
+from ctxedit.core.edits import Override
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.projection import latest_prompt
 from ctxedit.dialects import DIALECTS
 from ctxedit.dialects.base import Request
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.service import branches
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
@@ -25,6 +25,8 @@ from ctxedit.store import snapshots
 
 
 class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A request's body, with what it takes to send it again. Its fields are a file format."""
+
     name: str
     made_at: float
     conversation: str
@@ -45,7 +47,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     body: str
 
     def request(self) -> Request:
-        return Reader().read_own(DIALECTS[self.dialect], self.body.encode())
+        return RequestReader().read_own(DIALECTS[self.dialect], self.body.encode())
 
     def asking(self, prompt: str) -> "Snapshot":
         """The same context with other words of the user's, and none of what followed them."""
@@ -75,8 +77,8 @@ async def freeze(
     editor: Editor, workspace: Workspace, branch: str = "", prompt: str | None = None
 ) -> Snapshot:
     """Nothing is kept until `save`. It is named after the branch."""
-    chat, last = workspace.chat, workspace.last
-    key = branches.key_of(chat, branch)
+    view, last = workspace.view, workspace.last
+    key = branches.key_of(view, branch)
     upcoming = workspace.upcoming
     if upcoming is None:
         raise Refusal(
@@ -84,36 +86,35 @@ async def freeze(
             "ctxedit has no whole request of this chat to freeze. Send a message in it through"
             " the gateway first (`ctxedit doctor` says how).",
         )
-    if chat.remote_history:
+    if view.remote_history:
         raise Refusal(
             Reason.SERVER_SIDE_HISTORY,
-            f"The provider keeps this chat's history itself (`{chat.remote_history}`), so its"
+            f"The provider keeps this chat's history itself (`{view.remote_history}`), so its"
             " request is not whole. Have the app send the whole history.",
         )
     is_next, upcoming = prompt is not None and upcoming.awaits_prompt, upcoming.on_branch(key)
     if prompt is not None and is_next:
         request = upcoming.asking(require_prompt(prompt), editor.config.current())
-    elif key == chat.branches.active and all(edit.made_at <= last.at for edit in chat.log):
+    elif key == view.branches.active and all(edit.made_at <= last.at for edit in view.log):
         request = upcoming.sent
     else:
         request = upcoming.again()
-    view = upcoming.chat
-    spots = view.spots(chat.prompt) if chat.prompt else []
-    words = [spot.text for spot in spots if spot.block.kind is Kind.USER]
-    equipment: list[Equip] = list(view.outcome.equipment.values())
+    blocks = upcoming.view.blocks(view.prompt) if view.prompt else []
+    words = [block.text for block in blocks if block.kind is Kind.USER]
+    overrides: list[Override] = list(upcoming.view.state.overrides.values())
     body = request.dialect.completed(request) if is_next else request.body
     frozen = Snapshot(
-        name=chat.branches.names[key],
+        name=view.branches.names[key],
         made_at=time.time(),
         conversation=workspace.id,
-        branch=chat.branches.names[key],
+        branch=view.branches.names[key],
         upstream=last.upstream,
         path=upcoming.latest.path.removeprefix(f"/{last.upstream}"),
         dialect=upcoming.latest.dialect,
         model=last.model,
         headers=last.headers,
         prompt=prompt if is_next and prompt else "".join(words[-1:]),
-        tools_off=tuple(each.name for each in equipment if each.kind == "tool"),
+        tools_off=tuple(each.name for each in overrides if each.kind == "tool"),
         tokens=size_of(request),
         body=body.decode("utf-8", "replace"),
     )

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
-from ctxedit.service.blocks import Spot
-from ctxedit.service.view import Chat
+from ctxedit.service.blocks import BlockRef
+from ctxedit.service.view import ConversationView
 
 
 class Status(StrEnum):
@@ -78,44 +78,44 @@ class Match(Struct, frozen=True):
     cleared: bool
 
 
-def status_of(chat: Chat, spot: Spot) -> Status:
-    if spot.removed:
-        return Status.SUMMARISED if spot.summary else Status.EXCLUDED
-    if spot.node.depth not in chat.shown:
+def status_of(view: ConversationView, block: BlockRef) -> Status:
+    if block.removed:
+        return Status.SUMMARISED if block.summary else Status.EXCLUDED
+    if block.node.depth not in view.shown:
         return Status.AVAILABLE
-    if spot.node.depth in chat.left_out and spot.block.kind is not Kind.STANDING:
+    if block.node.depth in view.left_out and block.kind is not Kind.STANDING:
         return Status.LEFT_OUT
-    if spot.edited:
+    if block.edited:
         return Status.EDITED
-    is_current = chat.busy and spot.node is chat.prompt and spot.is_users
-    return Status.PROTECTED if is_current or spot.block.kind is Kind.STANDING else Status.INCLUDED
+    is_current = view.busy and block.node is view.prompt and block.is_users
+    return Status.PROTECTED if is_current or block.kind is Kind.STANDING else Status.INCLUDED
 
 
-def view_of(chat: Chat, spot: Spot, *, turn: int, hidden: bool) -> BlockView:
-    block, size = spot.block, tokens.of_block(spot.block)
+def view_of(view: ConversationView, block: BlockRef, *, turn: int, hidden: bool) -> BlockView:
+    original, size = block.original, tokens.of_block(block.original)
     return BlockView(
-        ref=spot.ref,
-        message=spot.node.depth + 1,
+        ref=block.ref,
+        message=block.node.depth + 1,
         turn=turn,
-        role=spot.node.message.role,
+        role=block.node.message.role,
         kind=block.kind,
-        origin=_origin(spot),
-        status=status_of(chat, spot),
-        text=spot.text,
-        tokens=spot.tokens if spot.edited else size,
+        origin=_origin(block),
+        status=status_of(view, block),
+        text=block.text,
+        tokens=block.tokens if block.edited else size,
         original_tokens=size,
-        original=block.text if spot.edited else None,
-        name=block.name if block.kind is Kind.CALL else "",
-        cleared=spot.cleared,
-        pinned=chat.is_pinned(spot),
+        original=original.text if block.edited else None,
+        name=original.name if block.kind is Kind.CALL else "",
+        cleared=block.cleared,
+        pinned=view.is_pinned(block),
         hidden=hidden,
-        summary=spot.summary,
-        edit=spot.fate.edit.id if spot.fate else "",
-        read_only=spot.read_only,
+        summary=block.summary,
+        edit=block.block_edit.edit.id if block.block_edit else "",
+        read_only=block.read_only,
     )
 
 
-def _origin(spot: Spot) -> str:
-    if spot.node.message.role is Role.ASSISTANT:
+def _origin(block: BlockRef) -> str:
+    if block.node.message.role is Role.ASSISTANT:
         return "model"
-    return {Kind.RESULT: "tool", Kind.USER: "user", Kind.MEDIA: "user"}.get(spot.block.kind, "host")
+    return {Kind.RESULT: "tool", Kind.USER: "user", Kind.MEDIA: "user"}.get(block.kind, "host")

@@ -9,18 +9,18 @@ from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import is_on, turn_start
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands, document, finding, planning, policy
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import history, previews, views
 from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import BlockView, Match, Place
-from ctxedit.service.next_request import Upcoming
 from ctxedit.service.planning.reword import texts_of
-from ctxedit.service.planning.selection import spots_of
+from ctxedit.service.planning.selection import blocks_of
 from ctxedit.service.planning.undo import redoable
 from ctxedit.service.results import Effect, Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.upcoming import UpcomingRequest
+from ctxedit.service.view import ConversationView
 from ctxedit.store.requests import Latest, Sent
 
 
@@ -28,39 +28,44 @@ class Workspace:
     """A view, with what only the editor adds: a title, the last request, and hidden blocks."""
 
     def __init__(
-        self, chat: Chat, title: str, last: Sent, latest: Latest | None, hidden: frozenset[Target]
+        self,
+        view: ConversationView,
+        title: str,
+        last: Sent,
+        latest: Latest | None,
+        hidden: frozenset[Target],
     ) -> None:
-        self.chat = chat
-        self.id = chat.conversation.id
+        self.view = view
+        self.id = view.conversation.id
         self.title = title
         # The latest request: its figures, and its body if that is kept.
         self.last, self.latest = last, latest
         self.hidden = hidden
         self.effect = Effect(last.effect)
-        self.busy = chat.busy
-        self._edit_count = len(chat.conversation.edits)
-        self.version = f"{self._edit_count}-{chat.path[-1].id}"
+        self.busy = view.busy
+        self._edit_count = len(view.conversation.edits)
+        self.version = f"{self._edit_count}-{view.path[-1].id}"
 
     def __len__(self) -> int:
         """The number of messages."""
-        return len(self.chat.path)
+        return len(self.view.path)
 
     def blocks(self, start: int = 0, stop: int | None = None) -> list[BlockView]:
         """The blocks of a slice of the messages, which are counted from 0 here."""
-        chat = self.chat
-        return [self._view(spot) for node in chat.path[start:stop] for spot in chat.spots(node)]
+        view = self.view
+        return [self._view(block) for node in view.path[start:stop] for block in view.blocks(node)]
 
     def blocks_of(self, refs: Iterable[str]) -> list[BlockView]:
-        return [self._view(spot) for spot in spots_of(self.chat, refs)]
+        return [self._view(block) for block in blocks_of(self.view, refs)]
 
     def block(self, ref: str) -> BlockView:
-        return self._view(spots_of(self.chat, [ref])[0])
+        return self._view(blocks_of(self.view, [ref])[0])
 
     def editable(self, ref: str) -> BlockView:
         """The one block that a reference names and whose text can be changed."""
-        texts = texts_of(self.chat, ref)
+        texts = texts_of(self.view, ref)
         if len(texts) > 1:
-            names = ", ".join(spot.ref for spot in texts[:10])
+            names = ", ".join(block.ref for block in texts[:10])
             message = f"{ref} has several texts. Name one: {names}."
             raise Refusal(Reason.AMBIGUOUS_REFERENCE, message)
         return self._view(texts[0])
@@ -68,59 +73,59 @@ class Workspace:
     def places(self) -> list[Place]:
         marked = {target.node for target in self.hidden}
         hidden = {
-            (node.depth, spot.index)
-            for node in self.chat.path
+            (node.depth, block.index)
+            for node in self.view.path
             if node.id in marked
-            for spot in self.chat.spots(node)
-            if spot.target in self.hidden
+            for block in self.view.blocks(node)
+            if block.target in self.hidden
         }
         return [
-            Place((node.depth + 1, index), turn, block.kind, (node.depth, index) in hidden)
-            for node, turn in zip(self.chat.path, self._turns, strict=True)
-            for index, block in enumerate(node.message.blocks)
+            Place((node.depth + 1, index), turn, each.kind, (node.depth, index) in hidden)
+            for node, turn in zip(self.view.path, self._turns, strict=True)
+            for index, each in enumerate(node.message.blocks)
         ]
 
     def continues(self, earlier: "Workspace") -> bool:
         """Whether each reference of an earlier view still names the same message."""
-        return is_on(self.chat.path, earlier.chat.path[-1])
+        return is_on(self.view.path, earlier.view.path[-1])
 
     def history(self) -> list[Entry]:
         """Newest first."""
-        return history.entries(self.chat)
+        return history.entries(self.view)
 
     @property
     def can_undo(self) -> bool:
-        return bool(edits.still_standing(self.chat.entries))
+        return bool(edits.still_standing(self.view.entries))
 
     @property
     def can_redo(self) -> bool:
-        return redoable(self.chat) is not None
+        return redoable(self.view) is not None
 
     def document(self) -> str:
-        return document.write(self.chat)
+        return document.write(self.view)
 
     def preview(self, command: Command) -> Preview:
-        plan = planning.plan(self.chat, command, policy.EDITOR)
-        return previews.describe(self.chat, plan, self.effect)
+        plan = planning.plan(self.view, command, policy.EDITOR)
+        return previews.describe(self.view, plan, self.effect)
 
     @cached_property
-    def upcoming(self) -> Upcoming | None:
-        return Upcoming.of(self.chat, self.latest)
+    def upcoming(self) -> UpcomingRequest | None:
+        return UpcomingRequest.of(self.view, self.latest)
 
     def matches(
         self, terms: list[str], kinds: Sequence[finding.Filter], scores: Mapping[int, float]
     ) -> list[Match]:
-        scope = finding.Scope(self.chat, self.chat.path, finding.kinds_of(kinds), removed_too=True)
+        scope = finding.Scope(self.view, self.view.path, finding.kinds_of(kinds), removed_too=True)
         return [
             Match(
-                spot.ref,
-                spot.node.depth + 1,
-                spot.block.kind,
-                views.status_of(self.chat, spot),
-                finding.snippet(spot, text, terms),
-                spot.cleared,
+                block.ref,
+                block.node.depth + 1,
+                block.kind,
+                views.status_of(self.view, block),
+                finding.snippet(block, text, terms),
+                block.cleared,
             )
-            for spot, text in (finding.matches(scope, terms, scores) if terms else [])
+            for block, text in (finding.matches(scope, terms, scores) if terms else [])
         ]
 
     def holding(self, terms: list[str], kinds: Sequence[finding.Filter]) -> list[str]:
@@ -132,20 +137,20 @@ class Workspace:
 
     @cached_property
     def searchable(self) -> list[tuple[str, Kind, str]]:
-        scope = finding.Scope(self.chat, self.chat.path, finding.kinds_of(()), removed_too=True)
+        scope = finding.Scope(self.view, self.view.path, finding.kinds_of(()), removed_too=True)
         return [
-            (spot.ref, spot.block.kind, "\n".join([spot.block.name, *set(texts)]).casefold())
-            for node in self.chat.path
-            for spot, texts in scope.texts(node)
+            (block.ref, block.kind, "\n".join([block.original.name, *set(texts)]).casefold())
+            for node in self.view.path
+            for block, texts in scope.texts(node)
         ]
 
     def snippet(self, ref: str, terms: list[str]) -> str:
-        spot = spots_of(self.chat, [ref])[0]
-        return finding.snippet(spot, spot.text, terms)
+        block = blocks_of(self.view, [ref])[0]
+        return finding.snippet(block, block.text, terms)
 
     def targets(self, refs: Iterable[str] | None) -> frozenset[Target]:
-        spots = spots_of(self.chat, [f"m1-m{len(self)}"] if refs is None else refs)
-        return frozenset(spot.target for spot in spots)
+        blocks = blocks_of(self.view, [f"m1-m{len(self)}"] if refs is None else refs)
+        return frozenset(block.target for block in blocks)
 
     def require_fresh(self, version: str, command: Command) -> None:
         """A chat that has only grown still means the same by each reference.
@@ -153,8 +158,8 @@ class Workspace:
         A clear counts turns, so for that it must not have gained one.
         """
         count, _, head = version.partition("-")
-        seen = self.chat.conversation.nodes.get(int(head)) if head.isdecimal() else None
-        holds = seen and is_on(self.chat.path, seen) and count == str(self._edit_count)
+        seen = self.view.conversation.nodes.get(int(head)) if head.isdecimal() else None
+        holds = seen and is_on(self.view.path, seen) and count == str(self._edit_count)
         is_clear = isinstance(command, commands.Clear)
         if not holds or (is_clear and seen and self._turns[seen.depth] != self._turns[-1]):
             raise _stale()
@@ -166,17 +171,17 @@ class Workspace:
     @cached_property
     def _turns(self) -> list[int]:
         """For each message, the number of its turn."""
-        starts = {turn_start(node) for node in self.chat.prompts()}
+        starts = {turn_start(node) for node in self.view.prompts()}
         turns, turn = [], 0
         for depth in range(len(self)):
             turn += depth in starts
             turns.append(max(turn, 1))
         return turns
 
-    def _view(self, spot: Spot) -> BlockView:
-        hidden = bool(self.hidden) and spot.target in self.hidden
-        turn = self._turns[spot.node.depth]
-        return views.view_of(self.chat, spot, turn=turn, hidden=hidden)
+    def _view(self, block: BlockRef) -> BlockView:
+        hidden = bool(self.hidden) and block.target in self.hidden
+        turn = self._turns[block.node.depth]
+        return views.view_of(self.view, block, turn=turn, hidden=hidden)
 
 
 def _stale() -> Refusal:

@@ -20,52 +20,52 @@ from ctxedit.service.planning import branch, clear, exclude, reword, undo
 from ctxedit.service.planning.plans import Plan, report, saving
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 __all__ = ["Plan", "plan", "report", "saving"]
 
 
-def plan(chat: Chat, command: commands.Command, policy: Policy) -> Plan:
-    if chat.remote_history:
+def plan(view: ConversationView, command: commands.Command, policy: Policy) -> Plan:
+    if view.remote_history:
         raise Refusal(
-            Reason.SERVER_SIDE_HISTORY, Phrase("refusal.remote", field=chat.remote_history)
+            Reason.SERVER_SIDE_HISTORY, Phrase("refusal.remote", field=view.remote_history)
         )
-    planned = _by_its_planner(chat, command, policy)
+    planned = _by_its_planner(view, command, policy)
     # So that a preview is refused where the change would be.
-    planned.branch(chat)
+    planned.branch(view)
     return planned
 
 
-def _by_its_planner(chat: Chat, command: commands.Command, policy: Policy) -> Plan:
+def _by_its_planner(view: ConversationView, command: commands.Command, policy: Policy) -> Plan:
     match command:
         case commands.Clear():
-            return clear.clear(chat, command, policy)
+            return clear.clear(view, command, policy)
         case commands.Exclude():
-            return exclude.exclude(chat, command, policy)
+            return exclude.exclude(view, command, policy)
         case commands.Pin():
-            return exclude.pin(chat, command)
+            return exclude.pin(view, command)
         case commands.Tidy():
-            return exclude.tidy(chat, command)
+            return exclude.tidy(view, command)
         case commands.Reword():
-            return reword.reword(chat, command, policy)
+            return reword.reword(view, command, policy)
         case commands.ReplaceAll():
-            return reword.replace_all(chat, command)
+            return reword.replace_all(view, command)
         case commands.Rewrite():
-            return reword.rewrite(chat, command, policy)
+            return reword.rewrite(view, command, policy)
         case commands.Restore():
-            return undo.restore(chat, command)
+            return undo.restore(view, command)
         case commands.Undo():
-            return undo.undo(chat, command)
+            return undo.undo(view, command)
         case commands.Redo():
-            return undo.redo(chat)
+            return undo.redo(view)
         case commands.CreateBranch():
-            return branch.create(chat, command)
+            return branch.create(view, command)
         case commands.SwitchBranch():
-            return branch.switch(chat, command)
+            return branch.switch(view, command)
         case commands.DeleteBranch():
-            return branch.delete(chat, command)
-        case commands.Equip():
-            return branch.equip(chat, command)
+            return branch.delete(view, command)
+        case commands.SetOverride():
+            return branch.override(view, command)
         case commands.SetRouting():
             return branch.set_routing(command)
         case _:

@@ -3,53 +3,53 @@
 from itertools import count
 
 from ctxedit.core import references
-from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Equip, Fork, Routing, Switch
+from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Override, Routing, Switch
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
 from ctxedit.service.branches import differing, key_of, require_name, size_of
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
-def create(chat: Chat, command: commands.CreateBranch) -> Plan:
+def create(view: ConversationView, command: commands.CreateBranch) -> Plan:
     """A copy of a branch as it is now."""
     name = command.name
-    if chat.branches.named(require_name(name, "branch")) is not None:
+    if view.branches.named(require_name(name, "branch")) is not None:
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.branchExists", name=name))
-    source = key_of(chat, command.base)
-    every = (change for edit in chat.conversation.edits.values() for change in edit.changes)
+    source = key_of(view, command.base)
+    every = (change for edit in view.conversation.edits.values() for change in edit.changes)
     taken = {change.key for change in every if isinstance(change, Fork)}
     key = next(key for number in count(1) if (key := f"{name}#{number}") not in taken)
     id = "did.forkAndSwitch" if command.switch else "did.fork"
-    label = Phrase(id, name=name, base=chat.branches.names[source])
+    label = Phrase(id, name=name, base=view.branches.names[source])
     if not command.switch:
         return Plan((Fork(key, name, source),), label)
     changes = Fork(key, name, source), Switch(key)
-    return _moving(chat, source, Plan(changes, label))
+    return _moving(view, source, Plan(changes, label))
 
 
-def switch(chat: Chat, command: commands.SwitchBranch) -> Plan:
-    key = key_of(chat, require_name(command.name, "branch"))
-    label = Phrase("did.switch", name=chat.branches.names[key])
-    if key == chat.branches.active:
+def switch(view: ConversationView, command: commands.SwitchBranch) -> Plan:
+    key = key_of(view, require_name(command.name, "branch"))
+    label = Phrase("did.switch", name=view.branches.names[key])
+    if key == view.branches.active:
         return Plan((), label, [Phrase("remark.alreadyActive")])
-    return _moving(chat, key, Plan((Switch(key),), label))
+    return _moving(view, key, Plan((Switch(key),), label))
 
 
-def delete(chat: Chat, command: commands.DeleteBranch) -> Plan:
+def delete(view: ConversationView, command: commands.DeleteBranch) -> Plan:
     name = command.name
-    key = key_of(chat, require_name(name, "branch"))
+    key = key_of(view, require_name(name, "branch"))
     if key in (MAIN, ORIGINAL):
         raise Refusal(Reason.PROTECTED, Phrase("refusal.builtInBranch", name=name))
-    if key == chat.branches.active:
+    if key == view.branches.active:
         raise Refusal(Reason.PROTECTED, Phrase("refusal.activeBranch", name=name))
     return Plan((Drop(key),), Phrase("did.drop", name=name), [Phrase("remark.undoable")])
 
 
-def equip(chat: Chat, command: commands.Equip) -> Plan:
+def override(view: ConversationView, command: commands.SetOverride) -> Plan:
     change = command.change
-    now = chat.outcome.equipment.get((change.kind, change.name), Equip(change.kind, change.name))
+    now = view.state.overrides.get((change.kind, change.name), Override(change.kind, change.name))
     if change.kind == "tool" and change.state in ("edited", "added"):
         raise Refusal(Reason.PROTECTED, Phrase("refusal.toolEdit"))
     label = Phrase(f"did.{change.kind}.{change.state}", name=change.name)
@@ -63,16 +63,16 @@ def set_routing(command: commands.SetRouting) -> Plan:
     return Plan((Routing(command.on),), label)
 
 
-def _moving(chat: Chat, key: str, plan: Plan) -> Plan:
+def _moving(view: ConversationView, key: str, plan: Plan) -> Plan:
     """Add to a plan what going to a branch's edits does to the next request."""
-    target = chat.with_branch(key)
-    changed = [old for old, _ in differing(chat, target)]
-    if sent := {spot.node.depth for spot in changed} & chat.shown:
+    target = view.with_branch(key)
+    changed = [old for old, _ in differing(view, target)]
+    if sent := {block.node.depth for block in changed} & view.shown:
         plan.remarks.append(Phrase("remark.differs", refs=references.describe(sent)))
-    if gone := {spot.node.depth for spot in changed} - chat.shown:
+    if gone := {block.node.depth for block in changed} - view.shown:
         plan.remarks.append(Phrase("remark.gone", refs=references.describe(gone)))
-    if target.outcome.equipment != chat.outcome.equipment:
+    if target.state.overrides != view.state.overrides:
         plan.remarks.append(Phrase("remark.gearDiffers"))
-    plan.saved_tokens = size_of(chat) - size_of(target)
+    plan.saved_tokens = size_of(view) - size_of(target)
     plan.differs_from = min(sent, default=None)
     return plan

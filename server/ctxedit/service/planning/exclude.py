@@ -13,88 +13,90 @@ from ctxedit.core.messages import Kind
 from ctxedit.phrases import Phrase
 from ctxedit.router.clutter import Cause
 from ctxedit.service import commands, suggestions
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
+    blocks_of,
     describe,
     require_finished,
     size_of,
-    spots_of,
     targets_of,
     widening,
     with_partners,
 )
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
-def exclude(chat: Chat, command: commands.Exclude, policy: Policy) -> Plan:
-    asked = spots_of(chat, command.refs)
-    spots = removable(chat, asked, policy)
+def exclude(view: ConversationView, command: commands.Exclude, policy: Policy) -> Plan:
+    asked = blocks_of(view, command.refs)
+    blocks = removable(view, asked, policy)
     takes_standing = policy.takes_protected_blocks and command.standing
-    loose = [s for s in spots if takes_standing or s.block.kind is not Kind.STANDING]
+    loose = [b for b in blocks if takes_standing or b.kind is not Kind.STANDING]
     if not loose:
         raise Refusal(Reason.PROTECTED, Phrase("refusal.standing"))
-    going = [s for s in loose if policy.takes_protected_blocks or not chat.is_pinned(s)]
+    going = [b for b in loose if policy.takes_protected_blocks or not view.is_pinned(b)]
     if not going:
         raise Refusal(Reason.PROTECTED, "That is pinned. The user can unpin it first.")
-    plan = removal(chat, going, command.summary)
-    plan.remarks += widening(asked, spots)
-    plan.remarks += [Phrase("remark.standingStay")] * (len(loose) < len(spots))
+    plan = removal(view, going, command.summary)
+    plan.remarks += widening(asked, blocks)
+    plan.remarks += [Phrase("remark.standingStay")] * (len(loose) < len(blocks))
     plan.remarks += [Phrase("remark.pinnedStay")] * (len(going) < len(loose))
     return plan
 
 
-def removable(chat: Chat, asked: Sequence[Spot], policy: Policy) -> list[Spot]:
+def removable(view: ConversationView, asked: Sequence[BlockRef], policy: Policy) -> list[BlockRef]:
     """The blocks with their partners, unless the turn in progress needs one of them."""
-    spots = with_partners(chat, asked, mending=policy.takes_unanswered_calls and not chat.busy)
-    require_finished(chat, spots)
-    own = {s for s in chat.spots(chat.prompt) if s.is_users} if chat.busy and chat.prompt else set()
-    if own and not policy.changes_prompt and not own.isdisjoint(spots):
+    blocks = with_partners(view, asked, mending=policy.takes_unanswered_calls and not view.busy)
+    require_finished(view, blocks)
+    own = (
+        {b for b in view.blocks(view.prompt) if b.is_users} if view.busy and view.prompt else set()
+    )
+    if own and not policy.changes_prompt and not own.isdisjoint(blocks):
         raise Refusal(
             Reason.PROTECTED,
             "The range holds the user's latest message, which always stays. Choose a range"
             " without it.",
         )
-    if own and own <= set(spots):
+    if own and own <= set(blocks):
         raise Refusal(Reason.PROTECTED, Phrase("refusal.answering"))
-    return spots
+    return blocks
 
 
-def removal(chat: Chat, spots: Sequence[Spot], summary: str = "") -> Plan:
+def removal(view: ConversationView, blocks: Sequence[BlockRef], summary: str = "") -> Plan:
     """Exclude exactly these blocks."""
     summary = summary.strip()
-    going = [spot for spot in spots if not spot.removed and spot.node.depth in chat.shown]
-    label = Phrase("did.summarise" if summary else "did.exclude", refs=describe(spots))
-    change = Exclude(targets_of(spots), summary)
-    is_repeat = all(spot.fate and spot.fate.change == change for spot in spots)
-    if is_repeat or (not summary and all(spot.removed for spot in spots)):
+    going = [block for block in blocks if not block.removed and block.node.depth in view.shown]
+    label = Phrase("did.summarise" if summary else "did.exclude", refs=describe(blocks))
+    change = Exclude(targets_of(blocks), summary)
+    is_repeat = all(block.block_edit and block.block_edit.change == change for block in blocks)
+    if is_repeat or (not summary and all(block.removed for block in blocks)):
         return Plan((), label, [Phrase("remark.alreadySo")])
     return Plan((change,), label, [], going, size_of(going) - tokens.estimate(summary))
 
 
-def pin(chat: Chat, command: commands.Pin) -> Plan:
-    asked, on = spots_of(chat, command.refs), command.on
-    require_finished(chat, asked)
-    spots = [s for s in with_partners(chat, asked) if s.block.kind is not Kind.STANDING]
+def pin(view: ConversationView, command: commands.Pin) -> Plan:
+    asked, on = blocks_of(view, command.refs), command.on
+    require_finished(view, asked)
+    blocks = [b for b in with_partners(view, asked) if b.kind is not Kind.STANDING]
     label = Phrase("did.pin" if on else "did.unpin", refs=describe(asked))
-    if all(chat.is_pinned(spot) == on for spot in spots):
+    if all(view.is_pinned(block) == on for block in blocks):
         return Plan((), label, [Phrase("remark.alreadySo")])
-    return Plan((Pin(tuple(spot.target for spot in spots), on),), label, widening(asked, spots))
+    return Plan((Pin(tuple(block.target for block in blocks), on),), label, widening(asked, blocks))
 
 
-def tidy(chat: Chat, command: commands.Tidy) -> Plan:
+def tidy(view: ConversationView, command: commands.Tidy) -> Plan:
     """One edit for all the suggestions, or for some. The summary follows the last note."""
     refs, summary = command.refs, command.summary.strip()
-    items = [item for item in suggestions.items(chat) if not refs or item.suggestion.ref in refs]
+    items = [item for item in suggestions.items(view) if not refs or item.suggestion.ref in refs]
     if not items:
         return Plan(
             (),
             Phrase("did.tidyNothing"),
             [Phrase("remark.noSuggestion") if refs else Phrase("tidy.none")],
         )
-    failed = [s for i in items if i.suggestion.cause is Cause.RETRIED for s in (i.call, i.result)]
+    failed = [b for i in items if i.suggestion.cause is Cause.RETRIED for b in (i.call, i.result)]
     noted = {
         i.result: suggestions.note(i.suggestion.cause) for i in items if i.result not in failed
     }
@@ -102,7 +104,7 @@ def tidy(chat: Chat, command: commands.Tidy) -> Plan:
     if summary and noted:
         noted[next(reversed(noted))] += f"\n{notes.summary(summary)}"
         summary = ""
-    changes: list[Change] = [Replace(spot.target, text) for spot, text in noted.items()]
+    changes: list[Change] = [Replace(block.target, text) for block, text in noted.items()]
     if failed:
         changes.append(Exclude(targets_of(failed), summary))
     saved = sum(item.suggestion.saved_tokens for item in items) - added

@@ -18,13 +18,13 @@ from ctxedit.core.edits import (
 )
 from ctxedit.core.nodes import Node, last_shared
 from ctxedit.phrases import Phrase
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.selection import (
     depths_of,
 )
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Effect, Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
 @dataclass
@@ -37,62 +37,62 @@ class Plan:
     label: str
     remarks: list[str] = field(default_factory=list)
     # The blocks that the model would stop receiving as they are.
-    spots: list[Spot] = field(default_factory=list)
+    blocks: list[BlockRef] = field(default_factory=list)
     saved_tokens: int = 0
     # The blocks that it would receive as they were written again.
-    returning: list[Spot] = field(default_factory=list)
+    returning: list[BlockRef] = field(default_factory=list)
     queued: bool = False
-    # Messages that a clear takes whole. There may be thousands, so `spots` leaves them out.
+    # Messages that a clear takes whole. There may be thousands, so `blocks` leaves them out.
     whole: list[Node] = field(default_factory=list)
     # The depth of the first message that a switch of branches changes.
     differs_from: int | None = None
 
-    def branch(self, chat: Chat) -> str | EveryBranch:
+    def branch(self, view: ConversationView) -> str | EveryBranch:
         """The branch that its entry belongs to."""
         match self.changes:
             case [] | [Fork() | Switch() | Drop(), *_]:
                 return EVERY
-            case [Undo(id)] if (old := chat.conversation.edits.get(id)) and old.branch == EVERY:
+            case [Undo(id)] if (old := view.conversation.edits.get(id)) and old.branch == EVERY:
                 return EVERY
-        if chat.branches.active == ORIGINAL:
+        if view.branches.active == ORIGINAL:
             raise Refusal(Reason.PROTECTED, Phrase("refusal.original"))
-        return chat.branches.active
+        return view.branches.active
 
-    def anchor(self, chat: Chat, policy: Policy) -> Node:
+    def anchor(self, view: ConversationView, policy: Policy) -> Node:
         """The message that the edit hangs on: it ends when the host rewinds past that.
 
         It is the message that asked. Where none did, it is as early as it can be without reaching
         a fork, so that no rewind lifts the edit.
         """
-        conversation, path = chat.conversation, chat.path
+        conversation, path = view.conversation, view.path
         if policy.in_chat:
             # Without the gateway no receipt marks the step that made the call, so the anchor does.
-            return chat.prompt if chat.exchange and chat.prompt else path[-1]
+            return view.prompt if view.exchange and view.prompt else path[-1]
         if isinstance(first := self.changes[0], Undo):
             return conversation.nodes[conversation.edits[first.edit].anchor]
         if self.queued:
-            return chat.prompt or path[0]
-        forks = (head for session, head in conversation.heads.items() if session != chat.session)
+            return view.prompt or path[0]
+        forks = (head for session, head in conversation.heads.items() if session != view.session)
         shared = filter(None, (last_shared(path, head) for head in forks))
         return path[min(max((node.depth + 1 for node in shared), default=0), len(path) - 1)]
 
-    def edit(self, chat: Chat, policy: Policy, id: str, actor: Actor) -> Edit:
+    def edit(self, view: ConversationView, policy: Policy, id: str, actor: Actor) -> Edit:
         return Edit(
             id=id,
             changes=self.changes,
             actor=actor,
-            anchor=self.anchor(chat, policy).id,
-            origin=chat.path[-1].id,
+            anchor=self.anchor(view, policy).id,
+            origin=view.path[-1].id,
             label=str(self.label),
             label_data=self.label.data if isinstance(self.label, Phrase) else None,
             made_at=time.time(),
-            took=references.spans(depths_of(self.spots, self.whole)),
+            took=references.spans(depths_of(self.blocks, self.whole)),
             saved_tokens=self.saved_tokens,
-            exchange=chat.exchange,
-            session=chat.session,
+            exchange=view.exchange,
+            session=view.session,
             queued=self.queued,
-            after_queued=not chat.busy and any(edit.queued for edit in chat.log),
-            branch=self.branch(chat),
+            after_queued=not view.busy and any(edit.queued for edit in view.log),
+            branch=self.branch(view),
         )
 
 
@@ -109,6 +109,6 @@ def report(plan: Plan, effect: Effect) -> str:
         f"Done ({effect}): {plan.label}.",
         *plan.remarks,
         saving(plan.saved_tokens),
-        kept if plan.spots or plan.whole else "",
+        kept if plan.blocks or plan.whole else "",
     ]
     return " ".join(filter(None, sentences))

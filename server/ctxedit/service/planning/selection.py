@@ -10,10 +10,10 @@ from ctxedit.core.edits import (
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
-from ctxedit.service.blocks import Spot
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Range
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.view import Chat, Selection
+from ctxedit.service.view import ConversationView, Selection
 
 _ONE = r"m\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_ONE})(?:\s*(?:[-\u2013]|\.\.)\s*({_ONE}))?", re.IGNORECASE)
@@ -21,14 +21,14 @@ _SHORT_RANGE = re.compile(r"^(m\d+\s*(?:[-\u2013]|\.\.)\s*)(?=\d+$)", re.IGNOREC
 _BARE = re.compile(r"\s*(\d{1,9})(?:[-.,]\d+)*\s*")
 
 
-def spots_of(chat: Chat, refs: Iterable[str | Range]) -> list[Spot]:
-    spots: dict[Spot, None] = {}
+def blocks_of(view: ConversationView, refs: Iterable[str | Range]) -> list[BlockRef]:
+    blocks: dict[BlockRef, None] = {}
     for ref in refs:
-        for ends in [ref] if isinstance(ref, Range) else _ranges(ref, len(chat.path)):
-            spots |= dict.fromkeys(_between(chat, chat.select(ends.start), chat.select(ends.end)))
-    if not spots:
+        for ends in [ref] if isinstance(ref, Range) else _ranges(ref, len(view.path)):
+            blocks |= dict.fromkeys(_between(view, view.select(ends.start), view.select(ends.end)))
+    if not blocks:
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.noSelection"))
-    return sorted(spots, key=lambda spot: (spot.node.depth, spot.index))
+    return sorted(blocks, key=lambda block: (block.node.depth, block.index))
 
 
 def _ranges(text: str, messages: int) -> list[Range]:
@@ -44,7 +44,7 @@ def _ranges(text: str, messages: int) -> list[Range]:
     return ranges if ranges and all(found) else [Range(text, text)]
 
 
-def _between(chat: Chat, first: Selection, last: Selection) -> list[Spot]:
+def _between(view: ConversationView, first: Selection, last: Selection) -> list[BlockRef]:
     start, stop = (first.node.depth, first.index or 0), (last.node.depth, last.index)
     if start[0] > stop[0] or (start[0] == stop[0] and stop[1] is not None and start[1] > stop[1]):
         raise Refusal(
@@ -53,81 +53,83 @@ def _between(chat: Chat, first: Selection, last: Selection) -> list[Spot]:
             f" ({last.node.ref}). Swap start and end.",
         )
     return [
-        spot
-        for node in chat.nodes[start[0] : stop[0] + 1]
-        for spot in chat.spots(node)
-        if (node.depth, spot.index) >= start
-        and (stop[1] is None or (node.depth, spot.index) <= stop)
+        block
+        for node in view.nodes[start[0] : stop[0] + 1]
+        for block in view.blocks(node)
+        if (node.depth, block.index) >= start
+        and (stop[1] is None or (node.depth, block.index) <= stop)
     ]
 
 
-def with_partners(chat: Chat, spots: Sequence[Spot], *, mending: bool = False) -> list[Spot]:
+def with_partners(
+    view: ConversationView, blocks: Sequence[BlockRef], *, mending: bool = False
+) -> list[BlockRef]:
     """The blocks, and the other half of each call or result among them, in order."""
-    chosen = set(spots)
-    for call, result in chat.pairs_around(sorted({spot.node.depth for spot in spots})):
+    chosen = set(blocks)
+    for call, result in view.pairs_around(sorted({block.node.depth for block in blocks})):
         if result and (call in chosen or result in chosen):
             chosen |= {call, result}
         elif call in chosen and not (call.removed or mending):
             raise unfinished(call)
-    if not mending and (code := _running_code(chat)):
-        later = (s for s in chosen if s.node.depth >= code.node.depth and not s.removed)
-        if any(spot.block.call_id for spot in later):
+    if not mending and (code := _running_code(view)):
+        later = (b for b in chosen if b.node.depth >= code.node.depth and not b.removed)
+        if any(block.original.call_id for block in later):
             raise unfinished(code)
-    return sorted(chosen, key=lambda spot: (spot.node.depth, spot.index))
+    return sorted(chosen, key=lambda block: (block.node.depth, block.index))
 
 
-def _running_code(chat: Chat) -> Spot | None:
+def _running_code(view: ConversationView) -> BlockRef | None:
     """A tool that the provider runs in this turn, and that still waits for calls of its own."""
-    waiting: dict[str, Spot] = {}
-    for node in chat.nodes[chat.prompt.depth if chat.prompt else 0 :]:
-        for spot in chat.spots(node) if Kind.OTHER in node.message.kinds else []:
-            id = spot.block.call_id if spot.block.kind is Kind.OTHER else ""
+    waiting: dict[str, BlockRef] = {}
+    for node in view.nodes[view.prompt.depth if view.prompt else 0 :]:
+        for block in view.blocks(node) if Kind.OTHER in node.message.kinds else []:
+            id = block.original.call_id if block.kind is Kind.OTHER else ""
             if id and not waiting.pop(id, None) and Kind.CALL in node.message.kinds:
-                waiting[id] = spot
-    return next((spot for spot in waiting.values() if not spot.removed), None)
+                waiting[id] = block
+    return next((block for block in waiting.values() if not block.removed), None)
 
 
-def require_finished(chat: Chat, spots: Iterable[Spot]) -> None:
-    if any(spot.node.depth >= len(chat.path) for spot in spots):
+def require_finished(view: ConversationView, blocks: Iterable[BlockRef]) -> None:
+    if any(block.node.depth >= len(view.path) for block in blocks):
         message = "That holds the reply in progress. Choose a range without it, or try again later."
         raise Refusal(Reason.PROTECTED, message)
 
 
-def widening(asked: Sequence[Spot], spots: Sequence[Spot]) -> list[str]:
+def widening(asked: Sequence[BlockRef], blocks: Sequence[BlockRef]) -> list[str]:
     named = set(asked)
-    added = ", ".join(spot.ref for spot in spots if spot not in named)
+    added = ", ".join(block.ref for block in blocks if block not in named)
     return [Phrase("remark.widened", refs=added)] if added else []
 
 
-def targets_of(spots: Sequence[Spot]) -> tuple[Target, ...]:
+def targets_of(blocks: Sequence[BlockRef]) -> tuple[Target, ...]:
     """A message is named as a whole where it can be, to take in blocks that the host adds later."""
-    by_node: dict[Node, list[Spot]] = {}
-    for spot in spots:
-        by_node.setdefault(spot.node, []).append(spot)
+    by_node: dict[Node, list[BlockRef]] = {}
+    for block in blocks:
+        by_node.setdefault(block.node, []).append(block)
     targets: list[Target] = []
     for node, chosen in by_node.items():
-        loose = [spot for spot in chosen if spot.block.kind is not Kind.STANDING]
+        loose = [block for block in chosen if block.kind is not Kind.STANDING]
         if loose and len(loose) == sum(b.kind is not Kind.STANDING for b in node.message.blocks):
             targets.append(Target(node.id))
-            chosen = [spot for spot in chosen if spot.block.kind is Kind.STANDING]
-        targets += [spot.target for spot in chosen]
+            chosen = [block for block in chosen if block.kind is Kind.STANDING]
+        targets += [block.target for block in chosen]
     return tuple(targets)
 
 
-def describe(spots: Iterable[Spot]) -> str:
-    return references.describe(spot.node.depth for spot in spots)
+def describe(blocks: Iterable[BlockRef]) -> str:
+    return references.describe(block.node.depth for block in blocks)
 
 
-def depths_of(spots: Iterable[Spot], nodes: Iterable[Node]) -> list[int]:
-    return [spot.node.depth for spot in spots] + [node.depth for node in nodes]
+def depths_of(blocks: Iterable[BlockRef], nodes: Iterable[Node]) -> list[int]:
+    return [block.node.depth for block in blocks] + [node.depth for node in nodes]
 
 
-def size_of(spots: Iterable[Spot]) -> int:
-    return sum(spot.tokens for spot in spots)
+def size_of(blocks: Iterable[BlockRef]) -> int:
+    return sum(block.tokens for block in blocks)
 
 
-def unfinished(call: Spot) -> Refusal:
-    named = " ".join(filter(None, [call.block.name, call.block.call_id]))
+def unfinished(call: BlockRef) -> Refusal:
+    named = " ".join(filter(None, [call.original.name, call.original.call_id]))
     return Refusal(
         Reason.UNFINISHED_TOOL_CALL, Phrase("refusal.unfinished", call=named, ref=call.node.ref)
     )

@@ -19,56 +19,56 @@ from ctxedit.phrases import Phrase
 from ctxedit.service import commands
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
+    blocks_of,
     describe,
-    spots_of,
     targets_of,
     widening,
     with_partners,
 )
 from ctxedit.service.results import Reason, Refusal, new_receipt
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
-def undo(chat: Chat, command: commands.Undo) -> Plan:
+def undo(view: ConversationView, command: commands.Undo) -> Plan:
     """By default, of the latest change that is not undone. It may still be queued."""
-    entries = [edit for edit in chat.entries if not _is_undo_of_a_first_attempt(chat, edit)]
+    entries = [edit for edit in view.entries if not _is_undo_of_a_first_attempt(view, edit)]
     standing = [edit for edit in still_standing(entries) if command.edit in ("", edit.id)]
     if not standing:
         cause = Phrase("refusal.noSuchChange") if command.edit else Phrase("refusal.noUndo")
         raise Refusal(Reason.NOTHING_TO_UNDO, cause)
     edit = standing[-1]
     label = Phrase("did.undo", change=edit.phrase)
-    if edit.id in undone_in(chat.log):
+    if edit.id in undone_in(view.log):
         return Plan((), label)
-    gone = _require_shown(chat, references.depths_in(edit.took), all_of_them=chat.compacted)
+    gone = _require_shown(view, references.depths_in(edit.took), all_of_them=view.compacted)
     remarks: list[str] = [Phrase("remark.gone", refs=references.describe(gone))] if gone else []
     return Plan((Undo(edit.id),), label, remarks, [], -edit.saved_tokens)
 
 
-def _is_undo_of_a_first_attempt(chat: Chat, edit: Edit) -> bool:
+def _is_undo_of_a_first_attempt(view: ConversationView, edit: Edit) -> bool:
     """When a turn is regenerated, its earlier undo holds already, unseen by the model.
 
     The model's new call then means the same undo, and not one more.
     """
-    if not (edit.is_undo and chat.exchange and chat.prompt and edit.anchor == chat.prompt.id):
+    if not (edit.is_undo and view.exchange and view.prompt and edit.anchor == view.prompt.id):
         return False
-    visible = {mark for node in chat.path[chat.prompt.depth :] for mark in node.own_marks()}
-    is_earlier = edit.exchange not in (None, chat.exchange)
+    visible = {mark for node in view.path[view.prompt.depth :] for mark in node.own_marks()}
+    is_earlier = edit.exchange not in (None, view.exchange)
     return is_earlier and visible.isdisjoint([edit.receipt, edit.call_id])
 
 
-def redo(chat: Chat) -> Plan:
-    last = redoable(chat)
+def redo(view: ConversationView) -> Plan:
+    last = redoable(view)
     if last is None:
         raise Refusal(Reason.NOTHING_TO_UNDO, Phrase("refusal.noRedo"))
     [undone] = (change.edit for change in last.changes if isinstance(change, Undo))
-    label = Phrase("did.redo", change=chat.conversation.edits[undone].phrase)
+    label = Phrase("did.redo", change=view.conversation.edits[undone].phrase)
     return Plan((Undo(last.id),), label, [], [], -last.saved_tokens)
 
 
-def redoable(chat: Chat) -> Edit | None:
+def redoable(view: ConversationView) -> Edit | None:
     """The latest undo that still holds, unless a new change has come since."""
-    log = on_active_branch(chat.entries)
+    log = on_active_branch(view.entries)
     undone, undos = undone_in(log), {edit.id for edit in log if edit.is_undo}
     for edit in reversed(log):
         if not edit.is_undo:
@@ -96,24 +96,24 @@ def expiry(edit: Edit) -> Edit:
     )
 
 
-def restore(chat: Chat, command: commands.Restore) -> Plan:
+def restore(view: ConversationView, command: commands.Restore) -> Plan:
     """Bring blocks back as the host sent them."""
-    asked = spots_of(chat, command.refs)
-    paired = with_partners(chat, [spot for spot in asked if spot.removed], mending=True)
-    spots = [s for s in asked if s.edited] + [s for s in paired if s.removed]
-    spots += [s for s in asked if s.node.depth in chat.left_out and not (s.edited or s.removed)]
-    label = Phrase("did.restore", refs=describe(spots or asked))
-    if not spots:
+    asked = blocks_of(view, command.refs)
+    paired = with_partners(view, [block for block in asked if block.removed], mending=True)
+    blocks = [b for b in asked if b.edited] + [b for b in paired if b.removed]
+    blocks += [b for b in asked if b.node.depth in view.left_out and not (b.edited or b.removed)]
+    label = Phrase("did.restore", refs=describe(blocks or asked))
+    if not blocks:
         return Plan((), label, [Phrase("remark.asWritten")])
-    _require_shown(chat, {spot.node.depth for spot in spots}, all_of_them=True)
-    gained = sum(tokens.of_block(spot.block) - spot.tokens for spot in spots)
-    remarks = widening(asked, spots)
-    return Plan((Restore(targets_of(spots)),), label, remarks, [], -gained, spots)
+    _require_shown(view, {block.node.depth for block in blocks}, all_of_them=True)
+    gained = sum(tokens.of_block(block.original) - block.tokens for block in blocks)
+    remarks = widening(asked, blocks)
+    return Plan((Restore(targets_of(blocks)),), label, remarks, [], -gained, blocks)
 
 
-def _require_shown(chat: Chat, depths: set[int], *, all_of_them: bool) -> set[int]:
+def _require_shown(view: ConversationView, depths: set[int], *, all_of_them: bool) -> set[int]:
     """Returns the depths that the host no longer sends, if going on without them makes sense."""
-    gone = depths - chat.shown
+    gone = depths - view.shown
     if gone and (all_of_them or gone == depths):
         raise Refusal(Reason.COMPACTED, Phrase("refusal.compacted", refs=references.describe(gone)))
     return gone

@@ -48,7 +48,7 @@ class Arguments(BaseModel):
         return {name for name, field in cls.model_fields.items() if field.is_required()}
 
 
-class Clear(Arguments):
+class ClearConversation(Arguments):
     """Stop receiving everything before the user's latest message. Only when the user asks to \
 clear, reset or forget this conversation, in any language. Not for "forget it", a question \
 about clearing, or clearing anything else."""
@@ -57,7 +57,7 @@ about clearing, or clearing anything else."""
     request: Annotated[str, Field(description="The user's latest message, word for word")] = ""
 
 
-class Exclude(Arguments):
+class ExcludeRange(Arguments):
     """Stop receiving a range of messages, both ends included, or put a summary in their place. \
 You may drop your own answers and tool outputs; the user's messages only when they ask."""
 
@@ -67,7 +67,7 @@ You may drop your own answers and tool outputs; the user's messages only when th
     summary: Annotated[str, Field(description="Stands in for the range")] = ""
 
 
-class Reword(Arguments):
+class EditMessage(Arguments):
     """Change the text of an earlier message as you receive it. Give text, or find and replace. \
 Reword the user's messages only when they ask and give the new words."""
 
@@ -95,7 +95,7 @@ Reword the user's messages only when they ask and give the new words."""
         )
 
 
-class Search(Arguments):
+class SearchContext(Arguments):
     """Find messages of this conversation and their references. No query gives an outline."""
 
     tool = Tool.SEARCH
@@ -106,21 +106,21 @@ class Search(Arguments):
     include_removed: Annotated[bool, Field(description="Only when the user asks")] = False
 
 
-class Undo(Arguments):
+class UndoLatest(Arguments):
     """Take back the latest clear, exclude or edit. Only when the user asks, unless that change \
 was your own."""
 
     tool = Tool.UNDO
 
 
-class Inspect(Arguments):
+class InspectContext(Arguments):
     """Report what fills your context: tokens by category, the largest blocks, changes in force, \
 what is safe to drop."""
 
     tool = Tool.INSPECT
 
 
-class Restore(Arguments):
+class RestoreRange(Arguments):
     """Receive cleared, excluded or edited messages as they were written again. Only when the \
 user asks, unless that change was your own."""
 
@@ -129,7 +129,7 @@ user asks, unless that change was your own."""
     end: str = ""
 
 
-class Pin(Arguments):
+class PinRange(Arguments):
     """Keep a range of messages through later clears. Only when the user asks."""
 
     tool = Tool.PIN
@@ -138,7 +138,7 @@ class Pin(Arguments):
     unpin: bool = False
 
 
-class Branch(Arguments):
+class ContextBranch(Arguments):
     """Named sets of context edits, not git. create copies the active one and switches to it."""
 
     tool = Tool.BRANCH
@@ -147,8 +147,16 @@ class Branch(Arguments):
 
 
 # The tools that may change the chat, and then all of them.
-Changing = Clear | Exclude | Reword | Undo | Restore | Pin | Branch
-ToolCall = Changing | Search | Inspect
+Changing = (
+    ClearConversation
+    | ExcludeRange
+    | EditMessage
+    | UndoLatest
+    | RestoreRange
+    | PinRange
+    | ContextBranch
+)
+ToolCall = Changing | SearchContext | InspectContext
 _MODELS = {model.tool: model for model in get_args(ToolCall)}
 BY_TOOL: dict[Tool, type[ToolCall]] = {tool: _MODELS[tool] for tool in Tool}
 

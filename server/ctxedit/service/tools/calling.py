@@ -78,28 +78,28 @@ class Tools:
 
 def _can_serve(backend: Backend, call: ToolCall) -> bool:
     """Some calls need a record of earlier changes, which not every backend keeps."""
-    if isinstance(call, arguments.Undo | arguments.Restore | arguments.Pin):
+    if isinstance(call, arguments.UndoLatest | arguments.RestoreRange | arguments.PinRange):
         return backend.effect is not Effect.SOFT
-    return isinstance(backend, Stored) or not isinstance(call, arguments.Branch)
+    return isinstance(backend, Stored) or not isinstance(call, arguments.ContextBranch)
 
 
 async def _run(
     call: ToolCall, backend: Backend, caller: Caller, answer: Answer | None, config: Config
 ) -> Result | Question:
-    consent = Consent(backend.chat, answer, may_clear=config.assistant_may_clear)
+    consent = Consent(backend.view, answer, may_clear=config.assistant_may_clear)
     receipt = new_receipt(Receipt.CHANGE)
     try:
         _stop_if_declined(answer)
         match call:
-            case arguments.Search():
+            case arguments.SearchContext():
                 if call.include_removed:
                     consent.require_reading_removed()
                 receipt = new_receipt(Receipt.SEARCH)
                 result = await search.search(backend, call, receipt)
-            case arguments.Inspect():
+            case arguments.InspectContext():
                 result = await reports.inspect(backend, config, receipt)
-            case arguments.Branch(action="list" | "diff"):
-                result = reports.on_branches(backend.chat, call, receipt)
+            case arguments.ContextBranch(action="list" | "diff"):
+                result = reports.on_branches(backend.view, call, receipt)
             case _:
                 command = _command_of(call, backend, consent)
                 done = await execute(command, backend, policy.TOOL, consent.authorise)
@@ -116,22 +116,24 @@ async def _run(
 
 def _command_of(call: arguments.Changing, backend: Backend, consent: Consent) -> Command:
     match call:
-        case arguments.Clear():
+        case arguments.ClearConversation():
             return consent.clear_command()
-        case arguments.Exclude(start=suggestions.ALL, end="") if backend.effect is not Effect.SOFT:
+        case arguments.ExcludeRange(start=suggestions.ALL, end="") if (
+            backend.effect is not Effect.SOFT
+        ):
             return commands.Tidy(summary=call.summary)
-        case arguments.Exclude():
+        case arguments.ExcludeRange():
             return commands.Exclude((_range(call.start, call.end),), call.summary)
-        case arguments.Reword():
+        case arguments.EditMessage():
             text = (call.replace or "") if call.find else call.text
             return commands.Reword(_range(call.message), text, call.find)
-        case arguments.Restore():
+        case arguments.RestoreRange():
             return commands.Restore((_range(call.start, call.end),))
-        case arguments.Pin():
+        case arguments.PinRange():
             return commands.Pin((_range(call.start, call.end),), on=not call.unpin)
-        case arguments.Undo():
+        case arguments.UndoLatest():
             return commands.Undo()
-        case arguments.Branch():
+        case arguments.ContextBranch():
             return _BRANCH_COMMANDS[call.action](call.name)
         case _:
             assert_never(call)

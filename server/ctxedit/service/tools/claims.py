@@ -23,17 +23,17 @@ from ctxedit.dialects import DIALECTS, wire
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.caller import Caller
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect, Refusal, Retry
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import calls, missed
 from ctxedit.store.calls import Record
 from ctxedit.store.database import StoreError, Writer
 
 # Their results, or their questions to the user, quote the chat.
-_QUOTING = (arguments.Search, arguments.Reword)
+_QUOTING = (arguments.SearchContext, arguments.EditMessage)
 # Hosts put their own words around a description, and cut it short.
 _DESCRIPTION_START = 30
 
@@ -41,13 +41,13 @@ _DESCRIPTION_START = 30
 class Claims:
     """The `Finder` for chats that go through the gateway."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
         # For each token given out after a failure of the gateway, the time of that failure.
         self._doubts: dict[str, int] = {}
 
     async def __call__(self, call: Arguments, caller: Caller) -> Stored | None:
-        database = self._library.database
+        database = self._repository.database
         if not (database.path.exists() or database.index.confirmed()):
             return None
         records = await calls.waiting(database)
@@ -80,7 +80,7 @@ class Claims:
         return None
 
     async def _after_failure(self, call: Arguments, failed_at: int) -> Retry:
-        database = self._library.database
+        database = self._repository.database
         await database.require_writable()
         if call.token in self._doubts:
             raise StoreError(
@@ -92,12 +92,14 @@ class Claims:
         return retry
 
     async def _backend(self, record: Record, *, is_certain: bool) -> Stored:
-        conversation, scene = await self._library.load(record.conversation), record.scene
+        conversation, scene = await self._repository.load(record.conversation), record.scene
         path = conversation.nodes[scene.head].path()
         # Other calls of the same reply may have made edits already.
         siblings = {e.receipt for e in conversation.edits.values() if e.exchange == record.exchange}
-        chat = replace(
-            Chat.of(conversation, path, scene.session, siblings, shown=scene.shown, busy=True),
+        view = replace(
+            ConversationView.of(
+                conversation, path, scene.session, siblings, shown=scene.shown, busy=True
+            ),
             exchange=record.exchange,
             reply=[DIALECTS[scene.dialect].message(raw.encode()) for raw in scene.reply],
             compacted=scene.compacted,
@@ -110,7 +112,7 @@ class Claims:
                 raise Retry
 
         call_id = record.call.id if is_certain and is_distinctive(record.call.id) else ""
-        return Stored(self._library, chat, Effect.LIVE, call_id, claim)
+        return Stored(self._repository, view, Effect.LIVE, call_id, claim)
 
 
 def _is_same_call(record: Record, call: Arguments) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ctxedit import guard
-from ctxedit.core.edits import Actor, Exclude, Outcome, Replace, Undo
+from ctxedit.core.edits import Actor, EditState, Exclude, Replace, Undo
 from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
 from ctxedit.core.messages import Kind, Role, digest
 from ctxedit.core.nodes import Node
@@ -15,7 +15,7 @@ from ctxedit.service import branches, commands, planning, policy
 from ctxedit.service.commands import Command, Range
 from ctxedit.service.planning import Plan
 from ctxedit.service.results import Answer, Question, Reason, Refusal
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 # What the `clear` prompt puts in the chat. It is the user's own command.
 CLEAR_COMMAND = "Clear everything above. (Call ctxedit's clear_conversation tool to do so.)"
@@ -39,7 +39,7 @@ class Unconfirmed(Exception):
 class Consent:
     """Judges what one tool call asks for, by the user's words and by any answer of theirs."""
 
-    chat: Chat
+    view: ConversationView
     # From a dialog, if the call is being made again after one.
     answer: Answer | None
     # `assistant_may_clear` in the config.
@@ -49,66 +49,66 @@ class Consent:
         return self._confirmed(plan, self._grounds(command, plan))
 
     def require_reading_removed(self) -> None:
-        self._confirmed(Plan((), "searched"), _for_reading_removed(self.chat))
+        self._confirmed(Plan((), "searched"), _for_reading_removed(self.view))
 
     def clear_command(self) -> commands.Clear:
         """After a yes, the turn that asked stays too, so that its follow-up survives."""
-        if self.may_clear and _asking_message(self.chat):
-            plan = planning.plan(self.chat, confirmed := commands.Clear(keep_turns=1), policy.TOOL)
-            if _was_agreed_in_chat(self.chat, _question(self.chat, plan, CLEAR_QUESTION)):
+        if self.may_clear and _asking_message(self.view):
+            plan = planning.plan(self.view, confirmed := commands.Clear(keep_turns=1), policy.TOOL)
+            if _was_agreed_in_chat(self.view, _question(self.view, plan, CLEAR_QUESTION)):
                 return confirmed
         return commands.Clear()
 
     def _confirmed(self, plan: Plan, grounds: Grounds) -> Actor:
         if isinstance(grounds, Actor):
             return grounds
-        question = _question(self.chat, plan, grounds)
-        if self.answer == Answer(question.key, True) or _was_agreed_in_chat(self.chat, question):
+        question = _question(self.view, plan, grounds)
+        if self.answer == Answer(question.key, True) or _was_agreed_in_chat(self.view, question):
             return Actor.USER
         raise Unconfirmed(question)
 
     def _grounds(self, command: Command, plan: Plan) -> Grounds:
-        chat = self.chat
+        view = self.view
         match command:
             case commands.Clear(keep_turns=0):
-                offered = _may_mean_clear(chat)
-                return for_clear(chat.words, allowed=self.may_clear, after_offer=offered)
+                offered = _may_mean_clear(view)
+                return for_clear(view.words, allowed=self.may_clear, after_offer=offered)
             case commands.Clear():
                 return CLEAR_QUESTION
             case commands.Exclude() | commands.Tidy():
-                return _for_exclude(chat, plan, command, may_clear=self.may_clear)
+                return _for_exclude(view, plan, command, may_clear=self.may_clear)
             case commands.Reword():
-                return _for_reword(chat, plan)
+                return _for_reword(view, plan)
             case commands.Undo():
-                return _for_undo(chat, plan)
+                return _for_undo(view, plan)
             case commands.Restore():
-                return _for_restore(chat, plan)
+                return _for_restore(view, plan)
             case commands.Pin():
-                return _for_pin(chat, plan, on=command.on)
+                return _for_pin(view, plan, on=command.on)
             case commands.CreateBranch():
                 return Actor.MODEL
             case commands.SwitchBranch() | commands.DeleteBranch():
-                return _for_branch(chat, plan, command)
+                return _for_branch(view, plan, command)
         return _ask(plan)
 
 
-def _question(chat: Chat, plan: Plan, text: str) -> Question:
+def _question(view: ConversationView, plan: Plan, text: str) -> Question:
     """The key names the chat and the change, so a yes covers that and nothing else."""
     # A model that repeats a call words its summary anew.
     changes = [c.targets if isinstance(c, Exclude) else c for c in plan.changes]
-    key = f"{digest(chat.conversation.id, text, *changes):016x}"[-RECEIPT_DIGITS:]
+    key = f"{digest(view.conversation.id, text, *changes):016x}"[-RECEIPT_DIGITS:]
     return Question(text, Receipt.QUESTION + key)
 
 
-def _asking_message(chat: Chat) -> Node | None:
+def _asking_message(view: ConversationView) -> Node | None:
     """The user's message before the latest, if the latest is a yes."""
-    if chat.prompt is None or not chat.says_yes:
+    if view.prompt is None or not view.says_yes:
         return None
-    return chat.prompt_before(chat.prompt.depth)
+    return view.prompt_before(view.prompt.depth)
 
 
-def _was_agreed_in_chat(chat: Chat, asked: Question) -> bool:
-    return any(asked.key in node.message.receipts for node in _turn_before_yes(chat))
+def _was_agreed_in_chat(view: ConversationView, asked: Question) -> bool:
+    return any(asked.key in node.message.receipts for node in _turn_before_yes(view))
 
 
 def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Grounds:
@@ -132,82 +132,92 @@ def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Ground
     )
 
 
-def _may_mean_clear(chat: Chat) -> bool:
+def _may_mean_clear(view: ConversationView) -> bool:
     """Whether to ask, though the user's message as a whole is no request to clear.
 
     It may be a yes to an answer that spoke of clearing, or a request inside a wrapping that
     is not known for the host's.
     """
     if (
-        chat.likely_words != chat.words
-        and guard.judge_clear(chat.likely_words) is not Verdict.REJECT
+        view.likely_words != view.words
+        and guard.judge_clear(view.likely_words) is not Verdict.REJECT
     ):
         return True
-    answers = (n.message for n in _turn_before_yes(chat) if n.message.role is Role.ASSISTANT)
+    answers = (n.message for n in _turn_before_yes(view) if n.message.role is Role.ASSISTANT)
     return any(guard.mentions_clearing(answer.text_of(Kind.ANSWER)) for answer in answers)
 
 
 def _for_exclude(
-    chat: Chat, plan: Plan, command: commands.Exclude | commands.Tidy, *, may_clear: bool
+    view: ConversationView,
+    plan: Plan,
+    command: commands.Exclude | commands.Tidy,
+    *,
+    may_clear: bool,
 ) -> Grounds:
-    asked = guard.asks_for(Change.EXCLUDE, chat.words)
-    if not any(spot.is_users for spot in plan.spots):
+    asked = guard.asks_for(Change.EXCLUDE, view.words)
+    if not any(block.is_users for block in plan.blocks):
         # A summary over what the user removed would put words in its place.
-        if command.summary and not plan.spots and not asked:
+        if command.summary and not plan.blocks and not asked:
             return _ask(plan)
         return Actor.USER if asked else Actor.MODEL
-    if not _amounts_to_clear(chat, plan):
+    if not _amounts_to_clear(view, plan):
         return Actor.USER if asked else _ask(plan)
     if may_clear and asked:
-        turns = {spot.node for spot in plan.spots if spot.block.kind is Kind.USER}
+        turns = {block.node for block in plan.blocks if block.kind is Kind.USER}
         ends = [e for ref in command.refs if isinstance(ref, Range) for e in (ref.start, ref.end)]
-        named = bool(ends) and all(guard.supplies(chat.words, end) for end in ends)
-        if len(turns) == 1 or named or guard.judge_clear(chat.words) is Verdict.ALLOW:
+        named = bool(ends) and all(guard.supplies(view.words, end) for end in ends)
+        if len(turns) == 1 or named or guard.judge_clear(view.words) is Verdict.ALLOW:
             return Actor.USER
         return _ask(plan)
-    cleared = for_clear(chat.words, allowed=may_clear, after_offer=chat.says_yes)
+    cleared = for_clear(view.words, allowed=may_clear, after_offer=view.says_yes)
     return cleared if isinstance(cleared, Actor) else _ask(plan)
 
 
-def _for_reword(chat: Chat, plan: Plan) -> Grounds:
-    asked = guard.asks_for(Change.EDIT, chat.words)
+def _for_reword(view: ConversationView, plan: Plan) -> Grounds:
+    asked = guard.asks_for(Change.EDIT, view.words)
     guarded = any(
-        spot.is_users or (spot.fate and spot.fate.edit.actor is Actor.USER) for spot in plan.spots
+        block.is_users or (block.block_edit and block.block_edit.edit.actor is Actor.USER)
+        for block in plan.blocks
     )
     if not guarded:
         return Actor.USER if asked else Actor.MODEL
     new = next((change.text for change in plan.changes if isinstance(change, Replace)), "")
-    old = "\n".join(spot.text for spot in plan.spots)
-    if asked and (not plan.spots[0].is_users or _is_supplied(chat.words, old, new)):
+    old = "\n".join(block.text for block in plan.blocks)
+    if asked and (not plan.blocks[0].is_users or _is_supplied(view.words, old, new)):
         return Actor.USER
-    return f"Change {plan.spots[0].ref} so that the model reads it as: {new[:300]}"
+    return f"Change {plan.blocks[0].ref} so that the model reads it as: {new[:300]}"
 
 
-def _for_undo(chat: Chat, plan: Plan) -> Grounds:
-    if guard.asks_for(Change.UNDO, chat.words):
+def _for_undo(view: ConversationView, plan: Plan) -> Grounds:
+    if guard.asks_for(Change.UNDO, view.words):
         return Actor.USER
-    undone = (chat.conversation.edits[c.edit] for c in plan.changes if isinstance(c, Undo))
+    undone = (view.conversation.edits[c.edit] for c in plan.changes if isinstance(c, Undo))
     edit = next(undone, None)
     if edit is None or edit.actor is Actor.MODEL:
         return Actor.MODEL
     return f"Undo the change that {edit.label}, so that the model gets it back?"
 
 
-def _for_restore(chat: Chat, plan: Plan) -> Grounds:
-    if guard.asks_for(Change.UNDO, chat.words):
+def _for_restore(view: ConversationView, plan: Plan) -> Grounds:
+    if guard.asks_for(Change.UNDO, view.words):
         return Actor.USER
     # A later change of the model's to the same block does not make the user's change its own.
-    own = [edit for edit in chat.outcome.edits if edit.actor is Actor.USER]
-    users = Outcome(own, chat.conversation.nodes)
-    fates = (users.of_block(spot.node, spot.address, spot.block) for spot in plan.returning)
-    if any(fate and (fate.removed or isinstance(fate.change, Replace)) for fate in fates):
+    own = [edit for edit in view.state.edits if edit.actor is Actor.USER]
+    users = EditState(own, view.conversation.nodes)
+    block_edits = (
+        users.of_block(block.node, block.address, block.original) for block in plan.returning
+    )
+    if any(
+        block_edit and (block_edit.removed or isinstance(block_edit.change, Replace))
+        for block_edit in block_edits
+    ):
         return _ask(plan)
     return Actor.MODEL
 
 
-def _for_pin(chat: Chat, plan: Plan, *, on: bool) -> Grounds:
+def _for_pin(view: ConversationView, plan: Plan, *, on: bool) -> Grounds:
     """A pin outlasts the user's clears, so a web page must not be able to set one either."""
-    if guard.asks_for(Change.PIN if on else Change.UNPIN, chat.words):
+    if guard.asks_for(Change.PIN if on else Change.UNPIN, view.words):
         return Actor.USER
     if not plan.changes:
         return Actor.MODEL
@@ -215,26 +225,26 @@ def _for_pin(chat: Chat, plan: Plan, *, on: bool) -> Grounds:
 
 
 def _for_branch(
-    chat: Chat, plan: Plan, command: commands.SwitchBranch | commands.DeleteBranch
+    view: ConversationView, plan: Plan, command: commands.SwitchBranch | commands.DeleteBranch
 ) -> Grounds:
     """The model may move only between branches that agree on all that the user has changed."""
     if not plan.changes:
         return Actor.MODEL
     is_deleting = isinstance(command, commands.DeleteBranch)
-    if guard.asks_for_branch("delete" if is_deleting else "switch", command.name, chat.words):
+    if guard.asks_for_branch("delete" if is_deleting else "switch", command.name, view.words):
         return Actor.USER
-    key = branches.key_of(chat, command.name)
+    key = branches.key_of(view, command.name)
     if is_deleting:
         return f"Delete the context branch {command.name}?"
-    if branches.users_edits(chat, key) == branches.users_edits(chat, chat.branches.active):
+    if branches.users_edits(view, key) == branches.users_edits(view, view.branches.active):
         return Actor.MODEL
     return " ".join([f"Switch to the context branch {command.name}?", *plan.remarks])
 
 
-def _for_reading_removed(chat: Chat) -> Grounds:
-    if all(edit.actor is Actor.MODEL for edit in chat.outcome.edits):
+def _for_reading_removed(view: ConversationView) -> Grounds:
+    if all(edit.actor is Actor.MODEL for edit in view.state.edits):
         return Actor.MODEL
-    if guard.asks_for(Change.READ_REMOVED, chat.words) or guard.asks_for(Change.UNDO, chat.words):
+    if guard.asks_for(Change.READ_REMOVED, view.words) or guard.asks_for(Change.UNDO, view.words):
         return Actor.USER
     return "Let the model read text that you removed from this conversation?"
 
@@ -243,17 +253,17 @@ def _ask(plan: Plan) -> Grounds:
     return f"Go ahead, so that the model gets this chat as if you had {plan.label}?"
 
 
-def _turn_before_yes(chat: Chat) -> Sequence[Node]:
-    asking = _asking_message(chat)
-    return chat.path[asking.depth : chat.prompt.depth + 1] if asking and chat.prompt else []
+def _turn_before_yes(view: ConversationView) -> Sequence[Node]:
+    asking = _asking_message(view)
+    return view.path[asking.depth : view.prompt.depth + 1] if asking and view.prompt else []
 
 
-def _amounts_to_clear(chat: Chat, plan: Plan) -> bool:
+def _amounts_to_clear(view: ConversationView, plan: Plan) -> bool:
     """Whether nothing would be left of what the user wrote before the turn that asked."""
-    going = set(plan.spots)
-    asking = _asking_message(chat) or chat.prompt
-    earlier = chat.kept(asking.depth if asking else None)
-    return all(spot in going for spot in earlier if spot.block.kind in (Kind.USER, Kind.SUMMARY))
+    going = set(plan.blocks)
+    asking = _asking_message(view) or view.prompt
+    earlier = view.kept(asking.depth if asking else None)
+    return all(block in going for block in earlier if block.kind in (Kind.USER, Kind.SUMMARY))
 
 
 def _is_supplied(words: str, old: str, new: str) -> bool:

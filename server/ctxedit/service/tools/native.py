@@ -17,17 +17,17 @@ from msgspec import structs
 from ctxedit.core import forks, references, tokens
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, still_standing
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Kind, Message, Role, digest
 from ctxedit.core.nodes import Node
 from ctxedit.core.projection import project
-from ctxedit.core.seams import Projection
 from ctxedit.service import typed
 from ctxedit.service.backends.stored import Stored
-from ctxedit.service.library import Library
-from ctxedit.service.memory import Tracked
+from ctxedit.service.memory import CacheEntry
 from ctxedit.service.planning.undo import expiry
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import requests, search
 from ctxedit.store.requests import Sent
 
@@ -44,7 +44,7 @@ class Moment(StrEnum):
 
 
 @dataclass(frozen=True)
-class Branch:
+class SessionPath:
     session: str
     # All that was said, in order, compacted or not.
     history: Sequence[Message]
@@ -60,28 +60,28 @@ def conversation_of(session: str) -> str:
     return f"{digest(session):016x}"[-12:]
 
 
-async def record(library: Library, branch: Branch) -> "Native | None":
+async def record(repository: Repository, session_path: SessionPath) -> "Native | None":
     """Bring the store up to date with a branch. None if nothing has been said on it."""
-    conversation = await library.load(conversation_of(branch.session))
+    conversation = await repository.load(conversation_of(session_path.session))
     # Only what was read back from the store counts, so a failed first write is done again in full.
-    tracked = library.tracking(conversation)
-    is_new = not tracked.cursor.node
-    messages = [message for message in branch.history if message.numbered]
-    path = _grow(tracked.conversation, messages)
+    cached = repository.cache_entry(conversation)
+    is_new = not cached.cursor.node
+    messages = [message for message in session_path.history if message.numbered]
+    path = _grow(cached.conversation, messages)
     # Merely opening a purged chat must not store its text again.
-    if branch.moment is Moment.REQUEST:
+    if session_path.moment is Moment.REQUEST:
         conversation.revive(messages, path)
     if not path:
         return None
     if conversation.has_unsaved_nodes or conversation.head is not path[-1]:
-        inherited = await _inherit(library, tracked, branch, path) if is_new else []
-        conversation.move_head(path[-1], branch.session)
+        inherited = await _inherit(repository, cached, session_path, path) if is_new else []
+        conversation.move_head(path[-1], session_path.session)
         conversation.note_use(time.time())
         for edit in inherited:
             conversation.add_edit(edit)
-        await library.save(tracked)
-        await library.load(conversation.id)
-    recorded = Native(library, tracked, branch, path)
+        await repository.save(cached)
+        await repository.load(conversation.id)
+    recorded = Native(repository, cached, session_path, path)
     await recorded.note_request()
     return recorded
 
@@ -90,49 +90,57 @@ class Native:
     """A recorded branch."""
 
     def __init__(
-        self, library: Library, tracked: Tracked, branch: Branch, path: list[Node]
+        self,
+        repository: Repository,
+        cached: CacheEntry,
+        session_path: SessionPath,
+        path: list[Node],
     ) -> None:
-        self.library = library
-        self.conversation = tracked.conversation
-        self._tracked = tracked
-        self._branch = branch
+        self.repository = repository
+        self.conversation = cached.conversation
+        self._cached = cached
+        self._session_path = session_path
         self._path = path
         by_fingerprint = {node.message.fingerprint: node for node in path}
-        self._nodes = [by_fingerprint.get(message.fingerprint) for message in branch.context]
+        self._nodes = [by_fingerprint.get(message.fingerprint) for message in session_path.context]
 
-    def chat(self, stop: int | None = None) -> Chat:
+    def view(self, stop: int | None = None) -> ConversationView:
         """The messages from `stop` on count as the reply in progress."""
         path = self._path[:stop]
         shown = references.spans(node.depth for node in self._nodes if node)
         return replace(
-            Chat.of(self.conversation, path, self._branch.session, shown=shown),
-            busy=stop is not None or self._branch.moment is Moment.REQUEST,
+            ConversationView.of(self.conversation, path, self._session_path.session, shown=shown),
+            busy=stop is not None or self._session_path.moment is Moment.REQUEST,
             reply=[node.message for node in self._path[len(path) :]],
-            compacted=any(Kind.SUMMARY in message.kinds for message in self._branch.context),
+            compacted=any(Kind.SUMMARY in message.kinds for message in self._session_path.context),
         )
 
     def projection(self) -> Projection:
-        chat = self.chat()
+        view = self.view()
         # The /clear command is no message, so until the next one the latest prompt is cleared too.
-        is_current = chat.prompt is not None and chat.prompt.depth >= chat.outcome.cut
-        keep_prompt = is_current and self._branch.moment is Moment.REQUEST
+        is_current = view.prompt is not None and view.prompt.depth >= view.state.cut
+        keep_prompt = is_current and self._session_path.moment is Moment.REQUEST
         nodes = _in_order(self._nodes)
-        return project(self._branch.context, nodes, chat.outcome, keep_prompt=keep_prompt)
+        return project(self._session_path.context, nodes, view.state, keep_prompt=keep_prompt)
 
     def backend(self, call_id: str) -> Stored:
         """For a call in the model's latest reply."""
         replies = (node.depth for node in self._path[::-1] if node.message.role is Role.ASSISTANT)
-        chat = replace(self.chat(next(replies, None) or None), busy=True)
-        return Stored(self.library, chat, Effect.NATIVE, call_id)
+        view = replace(self.view(next(replies, None) or None), busy=True)
+        return Stored(self.repository, view, Effect.NATIVE, call_id)
 
     async def command(self, name: str) -> str:
         """The user's own `clear`, `undo` or `context`, given between turns."""
-        text, _ = await typed.run(name, Stored(self.library, self.chat(), Effect.NATIVE))
+        text, _ = await typed.run(name, Stored(self.repository, self.view(), Effect.NATIVE))
         return text
 
     async def note_request(self) -> None:
         """Tell the editor what the host sends, and whether a reply is on its way."""
-        database, id, moment = self.library.database, self.conversation.id, self._branch.moment
+        database, id, moment = (
+            self.repository.database,
+            self.conversation.id,
+            self._session_path.moment,
+        )
         last = next(iter(await requests.recent(database, id, 1)), None)
         if last and moment is Moment.ASIDE:
             return
@@ -153,16 +161,16 @@ class Native:
             await search.index_some(database)
 
     def _as_sent(self) -> Sent:
-        branch, chat = self._branch, self.chat()
+        session_path, view = self._session_path, self.view()
         return Sent(
             at=time.time(),
             effect=Effect.NATIVE,
-            model=branch.model,
-            session=branch.session,
-            shown=chat.shown_spans,
-            compacted=chat.compacted,
-            status=None if branch.moment is Moment.REQUEST else HTTPStatus.OK,
-            host_tokens=tokens.of_messages(branch.context),
+            model=session_path.model,
+            session=session_path.session,
+            shown=view.shown_spans,
+            compacted=view.compacted,
+            status=None if session_path.moment is Moment.REQUEST else HTTPStatus.OK,
+            host_tokens=tokens.of_messages(session_path.context),
             sent_tokens=tokens.of_messages(self.projection().messages),
         )
 
@@ -170,10 +178,10 @@ class Native:
         """Only once it was answered: the host may send a failed request again."""
         later = self._path[request.shown[-1][1] if request.shown else 0 :]
         if any(node.message.role is Role.ASSISTANT and node.message.blocks for node in later):
-            for edit in still_standing(self.chat().log):
+            for edit in still_standing(self.view().log):
                 if edit.once and edit.made_at <= request.at:
                     self.conversation.add_edit(expiry(edit))
-                    await self.library.save(self._tracked)
+                    await self.repository.save(self._cached)
 
 
 def _grow(conversation: Conversation, messages: Sequence[Message]) -> list[Node]:
@@ -184,18 +192,22 @@ def _grow(conversation: Conversation, messages: Sequence[Message]) -> list[Node]
 
 
 async def _inherit(
-    library: Library, tracked: Tracked, branch: Branch, path: list[Node]
+    repository: Repository, cached: CacheEntry, session_path: SessionPath, path: list[Node]
 ) -> list[Edit]:
     """Copies of the parent's edits. They fit, since equal histories have equal node ids."""
-    if not branch.forked_from:
+    if not session_path.forked_from:
         return []
-    parent = await library.load(conversation_of(branch.forked_from))
+    parent = await repository.load(conversation_of(session_path.forked_from))
     shared = [parent.nodes[node.id] for node in path if node.id in parent.nodes]
-    log = [edit for edit in Chat.of(parent, shared).entries if edit.made_at <= branch.started_at]
+    log = [
+        edit
+        for edit in ConversationView.of(parent, shared).entries
+        if edit.made_at <= session_path.started_at
+    ]
 
     for edit in log:
-        _grow(tracked.conversation, [node.message for node in parent.nodes[edit.origin].path()])
-    return [forks.copy_of(edit, tracked.conversation.id) for edit in log]
+        _grow(cached.conversation, [node.message for node in parent.nodes[edit.origin].path()])
+    return [forks.copy_of(edit, cached.conversation.id) for edit in log]
 
 
 def _in_order(nodes: Sequence[Node | None]) -> list[Node | None]:

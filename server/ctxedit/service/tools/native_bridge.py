@@ -6,9 +6,9 @@ from typing import Any, Literal
 import msgspec
 
 from ctxedit.config import ConfigFile
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.markers import Tool
 from ctxedit.core.messages import Message
-from ctxedit.core.seams import Projection
 from ctxedit.dialects import session_formats, wire
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.session import SessionFormat
@@ -16,11 +16,11 @@ from ctxedit.dialects.wire import Json
 from ctxedit.errors import CtxeditError
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.caller import Caller
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Answer, Question
 from ctxedit.service.tools import native
 from ctxedit.service.tools.calling import Tools
-from ctxedit.service.tools.native import Branch, Moment, Native
+from ctxedit.service.tools.native import Moment, Native, SessionPath
 
 VERSION = 1
 _NOTHING_YET = "ctxedit: nothing has been said in this chat yet."
@@ -55,10 +55,12 @@ OpenEditor = Callable[[str, str, bool], Awaitable[str]]
 
 
 class Bridge:
+    """Answers one adapter, a line of JSON at a time. It keeps the history that it was last sent."""
+
     def __init__(
-        self, library: Library, config: ConfigFile, tools: list[Json], open_editor: OpenEditor
+        self, repository: Repository, config: ConfigFile, tools: list[Json], open_editor: OpenEditor
     ) -> None:
-        self._library = library
+        self._repository = repository
         self._config = config
         self._tools = tools
         self._open_editor = open_editor
@@ -66,36 +68,36 @@ class Bridge:
 
     async def answer(self, line: bytes) -> Json:
         try:
-            ask, branch = self._read(line)
+            ask, session_path = self._read(line)
             if ask.op == "tools":
                 return {"tools": self._tools}
-            recorded = await native.record(self._library, branch)
+            recorded = await native.record(self._repository, session_path)
             if ask.op == "editor":
-                return await self._editor(ask, branch)
+                return await self._editor(ask, session_path)
             if recorded is None:
                 return {"text": _NOTHING_YET, "changes": {}, "receipts": []}
             answer = await self._act(ask, recorded)
             if ask.op != "project":
-                await self._library.load(recorded.conversation.id)
+                await self._repository.load(recorded.conversation.id)
         except CtxeditError as error:
             return {"error": str(error)}
         changes = dict(_changes(_format_of(ask), recorded.projection()))
-        receipts = [edit.receipt for edit in recorded.chat().log]
+        receipts = [edit.receipt for edit in recorded.view().log]
         return answer | {"changes": changes, "receipts": receipts}
 
-    def _read(self, line: bytes) -> tuple[_Ask, Branch]:
+    def _read(self, line: bytes) -> tuple[_Ask, SessionPath]:
         try:
             given = wire.loads(line)
             if given["version"] != VERSION:
                 raise ValueError("it is of another version")
             ask = msgspec.convert(given, _Ask)
-            return ask, self._branch(ask)
+            return ask, self._session_path(ask)
         except MALFORMED as error:
             raise CtxeditError(
                 f"The adapter's request cannot be read ({error}). Run `ctxedit doctor`."
             ) from None
 
-    def _branch(self, ask: _Ask) -> Branch:
+    def _session_path(self, ask: _Ask) -> SessionPath:
         form = _format_of(ask)
 
         def read(item: Json) -> Message:
@@ -105,7 +107,7 @@ class Bridge:
             raise ValueError("it goes on from one that was never made")
         self._history[ask.known :] = [(item["id"], read(item)) for item in ask.history]
         by_id = dict(self._history)
-        return Branch(
+        return SessionPath(
             f"{ask.host}:{ask.session}",
             [message for _, message in self._history],
             [by_id[item] if isinstance(item, str) else read(item) for item in ask.context],
@@ -123,9 +125,9 @@ class Bridge:
                 return await self._call(ask, recorded.backend(ask.call_id))
         return {"text": await recorded.command(ask.op)}
 
-    async def _editor(self, ask: _Ask, branch: Branch) -> Json:
+    async def _editor(self, ask: _Ask, session_path: SessionPath) -> Json:
         """From the store, since a host shows no messages of a session that it has not loaded."""
-        conversation = await self._library.load(native.conversation_of(branch.session))
+        conversation = await self._repository.load(native.conversation_of(session_path.session))
         if conversation.head is None:
             return {"text": _NOTHING_YET}
         url = await self._open_editor(conversation.id, ask.embed_in, ask.browse)

@@ -23,13 +23,13 @@ from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import pairs_in, step_around
 from ctxedit.dialects import wire
 from ctxedit.dialects.base import MALFORMED
-from ctxedit.hosts.transcripts import READERS, Clues, Reader, Transcript
+from ctxedit.hosts.transcripts import READERS, SearchHints, Transcript, TranscriptReader
 from ctxedit.service.backends.soft import Soft
 from ctxedit.service.caller import Caller
 from ctxedit.service.results import Refusal
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 # How long a host may take to write a call down.
 PATIENCE_SECONDS = 2.0
@@ -60,30 +60,30 @@ class Transcripts:
         if not all(transcript.has_latest_words for transcript in found.values()):
             return None
         chats = [chat_of(path.stem, transcript) for path, transcript in found.items()]
-        if len(chats) > 1 and isinstance(call, arguments.Clear):
-            chats = [chat for chat in chats if guard.supplies(chat.words, call.request)]
+        if len(chats) > 1 and isinstance(call, arguments.ClearConversation):
+            chats = [view for view in chats if guard.supplies(view.words, call.request)]
         return Soft(chats[0]) if len(chats) == 1 else None
 
     def _look(
-        self, reader: Reader, call: Arguments, caller: Caller, sizes: dict[Path, int]
+        self, reader: TranscriptReader, call: Arguments, caller: Caller, sizes: dict[Path, int]
     ) -> dict[Path, Transcript]:
         """The transcripts that hold the call, among those that grew since the last look."""
         found = {}
         with suppress(OSError, RuntimeError, *MALFORMED):
-            clues = Clues(os.environ, Path.home(), Path.cwd(), caller.meta, caller.call_ids)
-            for path in list(reader.files(clues)):
+            hints = SearchHints(os.environ, Path.home(), Path.cwd(), caller.meta, caller.call_ids)
+            for path in list(reader.files(hints)):
                 with suppress(OSError, *MALFORMED):
                     status = path.stat()
                     if status.st_mtime < self._since or sizes.get(path) == status.st_size:
                         continue
                     sizes[path] = status.st_size
-                    transcript = reader.read(path, clues)
+                    transcript = reader.read(path, hints)
                     if transcript and (transcript.has_call_id or _waits_for(transcript, call)):
                         found[path] = transcript
         return found
 
 
-def chat_of(id: str, transcript: Transcript) -> Chat:
+def chat_of(id: str, transcript: Transcript) -> ConversationView:
     messages, conversation = transcript.messages, Conversation(id)
     start = _start_of_reply(transcript)
     path: list[Node] = []
@@ -93,8 +93,8 @@ def chat_of(id: str, transcript: Transcript) -> Chat:
             conversation.add(parent, unanswered)
         path.append(conversation.add(parent, message))
     shown = set(range(start)) - transcript.dropped
-    chat = Chat.of(conversation, path, shown=references.spans(shown), busy=True)
-    return replace(chat, reply=messages[start:], compacted=len(shown) < start)
+    view = ConversationView.of(conversation, path, shown=references.spans(shown), busy=True)
+    return replace(view, reply=messages[start:], compacted=len(shown) < start)
 
 
 def _start_of_reply(transcript: Transcript) -> int:

@@ -27,7 +27,7 @@ async def on_gateway(database: Database, call: Arguments, caller: Caller) -> OnG
     # The gateway records every call that has an id, so it would have found this one.
     if not database.path.exists() or any(map(is_distinctive, caller.call_ids)):
         return OnGateway.NO
-    asked = words.opening(call.request) if isinstance(call, arguments.Clear) else 0
+    asked = words.opening(call.request) if isinstance(call, arguments.ClearConversation) else 0
     try:
         recent = await requests.of_all_chats(database, _MOST_REQUESTS, holding=asked)
     except StoreError:

@@ -24,27 +24,31 @@ class Unseen:
         self, call: arguments.ToolCall, caller: Caller, answer: Answer | None, *, may_clear: bool
     ) -> Result | Question:
         match call:
-            case arguments.Clear():
+            case arguments.ClearConversation():
                 return self._clear(call, caller, answer, may_clear)
-            case arguments.Exclude():
+            case arguments.ExcludeRange():
                 return soft.excluded(caller, *_ends(caller, call.start, call.end), call.summary)
-            case arguments.Reword():
+            case arguments.EditMessage():
                 return soft.reworded(caller, _ends(caller, call.message, "")[0])
-            case arguments.Undo():
+            case arguments.UndoLatest():
                 return soft.undone()
-            case arguments.Restore():
+            case arguments.RestoreRange():
                 return soft.restored(*_ends(caller, call.start, call.end))
-            case arguments.Pin():
+            case arguments.PinRange():
                 raise needs_gateway(caller, "A pin has to be kept with the chat")
-            case arguments.Branch():
+            case arguments.ContextBranch():
                 raise needs_gateway(caller, "A branch has to be kept with the chat")
-            case arguments.Inspect():
+            case arguments.InspectContext():
                 raise needs_gateway(caller, "Inspecting needs a copy of the chat")
-            case arguments.Search():
+            case arguments.SearchContext():
                 raise needs_gateway(caller, "Searching needs a copy of the chat")
 
     def _clear(
-        self, call: arguments.Clear, caller: Caller, answer: Answer | None, may_clear: bool
+        self,
+        call: arguments.ClearConversation,
+        caller: Caller,
+        answer: Answer | None,
+        may_clear: bool,
     ) -> Result | Question:
         if not call.request.strip():
             message = "`request` is empty. Call again with the user's latest message in it."

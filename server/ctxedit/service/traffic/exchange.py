@@ -42,7 +42,7 @@ class Exchange:
         self._recorder = recorder
         self._turn = turn
         self._projected = projected
-        self._log = RequestLog(recorder.library, turn, projected)
+        self._log = RequestLog(recorder.repository, turn, projected)
         self._offer = Offer(turn.reading)
         self._dialect = turn.reading.request.dialect
         self._reply: Reply | None = self._dialect.reply()
@@ -60,11 +60,11 @@ class Exchange:
 
     async def responded(self, status: int) -> None:
         """The provider has begun to answer."""
-        self._status, chat = status, self._turn.chat
-        if status < HTTPStatus.BAD_REQUEST and any(edit.once for edit in chat.log):
-            for edit in still_standing(chat.log):
+        self._status, view = status, self._turn.view
+        if status < HTTPStatus.BAD_REQUEST and any(edit.once for edit in view.log):
+            for edit in still_standing(view.log):
                 if edit.once:
-                    chat.conversation.add_edit(expiry(edit))
+                    view.conversation.add_edit(expiry(edit))
         if receipts := [r for node in self._turn.fresh for r in node.message.receipts]:
             # The record of an answered call must be gone before another chat makes the same one.
             retries = dict.fromkeys(r for r in receipts if r.startswith(Receipt.RETRY))
@@ -127,19 +127,21 @@ class Exchange:
         if self._is_over:
             return
         self._log.status = self._status
-        chat, view = self._turn.chat, self._projected.view
-        conversation, node = chat.conversation, chat.path[-1]
+        view, prefix_hash = self._turn.view, self._projected.prefix_hash
+        conversation, node = view.conversation, view.path[-1]
         inherited = [
             edit.receipt
-            for edit in chat.log
-            if edit.exchange and not in_force.is_marked_on(conversation, chat.path, edit)
+            for edit in view.log
+            if edit.exchange and not in_force.is_marked_on(conversation, view.path, edit)
         ]
         for message in self._messages(reply):
-            if view:
-                conversation.add_views({digest(b.seal): view for b in message.blocks if b.seal})
+            if prefix_hash:
+                conversation.add_prefix_hashes(
+                    {digest(b.signature): prefix_hash for b in message.blocks if b.signature}
+                )
             if message.numbered and message.blocks:
                 node = conversation.add_reply(node, message, self._turn.edits_before, inherited)
-                conversation.move_head(node, chat.session)
+                conversation.move_head(node, view.session)
 
     def _messages(self, reply: Reply) -> list[Message]:
         return [self._dialect.message(wire.dumps(item)) for item in reply.items()]
@@ -156,5 +158,5 @@ class Exchange:
 
     def _save_later(self) -> None:
         self._recorder.write(self._log.write)
-        id, reading = self._turn.chat.conversation.id, self._turn.reading
+        id, reading = self._turn.view.conversation.id, self._turn.reading
         self._recorder.keep_latest(id, reading.request, reading.incoming.path, self._projected.body)

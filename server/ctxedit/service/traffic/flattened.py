@@ -7,7 +7,7 @@ import anyio
 
 from ctxedit.core import markers, notes, removed
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import Cut, Outcome
+from ctxedit.core.edits import Cut, EditState
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.core.passages import Kept, Passage, Passages
@@ -16,10 +16,10 @@ from ctxedit.dialects import extras, wire
 from ctxedit.dialects.base import MALFORMED, Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.traffic import quotes
 from ctxedit.service.traffic.quotes import Quoted
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 
 class _Layout(NamedTuple):
@@ -36,7 +36,7 @@ async def redact(
     return await _redact(request.body, layout, sources, receipts)
 
 
-async def redact_prompt(library: Library, body: bytes) -> bytes | None:
+async def redact_prompt(repository: Repository, body: bytes) -> bytes | None:
     """The same for a plain completion, and the chats that it quotes."""
     try:
         document = wire.loads(body)
@@ -46,7 +46,7 @@ async def redact_prompt(library: Library, body: bytes) -> bytes | None:
         return None
     text = "\n".join(extras.texts_in(document)) if isinstance(document, dict) else ""
     wants_title = quirks.may_ask_for_title([], text)
-    quoted = await quotes.find(library, text, "", one_is_enough=wants_title)
+    quoted = await quotes.find(repository, text, "", one_is_enough=wants_title)
     sources = [q for q in quoted if q.has_several([]) or (wants_title and q.has_a_seen_part)]
     return await _redact(
         body, _Layout("prompt"), quotes.likeliest(sources), markers.receipts_in(text)
@@ -60,13 +60,13 @@ async def _redact(
     for source in sources:
         conversation, logs = source.conversation, []
         for path in source.paths if conversation.edits else ():
-            if (log := Chat.of(conversation, path, "", receipts).log) in logs:
+            if (log := ConversationView.of(conversation, path, "", receipts).log) in logs:
                 continue
             logs.append(log)
             derived = removed.derived_from_removed(conversation, log, path)
             second_pass = SecondPass(conversation, log, derived, path)
             if second_pass.is_active:
-                _require_text(conversation, second_pass.outcome)
+                _require_text(conversation, second_pass.state)
                 edited.append((second_pass, path))
 
     def rewrite() -> bytes | None:
@@ -78,8 +78,8 @@ async def _redact(
     return await anyio.to_thread.run_sync(rewrite) if edited else None
 
 
-def _require_text(conversation: Conversation, outcome: Outcome) -> None:
-    is_removing = outcome.targeted or any(isinstance(e.changes[0], Cut) for e in outcome.edits)
+def _require_text(conversation: Conversation, state: EditState) -> None:
+    is_removing = state.targeted or any(isinstance(e.changes[0], Cut) for e in state.edits)
     if is_removing and conversation.head and conversation.head.message.purged:
         raise CtxeditError(
             "This chat's text was purged from ctxedit's store, so its edits cannot be applied to"
@@ -89,7 +89,7 @@ def _require_text(conversation: Conversation, outcome: Outcome) -> None:
 
 def _cleaned(document: Any, layout: _Layout, second_pass: SecondPass, path: list[Node]) -> Any:
     def in_prompt(text: str) -> str:
-        return second_pass.in_any_text(_without_cleared_summary(text, second_pass.outcome, path))
+        return second_pass.in_any_text(_without_cleared_summary(text, second_pass.state, path))
 
     def in_fields(holder: dict[str, Any]) -> dict[str, Any]:
         prompts = {k: v for k, v in holder.items() if k in (layout.key, *extras.SYSTEM_FIELDS)}
@@ -101,7 +101,7 @@ def _cleaned(document: Any, layout: _Layout, second_pass: SecondPass, path: list
     return in_fields(document) | inner
 
 
-def _without_cleared_summary(text: str, outcome: Outcome, path: list[Node]) -> str:
+def _without_cleared_summary(text: str, state: EditState, path: list[Node]) -> str:
     """A known host's earlier summary is older than the messages beside it, so it goes if one did.
 
     This holds also for a summary that the gateway did not see written.
@@ -114,6 +114,6 @@ def _without_cleared_summary(text: str, outcome: Outcome, path: list[Node]) -> s
         blocks = (block for node in nodes for block in node.message.blocks)
         return [block.text for block in blocks if block.kind in (Kind.USER, Kind.ANSWER)]
 
-    kept = list(map(Kept, texts(path[outcome.cut :])))
-    cleared = Passages(list(map(Passage, texts(path[: outcome.cut]))), lambda: kept)
+    kept = list(map(Kept, texts(path[state.cut :])))
+    cleared = Passages(list(map(Passage, texts(path[: state.cut]))), lambda: kept)
     return text if cleared.redact(rest) == rest else rest

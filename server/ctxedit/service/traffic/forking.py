@@ -6,7 +6,7 @@ from ctxedit.core import forks, in_force, words
 from ctxedit.core.alignment import Alignment, History
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, Origin, Rewritten
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.traffic.recognition import Reading
 
 
@@ -15,7 +15,7 @@ def is_fork(history: History, found: Alignment) -> bool:
     return bool(history.session and sessions) and history.session not in sessions
 
 
-def fork(library: Library, reading: Reading, found: Alignment) -> Alignment:
+def fork(repository: Repository, reading: Reading, found: Alignment) -> Alignment:
     """The same alignment, in a new conversation with a copy of the edits that hold there."""
     original, history, tip = found.conversation, reading.history, found.tip
     assert tip is not None
@@ -29,7 +29,7 @@ def fork(library: Library, reading: Reading, found: Alignment) -> Alignment:
         and not original.newest_child(node)
         and words.opening(node.message.text_of(Kind.ANSWER)) in quoted
     )
-    copy = library.start().conversation
+    copy = repository.start().conversation
     forks.copy_into(copy, original, log, [tip, *filter(None, found.nodes), *summaries])
 
     def own(node: Node) -> Node:

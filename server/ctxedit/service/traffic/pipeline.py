@@ -13,13 +13,13 @@ from ctxedit.core.alignment import Alignment
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.nodes import Node
 from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
 from ctxedit.hosts.quirks import Side
 from ctxedit.service import typed
 from ctxedit.service.backends.stored import Stored
-from ctxedit.service.library import Library
 from ctxedit.service.projecting import Projected, projected
+from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
 from ctxedit.service.traffic import flattened, outage
 from ctxedit.service.traffic.exchange import Exchange
@@ -36,7 +36,7 @@ from ctxedit.service.traffic.request_log import LARGE_BYTES
 from ctxedit.service.traffic.side_reply import SideReply, Subject, Watcher
 from ctxedit.service.traffic.tool_calls import Offer
 from ctxedit.service.traffic.turn import RecordedTurn, record
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store.database import StoreError
 
 
@@ -59,17 +59,17 @@ class RequestPipeline:
     as it came because something failed.
     """
 
-    def __init__(self, library: Library, recorder: Recorder, config: ConfigFile) -> None:
+    def __init__(self, repository: Repository, recorder: Recorder, config: ConfigFile) -> None:
         self._config = config
-        self._library = library
+        self._repository = repository
         self._recorder = recorder
-        self._reader = Reader()
+        self._reader = RequestReader()
         # A reader serves one thread at a time, so large bodies have one of their own.
-        self._large_reader = Reader()
+        self._large_reader = RequestReader()
         self._one_at_a_time = anyio.CapacityLimiter(1)
 
     def has_any_edits(self) -> bool:
-        return bool(self._library.database.index.confirmed())
+        return bool(self._repository.database.index.confirmed())
 
     async def pass_on(self, incoming: Incoming) -> Forwarding:
         await self._recorder.keep_up(len(incoming.body))
@@ -85,7 +85,7 @@ class RequestPipeline:
         if reading.side is Side.REVIEW:
             return Forwarding()
         try:
-            await outage.require_nothing_lost(self._library, reading)
+            await outage.require_nothing_lost(self._repository, reading)
             return await self._edited(reading)
         except StoreError as error:
             problem: CtxeditError = error
@@ -94,14 +94,14 @@ class RequestPipeline:
         except Exception as error:
             problem = unexpected(error)
         self._recorder.warn(problem)
-        await outage.require_unedited(self._library, reading, problem)
+        await outage.require_unedited(self._repository, reading, problem)
         self._recorder.note_missed()
         return Forwarding()
 
     async def pass_on_prompt(self, body: bytes) -> Forwarding:
         """A plain completion is never a turn, but hosts use it for side requests."""
-        await self._library.catch_up()
-        return Forwarding(await flattened.redact_prompt(self._library, body))
+        await self._repository.catch_up()
+        return Forwarding(await flattened.redact_prompt(self._repository, body))
 
     async def _read(self, dialect: Dialect, body: bytes) -> Request | None:
         if len(body) < LARGE_BYTES:
@@ -111,7 +111,7 @@ class RequestPipeline:
 
     async def _edited(self, reading: Reading) -> Forwarding:
         is_chat = reading.incoming.purpose is Purpose.CHAT
-        match await recognise(self._library, reading):
+        match await recognise(self._repository, reading):
             case Turn(found) if is_chat and reading.history.messages:
                 return await self._turn(reading, found)
             case StructuredSide(found, is_guess=True) if is_chat and typed.command_in(
@@ -142,29 +142,31 @@ class RequestPipeline:
         self, reading: Reading, conversation: Conversation, newest: Node, depths: Iterable[int]
     ) -> Subject:
         path = conversation.newest_below(newest, reading.history.session).path()
-        undos = tuple(e.receipt for e in Chat.of(conversation, path).entries if e.is_undo)
-        tracked, sources = self._library.tracking(conversation), references.spans(depths)
-        return Subject(tracked, newest, sources, len(conversation.edits), undos)
+        undos = tuple(
+            e.receipt for e in ConversationView.of(conversation, path).entries if e.is_undo
+        )
+        cached, sources = self._repository.cache_entry(conversation), references.spans(depths)
+        return Subject(cached, newest, sources, len(conversation.edits), undos)
 
     async def _late_turn(self, reading: Reading) -> Exchange:
-        turn = record(self._library, reading, await self._library.locate(reading.history))
+        turn = record(self._repository, reading, await self._repository.locate(reading.history))
         return Exchange(self._recorder, turn, Projected())
 
     async def _turn(self, reading: Reading, found: Alignment | None) -> Forwarding:
         idle = time.time() - found.conversation.active_at if found else time.time()
-        turn, request = record(self._library, reading, found), reading.request
+        turn, request = record(self._repository, reading, found), reading.request
         if command := typed.command_in(request, lambda: turn.detailed.wrappings):
             return Forwarding(answer=await self._answer(turn, command))
         config = self._config.last_good()
         if config.gateway_may_clear and not Offer(reading).is_made:
             turn = turn.with_edit(await typed.clear_if_asked(self._backend(turn)))
-            await self._library.catch_up()
-        router = turn.tracked.router
-        await router.index_ahead(turn.chat, config)
-        route = router.route(turn.chat, request, config, idle)
-        if route and route is not turn.chat.route:
-            turn.chat.conversation.add_route(route)
-        sent = turn.tracked.project(turn.chat.with_route(route), request, turn.placed)
+            await self._repository.catch_up()
+        router = turn.cached.router
+        await router.index_ahead(turn.view, config)
+        route = router.route(turn.view, request, config, idle)
+        if route and route is not turn.view.route:
+            turn.view.conversation.add_route(route)
+        sent = turn.cached.project(turn.view.with_route(route), request, turn.placed)
         return Forwarding(sent.body, Exchange(self._recorder, turn, sent))
 
     async def _answer(self, turn: RecordedTurn, command: str) -> tuple[str, bytes]:
@@ -176,7 +178,7 @@ class RequestPipeline:
         content_type, body = request.dialect.answer(request, turn.reading.incoming.path, text)
         await Exchange(self._recorder, turn.with_edit(edit), Projected()).watch(body)
         # An edit holds from this answer on, so the answer has to be stored before it is given.
-        save = partial(self._library.save, turn.tracked)
+        save = partial(self._repository.save, turn.cached)
         if edit:
             await self._recorder.commit(save)
         else:
@@ -184,7 +186,7 @@ class RequestPipeline:
         return content_type, body
 
     def _backend(self, turn: RecordedTurn) -> Stored:
-        return Stored(self._library, turn.detailed, Effect.LIVE)
+        return Stored(self._repository, turn.detailed, Effect.LIVE)
 
 
 def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | None:
@@ -193,6 +195,8 @@ def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | 
     assert tip is not None
     # A side request may hold only the older messages. It then looks like a rewind, but is none.
     path = (conversation.newest_below(tip, history.session) if is_side else tip).path()
-    chat = Chat.of(conversation, path, history.session, history.receipts, busy=not is_side)
+    view = ConversationView.of(
+        conversation, path, history.session, history.receipts, busy=not is_side
+    )
     placed = replace(found.placed, messages=history.messages)
-    return projected(chat, reading.request, placed, keep_prompt=not is_side).body
+    return projected(view, reading.request, placed, keep_prompt=not is_side).body

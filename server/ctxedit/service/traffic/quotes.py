@@ -16,7 +16,7 @@ from ctxedit.core import markers, references, words
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import Node, last_shared
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.store import conversations, fingerprints
 from ctxedit.store.fingerprints import Author
 
@@ -127,7 +127,9 @@ class Text:
         return f" {' '.join(first)} " in self._words
 
 
-async def find(library: Library, text: str, session: str, *, one_is_enough: bool) -> list[Quoted]:
+async def find(
+    repository: Repository, text: str, session: str, *, one_is_enough: bool
+) -> list[Quoted]:
     """The chats that a text quotes or names, the likeliest first.
 
     `one_is_enough`: look also at those of which it quotes a single message.
@@ -136,25 +138,25 @@ async def find(library: Library, text: str, session: str, *, one_is_enough: bool
     searched = await anyio.to_thread.run_sync(Text, text) if is_long else Text(text)
     sessions = [session] if session else []
     ids = await conversations.candidates(
-        library.database, receipts=searched.receipts, sessions=sessions
+        repository.database, receipts=searched.receipts, sessions=sessions
     )
     ids += [
         candidate.conversation
-        for candidate in await conversations.holding(library.database, searched.openings)
+        for candidate in await conversations.holding(repository.database, searched.openings)
         if one_is_enough
         or candidate.author is Author.SUMMARY
         or (candidate.hits > 1 and candidate.author is Author.MODEL)
     ]
-    latest = nlargest(_RECENT_CHATS, library.in_memory(), key=lambda each: each.active_at)
+    latest = nlargest(_RECENT_CHATS, repository.in_memory(), key=lambda each: each.active_at)
     recent = [each for each in latest if any(searched.quotes_of(_newest(each)))]
-    known = dict.fromkeys([*await library.load_all(dict.fromkeys(ids)), *recent])
+    known = dict.fromkeys([*await repository.load_all(dict.fromkeys(ids)), *recent])
     # The trees grow on this thread, so the other one gets their paths.
-    branches = [(c, _branches(c, session), _off_path(c)) for c in known if c.head]
-    if not branches:
+    trees = [(c, _paths(c, session), _off_path(c)) for c in known if c.head]
+    if not trees:
         return []
 
     def compare() -> list[Quoted]:
-        return [_quoted(searched, session, *each) for each in branches]
+        return [_quoted(searched, session, *each) for each in trees]
 
     found = [
         q for q in await anyio.to_thread.run_sync(compare) if q.is_named or q.quotes or q.summaries
@@ -184,7 +186,7 @@ def _newest(conversation: Conversation) -> list[Node]:
     ] + conversation.asides[-1:]
 
 
-def _branches(conversation: Conversation, session: str) -> list[list[Node]]:
+def _paths(conversation: Conversation, session: str) -> list[list[Node]]:
     """The current one first. With no session to go by, a fork may have spoken last."""
     edits = [] if session in conversation.heads else list(conversation.edits.values())
     origins = (conversation.nodes[edit.origin] for edit in edits[: -_RECENT_EDITS - 1 : -1])

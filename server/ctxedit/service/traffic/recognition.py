@@ -23,11 +23,11 @@ from ctxedit.dialects.base import Purpose, Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
 from ctxedit.hosts.quirks import Side
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.service.traffic import quotes
 from ctxedit.service.traffic.incoming import Incoming
 from ctxedit.service.traffic.quotes import Quoted
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store import requests
 from ctxedit.store.requests import Frame
 
@@ -112,17 +112,21 @@ class Reading:
         return self.side in (Side.STRUCTURED, Side.FLATTENED)
 
 
-async def recognise(library: Library, reading: Reading) -> Turn | StructuredSide | FlattenedSide:
+async def recognise(
+    repository: Repository, reading: Reading
+) -> Turn | StructuredSide | FlattenedSide:
     history = reading.history
     try:
-        found = await library.locate(history)
+        found = await repository.locate(history)
         # A flattened side request can open with the very words of a chat's first message.
         if found is None or (reading.is_known_side and not history.answered):
-            return await _by_quotes(library, reading)
+            return await _by_quotes(repository, reading)
         is_weak = found.guesses_a_reply or not found.explains(history)
         if is_weak and history.session not in found.conversation.sessions:
             # The chat itself may not have been looked at, if the host has added to every reply.
-            quoted = await quotes.find(library, reading.text, history.session, one_is_enough=False)
+            quoted = await quotes.find(
+                repository, reading.text, history.session, one_is_enough=False
+            )
             others = [q.conversation for q in quoted if q.conversation is not found.conversation]
             found = (others and alignment.align(history, [found.conversation, *others])) or found
     except Ambiguous as doubt:
@@ -131,12 +135,14 @@ async def recognise(library: Library, reading: Reading) -> Turn | StructuredSide
         found = doubt.edited
     if reading.is_known_side:
         return StructuredSide(found)
-    if await _only_looks_like_a_rewind(library, reading, found):
+    if await _only_looks_like_a_rewind(repository, reading, found):
         return StructuredSide(found, is_guess=True)
     return Turn(found)
 
 
-async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSide | FlattenedSide:
+async def _by_quotes(
+    repository: Repository, reading: Reading
+) -> Turn | StructuredSide | FlattenedSide:
     history, side = reading.history, reading.side
     if side is Side.STRUCTURED and not (reading.compacts or history.answered):
         return FlattenedSide()
@@ -147,7 +153,7 @@ async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSid
         text
     )
     one_is_enough = is_hosts or is_transcript or reading.wants_title
-    quoted = await quotes.find(library, text, session, one_is_enough=one_is_enough)
+    quoted = await quotes.find(repository, text, session, one_is_enough=one_is_enough)
     # The host may have added to every reply, so that none was recognised as it stands.
     found = alignment.align(history, [q.conversation for q in quoted]) if history.answered else None
     if found:
@@ -158,18 +164,18 @@ async def _by_quotes(library: Library, reading: Reading) -> Turn | StructuredSid
         # Anyone may write a text that is laid out as a chat, with words that a user once typed.
         if (is_hosts and (side is not Side.GUESSED or q.is_named or q.has_a_seen_part))
         or (is_transcript and q.has_a_sure_answer)
-        or await _is_side_of(library, reading, q)
+        or await _is_side_of(repository, reading, q)
     ]
     if sources or is_hosts or not history.messages:
         return FlattenedSide(quotes.likeliest(sources), markers.receipts_in(text))
     for each in quoted:
-        if await _goes_on_unseen(library, reading, each):
+        if await _goes_on_unseen(repository, reading, each):
             summaries = [summary.node for summary in each.summaries]
             return Turn(alignment.from_head(history, each.conversation, summaries))
     return Turn()
 
 
-async def _is_side_of(library: Library, reading: Reading, quoted: Quoted) -> bool:
+async def _is_side_of(repository: Repository, reading: Reading, quoted: Quoted) -> bool:
     history, conversation = reading.history, quoted.conversation
     is_own = history.session in conversation.sessions
     # The user pasted a transcript, and has gone on from the answer: that is a chat of its own.
@@ -185,17 +191,18 @@ async def _is_side_of(library: Library, reading: Reading, quoted: Quoted) -> boo
     is_folded = any(wrapping.leading_quote(m.text_of(Kind.USER)) for m in history.messages[:1])
     if quoted.is_named and quoted.has_an_answer and not is_folded:
         return True
-    return is_own and await _has_another_frame(library, reading, conversation)
+    return is_own and await _has_another_frame(repository, reading, conversation)
 
 
-async def _goes_on_unseen(library: Library, reading: Reading, quoted: Quoted) -> bool:
+async def _goes_on_unseen(repository: Repository, reading: Reading, quoted: Quoted) -> bool:
     """Whether this is the chat, though none of the messages that the gateway knows is left."""
     history, conversation = reading.history, quoted.conversation
     if not history.kin.isdisjoint(conversation.sessions):
         if quoted.summaries or quoted.has_an_answer:
             return True
         return history.answered > 0 and (
-            bool(conversation.edits) or not await _has_another_frame(library, reading, conversation)
+            bool(conversation.edits)
+            or not await _has_another_frame(repository, reading, conversation)
         )
     if history.session and conversation.sessions:
         return False
@@ -207,7 +214,9 @@ async def _goes_on_unseen(library: Library, reading: Reading, quoted: Quoted) ->
     return any(words.opening(summary.text) in openings for summary in quoted.summaries)
 
 
-async def _only_looks_like_a_rewind(library: Library, reading: Reading, found: Alignment) -> bool:
+async def _only_looks_like_a_rewind(
+    repository: Repository, reading: Reading, found: Alignment
+) -> bool:
     history, conversation, tip = reading.history, found.conversation, found.tip
     if tip is None or found.is_at_end or len(found.nodes) < history.answered:
         return False
@@ -216,24 +225,26 @@ async def _only_looks_like_a_rewind(library: Library, reading: Reading, found: A
     later = newest.path()[tip.depth + 1 :]
     if not (has_more or any(node.message.is_prompt for node in later)):
         return False
-    here, there = (Chat.of(conversation, n.path(), history.session).log for n in (tip, newest))
+    here, there = (
+        ConversationView.of(conversation, n.path(), history.session).log for n in (tip, newest)
+    )
     lifts_an_edit = not {edit.id for edit in there} <= {edit.id for edit in here}
-    if newest is not tip and await _has_another_frame(library, reading, conversation):
+    if newest is not tip and await _has_another_frame(repository, reading, conversation):
         # The latest request may have been the host's own, with its task put after the whole chat.
         is_one_turn = sum(node.message.is_prompt for node in later) <= 1
-        is_back = is_one_turn and reading.frame == library.tracking(conversation).frame_before
+        is_back = is_one_turn and reading.frame == repository.cache_entry(conversation).frame_before
         return lifts_an_edit or not is_back
     return has_more and history.answered > 0 and lifts_an_edit and quirks.may_ask_for_summary(last)
 
 
 async def _has_another_frame(
-    library: Library, reading: Reading, conversation: Conversation
+    repository: Repository, reading: Reading, conversation: Conversation
 ) -> bool:
     """Whether the chat's latest turn had another system prompt, or tools where this has none."""
-    known = library.tracking(conversation).frame
+    known = repository.cache_entry(conversation).frame
     if known is None:
         known = next(
-            (s.frame for s in await requests.recent(library.database, conversation.id, 1)), None
+            (s.frame for s in await requests.recent(repository.database, conversation.id, 1)), None
         )
     if known is None:
         return False

@@ -8,9 +8,9 @@ from typing import Any
 
 from ctxedit.dialects import wire
 from ctxedit.dialects.base import Request
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.store import missed, requests, search
 from ctxedit.store.requests import Latest
 
@@ -42,8 +42,10 @@ _WITHHELD = "[not stored]"
 
 
 class Recorder:
-    def __init__(self, library: Library) -> None:
-        self.library = library
+    """Runs the gateway's writes as tasks of their own, so that no request waits for the disk."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
         self._writes: set[asyncio.Task[CtxeditError | None]] = set()
         self._latest: dict[str, tuple[Request, str, bytes | None]] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -75,7 +77,7 @@ class Recorder:
             await asyncio.wait(self._writes, timeout=_KEEP_UP_SECONDS)
 
     def note_missed(self) -> None:
-        missed.note(self.library.database.path.parent)
+        missed.note(self.repository.database.path.parent)
 
     def warn(self, problem: object) -> None:
         """A lasting problem comes up with every request, and must not fill the log."""
@@ -123,13 +125,13 @@ class Recorder:
             request, path, sent = self._latest.pop(conversation)
             received = _without_credentials(request)
             if sent and received is not request.body:
-                projected = Reader().read(request.dialect, sent)
+                projected = RequestReader().read(request.dialect, sent)
                 sent = _without_credentials(projected) if projected else None
             latest = Latest(request.dialect.name, path, received, sent)
-            await requests.keep_latest(self.library.database, conversation, latest)
+            await requests.keep_latest(self.repository.database, conversation, latest)
 
     async def _index_when_idle(self) -> None:
-        while not self._is_idle or await search.index_some(self.library.database):
+        while not self._is_idle or await search.index_some(self.repository.database):
             if not self._is_idle:
                 self._is_idle = True
                 await asyncio.sleep(_IDLE_SECONDS)

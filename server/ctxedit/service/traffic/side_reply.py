@@ -19,7 +19,7 @@ from ctxedit.dialects import wire
 from ctxedit.dialects.base import MALFORMED, Dialect
 from ctxedit.dialects.stream import Events
 from ctxedit.errors import to_show
-from ctxedit.service.memory import Tracked
+from ctxedit.service.memory import CacheEntry
 from ctxedit.service.traffic.exchange import Exchange
 from ctxedit.service.traffic.recorder import Recorder
 
@@ -31,7 +31,7 @@ _MOST_HELD = 8 * 2**20
 class Subject:
     """The chat that a side request is about."""
 
-    tracked: Tracked
+    cached: CacheEntry
     # The newest of its messages that the request holds.
     newest: Node
     # The depths of all those that it holds.
@@ -103,10 +103,10 @@ class SideReply:
         for item in self._reply.items():
             message = self._dialect.message(wire.dumps(item))
             if Kind.ANSWER in message.kinds:
-                subject.tracked.conversation.add_side_reply(
+                subject.cached.conversation.add_side_reply(
                     subject.newest, message, subject.edits_before, subject.undos, subject.sources
                 )
-                self._recorder.write(partial(self._recorder.library.save, subject.tracked))
+                self._recorder.write(partial(self._recorder.repository.save, subject.cached))
 
 
 Watcher = Exchange | SideReply

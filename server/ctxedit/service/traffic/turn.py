@@ -15,11 +15,11 @@ from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import Node, Placed
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Dialect
-from ctxedit.service.library import Library
-from ctxedit.service.memory import Tracked
+from ctxedit.service.memory import CacheEntry
+from ctxedit.service.repository import Repository
 from ctxedit.service.traffic import forking
 from ctxedit.service.traffic.recognition import Reading
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 
 # How many of the user's earlier messages show what the host wraps around one.
 _EXAMPLES = 3
@@ -31,12 +31,12 @@ class RecordedTurn:
 
     id: str
     reading: Reading
-    tracked: Tracked
+    cached: CacheEntry
     placed: Placed
     # The nodes that this request added to the tree.
     fresh: Sequence[Node]
     # Enough to project the request. `detailed` also has what a command needs.
-    chat: Chat
+    view: ConversationView
     # The length of the conversation's log when the view was made.
     edits_before: int
 
@@ -44,13 +44,13 @@ class RecordedTurn:
         """An edit that the gateway made itself holds for this very request."""
         if edit is None:
             return self
-        return replace(self, chat=self.chat.with_entry(edit), edits_before=self.edits_before + 1)
+        return replace(self, view=self.view.with_entry(edit), edits_before=self.edits_before + 1)
 
     @cached_property
-    def detailed(self) -> Chat:
+    def detailed(self) -> ConversationView:
         request, history = self.reading.request, self.reading.history
         return replace(
-            self.chat,
+            self.view,
             exchange=self.id,
             compacted=any(Kind.SUMMARY in m.kinds for m in history.messages if m.by_model),
             remote_history=request.dialect.remote_history(request),
@@ -68,13 +68,13 @@ class RecordedTurn:
         return wrapping.examples_from(texts)
 
 
-def record(library: Library, reading: Reading, found: Alignment | None) -> RecordedTurn:
+def record(repository: Repository, reading: Reading, found: Alignment | None) -> RecordedTurn:
     """Add what is new in a request to its conversation, or begin one."""
     history = reading.history
     if found and forking.is_fork(history, found):
-        found = forking.fork(library, reading, found)
-    tracked = library.tracking(found.conversation) if found else library.start()
-    conversation = tracked.conversation
+        found = forking.fork(repository, reading, found)
+    cached = repository.cache_entry(found.conversation) if found else repository.start()
+    conversation = cached.conversation
     placed, head = (found.placed, found.tip) if found else (Placed([], []), None)
     fresh = []
     for message in history.messages[len(placed.nodes) :]:
@@ -88,14 +88,16 @@ def record(library: Library, reading: Reading, found: Alignment | None) -> Recor
         _keep_variants(found, reading.request.dialect)
     placement.remember(conversation, placed)
     conversation.revive(history.messages, placed.nodes)
-    tracked.frame_before, tracked.frame = tracked.frame, reading.frame
+    cached.frame_before, cached.frame = cached.frame, reading.frame
     conversation.move_head(head, history.session)
     conversation.note_use(time.time())
     path = list(filter(None, placed.nodes)) if placed.exact else head.path()
     shown = None if placed.exact else references.spans(placed.depths())
-    chat = Chat.of(conversation, path, history.session, history.receipts, shown=shown, busy=True)
+    view = ConversationView.of(
+        conversation, path, history.session, history.receipts, shown=shown, busy=True
+    )
     id = secrets.token_hex(8)
-    return RecordedTurn(id, reading, tracked, placed, fresh, chat, len(conversation.edits))
+    return RecordedTurn(id, reading, cached, placed, fresh, view, len(conversation.edits))
 
 
 def _keep_variants(found: Alignment, dialect: Dialect) -> None:

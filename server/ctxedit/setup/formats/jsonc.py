@@ -95,11 +95,11 @@ def _append(text: str, parent: _Node, name: str, value: Any) -> str:
 
     newline, outer = newline_of(text), _indent_at(text, parent.start)
     indent = _indent_at(text, last.head) if last else outer + _unit(text)
-    spot = _skip(_REST_OF_LINE, text, anchor)
+    block = _skip(_REST_OF_LINE, text, anchor)
     member = newline + indent + head + _dump(text, value, indent) + tail
-    if last is None and "\n" not in text[spot : parent.end]:
+    if last is None and "\n" not in text[block : parent.end]:
         member += newline + outer
-    return text[:anchor] + separator + text[anchor:spot] + member + text[spot:]
+    return text[:anchor] + separator + text[anchor:block] + member + text[block:]
 
 
 def _dump(text: str, value: Any, indent: str) -> str:

@@ -12,17 +12,17 @@ from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node, Placed, is_on
 from ctxedit.dialects import DIALECTS
 from ctxedit.dialects.base import Request
-from ctxedit.dialects.reader import Reader
+from ctxedit.dialects.reader import RequestReader
 from ctxedit.service.projecting import Projected, projected
 from ctxedit.service.routing import Router
-from ctxedit.service.view import Chat
+from ctxedit.service.view import ConversationView
 from ctxedit.store.requests import Latest, Sent
 
 PLACEHOLDER = "[your next message]"
 
 
 @dataclass(frozen=True)
-class Upcoming:
+class UpcomingRequest:
     """A view, with the host's latest request. Together they give the bytes that are sent next.
 
     It is made by the same steps as in the gateway: the view, its route, then the projection. A
@@ -30,38 +30,38 @@ class Upcoming:
     its own.
     """
 
-    chat: Chat
+    view: ConversationView
     latest: Latest
-    reader: Reader
+    reader: RequestReader
     received: Request
     placed: Placed
     # What the conversation has gained since.
     reply: Sequence[Node]
 
     @classmethod
-    def of(cls, chat: Chat, latest: Latest | None) -> "Upcoming | None":
+    def of(cls, view: ConversationView, latest: Latest | None) -> "UpcomingRequest | None":
         """None where no request is kept, or the one that is kept lies on another path."""
-        reader = Reader()
-        reader.know(node.message for node in chat.path)
+        reader = RequestReader()
+        reader.know(node.message for node in view.path)
         received = latest and reader.read(DIALECTS[latest.dialect], latest.received)
         if not (latest and received):
             return None
-        history = History(received.messages, chat.session)
-        placed = Placed(history.messages, [*chat.path[: len(history.messages)]])
-        own = [node.message.fingerprint for node in chat.path[: len(history.messages)]]
+        history = History(received.messages, view.session)
+        placed = Placed(history.messages, [*view.path[: len(history.messages)]])
+        own = [node.message.fingerprint for node in view.path[: len(history.messages)]]
         if own != [message.fingerprint for message in history.messages]:
-            conversation, unplaced = chat.conversation, Placed([], [])
-            placed, _ = placement.line_up(conversation, history.messages, unplaced, chat.session)
+            conversation, unplaced = view.conversation, Placed([], [])
+            placed, _ = placement.line_up(conversation, history.messages, unplaced, view.session)
         nodes = placed.nodes
         tip = max(filter(None, nodes), key=lambda node: node.depth, default=None)
-        if not (tip and is_on(chat.path, tip) and len(nodes) == len(history.messages)):
+        if not (tip and is_on(view.path, tip) and len(nodes) == len(history.messages)):
             return None
-        reply = [n for n in chat.path[tip.depth + 1 :] if n.message.dialect == latest.dialect]
-        return cls(chat, latest, reader, received, placed, reply)
+        reply = [n for n in view.path[tip.depth + 1 :] if n.message.dialect == latest.dialect]
+        return cls(view, latest, reader, received, placed, reply)
 
     def is_of(self, sent: Sent) -> bool:
         """The body is written a moment after the request's row, so it can be the one before."""
-        return bool(sent.shown) and sent.shown[-1][1] + len(self.reply) == len(self.chat.path)
+        return bool(sent.shown) and sent.shown[-1][1] + len(self.reply) == len(self.view.path)
 
     @cached_property
     def sent(self) -> Request:
@@ -77,44 +77,44 @@ class Upcoming:
         """Those of `next`, each with its node. A note that ctxedit adds has none."""
         request, placed, projection = self._next
         pairs = zip(placed.messages, placed.nodes, strict=True)
-        nodes = {message: node for message, node in pairs if node and is_on(self.chat.path, node)}
+        nodes = {message: node for message, node in pairs if node and is_on(self.view.path, node)}
         sent = projection.messages or request.messages
         return [(without_placeholder(m), nodes.get(m.source or m)) for m in sent]
 
     @property
     def awaits_prompt(self) -> bool:
-        return not self.chat.busy and in_force.is_turn_over(self.chat.path)
+        return not self.view.busy and in_force.is_turn_over(self.view.path)
 
     def asking(self, prompt: str, config: Config) -> Request:
         """The next request with these words. The router chooses for them, if it is on."""
         return self._as_sent(*self._project(prompt, config))
 
-    def on_branch(self, key: str) -> "Upcoming":
-        return replace(self, chat=self.chat.with_branch(key))
+    def on_branch(self, key: str) -> "UpcomingRequest":
+        return replace(self, view=self.view.with_branch(key))
 
     def again(self) -> Request:
         """The latest request, with today's edits."""
-        path = self.chat.path[: len(self.chat.path) - len(self.reply)]
-        return replace(self, chat=replace(self.chat, path=path, busy=True), reply=()).next
+        path = self.view.path[: len(self.view.path) - len(self.reply)]
+        return replace(self, view=replace(self.view, path=path, busy=True), reply=()).next
 
     @cached_property
     def _next(self) -> tuple[Request, Placed, Projected]:
         return self._project(PLACEHOLDER, None)
 
     def _project(self, prompt: str, config: Config | None) -> tuple[Request, Placed, Projected]:
-        chat, dialect, added = self.chat, self.received.dialect, list(self.reply)
+        view, dialect, added = self.view, self.received.dialect, list(self.reply)
         if self.awaits_prompt:
             raw = dialect.encode_changed(Message(Role.USER, (Block(Kind.USER, prompt),)))
-            chat = chat.with_prompt(dialect.message(raw))
-            added.append(chat.path[-1])
+            view = view.with_prompt(dialect.message(raw))
+            added.append(view.path[-1])
         messages = [*self.received.messages, *(node.message for node in added)]
         request = self._read(self.received.rebuilt([message.raw for message in messages], {}))
         if config:
-            idle = time.time() - chat.conversation.active_at
-            chat = chat.with_route(Router().route(chat, request, config, idle))
+            idle = time.time() - view.conversation.active_at
+            view = view.with_route(Router().route(view, request, config, idle))
         numbered = History(request.messages, "").messages
         placed = replace(self.placed, messages=numbered, nodes=[*self.placed.nodes, *added])
-        return request, placed, projected(chat, request, placed)
+        return request, placed, projected(view, request, placed)
 
     def _as_sent(self, request: Request, _: Placed, projection: Projected) -> Request:
         return self._read(projection.body) if projection.body else request

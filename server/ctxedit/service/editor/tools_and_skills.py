@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxedit.core import tokens
-from ctxedit.core.edits import Equip, Equipped
+from ctxedit.core.edits import Override, OverrideKind
 from ctxedit.service import commands, document
 from ctxedit.service.editor.inventory import Inventory
 from ctxedit.service.editor.opening import Editor
@@ -23,8 +23,8 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTA
 _DESCRIPTION = re.compile(r"^description:[ \t]*(?:[>|][-+]?)?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 
 
-class Gear(Struct, frozen=True):
-    kind: Equipped
+class ToolOrSkill(Struct, frozen=True):
+    kind: OverrideKind
     name: str
     # as written, off, edited or added.
     state: str
@@ -35,45 +35,51 @@ class Gear(Struct, frozen=True):
     tokens: int
 
 
-class Wish(Struct, frozen=True, forbid_unknown_fields=True):
-    kind: Equipped
+class OverrideRequest(Struct, frozen=True, forbid_unknown_fields=True):
+    kind: OverrideKind
     name: str
     verb: Literal["off", "reset", "write"]
     description: str = ""
     text: str = ""
 
 
-async def listing(editor: Editor, workspace: Workspace) -> list[Gear]:
+async def listing(editor: Editor, workspace: Workspace) -> list[ToolOrSkill]:
     """Empty where ctxedit has seen no request."""
-    chat = workspace.chat
+    view = workspace.view
     upcoming = workspace.upcoming
     if upcoming is None:
         return []
-    hosts = Inventory(chat, Contents.of(upcoming.received))
+    hosts = Inventory(view, Contents.of(upcoming.received))
     skills, tools = hosts.skills(), hosts.tools()
-    found: dict[tuple[Equipped, str], Gear] = {}
+    found: dict[tuple[OverrideKind, str], ToolOrSkill] = {}
     for item in tools.loaded + tools.available:
-        found["tool", item.name] = Gear("tool", item.name, "", item.description, "", item.tokens)
+        found["tool", item.name] = ToolOrSkill(
+            "tool", item.name, "", item.description, "", item.tokens
+        )
     about = {item.name: item.description for item in skills.available}
     for item in skills.available + skills.loaded:
-        gear = Gear("skill", item.name, "", about.get(item.name, ""), "", item.tokens)
-        found["skill", item.name] = gear
-    for key, own in chat.outcome.equipment.items():
-        found.setdefault(key, Gear(own.kind, own.name, "", "", "", tokens.estimate(own.text)))
-    return [
-        Gear(
-            gear.kind,
-            gear.name,
-            (own := chat.outcome.equipment.get(key, Equip(gear.kind, gear.name))).state,
-            own.description or gear.description,
-            own.text,
-            gear.tokens,
+        each = ToolOrSkill("skill", item.name, "", about.get(item.name, ""), "", item.tokens)
+        found["skill", item.name] = each
+    for key, own in view.state.overrides.items():
+        found.setdefault(
+            key, ToolOrSkill(own.kind, own.name, "", "", "", tokens.estimate(own.text))
         )
-        for key, gear in sorted(found.items())
+    return [
+        ToolOrSkill(
+            each.kind,
+            each.name,
+            (own := view.state.overrides.get(key, Override(each.kind, each.name))).state,
+            own.description or each.description,
+            own.text,
+            each.tokens,
+        )
+        for key, each in sorted(found.items())
     ]
 
 
-async def action(editor: Editor, workspace: Workspace, wish: Wish) -> commands.Equip:
+async def action(
+    editor: Editor, workspace: Workspace, asked: OverrideRequest
+) -> commands.SetOverride:
     """`write` edits a skill that the host has, and adds one that it has not."""
     if workspace.effect != "live":
         raise Refusal(
@@ -81,29 +87,33 @@ async def action(editor: Editor, workspace: Workspace, wish: Wish) -> commands.E
             "Skills and tools can be changed only in a chat that goes through the gateway."
             " `ctxedit doctor` says how to connect this host.",
         )
-    names = [gear.name for gear in await listing(editor, workspace) if gear.kind == wish.kind]
-    now = workspace.chat.outcome.equipment.get((wish.kind, wish.name), Equip(wish.kind, wish.name))
-    if wish.verb == "write":
-        return commands.Equip(_written(wish, now, is_new=wish.name not in names))
-    if wish.name not in names:
-        close = difflib.get_close_matches(wish.name, names, n=1)
+    names = [each.name for each in await listing(editor, workspace) if each.kind == asked.kind]
+    now = workspace.view.state.overrides.get(
+        (asked.kind, asked.name), Override(asked.kind, asked.name)
+    )
+    if asked.verb == "write":
+        return commands.SetOverride(_written(asked, now, is_new=asked.name not in names))
+    if asked.name not in names:
+        close = difflib.get_close_matches(asked.name, names, n=1)
         hint = f"Did you mean {close[0]}?" if close else "`ctxedit branch gear` lists them."
-        message = f"The latest request has no {wish.kind} {wish.name!r}. {hint}"
+        message = f"The latest request has no {asked.kind} {asked.name!r}. {hint}"
         raise Refusal(Reason.UNKNOWN_REFERENCE, message)
-    return commands.Equip(Equip(wish.kind, wish.name, off=wish.verb == "off" and not now.added))
+    return commands.SetOverride(
+        Override(asked.kind, asked.name, off=asked.verb == "off" and not now.added)
+    )
 
 
-def _written(wish: Wish, now: Equip, *, is_new: bool) -> Equip:
-    description, text = _parts(document.unix(wish.text))
-    description = wish.description.strip() or description
-    if is_new and not _SKILL_NAME.fullmatch(wish.name):
+def _written(asked: OverrideRequest, now: Override, *, is_new: bool) -> Override:
+    description, text = _parts(document.unix(asked.text))
+    description = asked.description.strip() or description
+    if is_new and not _SKILL_NAME.fullmatch(asked.name):
         message = "A skill needs a name of up to 64 letters, digits, '.', ':', '-' or '_'."
         raise Refusal(Reason.INVALID_ARGUMENTS, message)
     if not (text or (description and not is_new)):
         what = "A new skill needs" if is_new else "Give a description or"
         raise Refusal(Reason.INVALID_ARGUMENTS, f"{what} instructions that are not empty.")
     description, text = description or now.description, text or now.text
-    return Equip(wish.kind, wish.name, False, description, text, is_new or now.added)
+    return Override(asked.kind, asked.name, False, description, text, is_new or now.added)
 
 
 def _parts(text: str) -> tuple[str, str]:

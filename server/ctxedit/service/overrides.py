@@ -9,25 +9,25 @@ from dataclasses import replace
 from typing import Any
 
 from ctxedit.core import notes
-from ctxedit.core.edits import Equip
+from ctxedit.core.edits import Override
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.dialects import extras, toolset
 from ctxedit.dialects.base import Request
 from ctxedit.hosts import catalog
 
 
-def view_of(equipment: Collection[Equip]) -> int:
+def prefix_hash_of(overrides: Collection[Override]) -> int:
     """Signed reasoning is bound to skills and tools too; see `core.reasoning`."""
-    return digest(*sorted(map(repr, equipment))) if equipment else 0
+    return digest(*sorted(map(repr, overrides))) if overrides else 0
 
 
-def equipped(request: Request, equipment: Collection[Equip]) -> bytes:
-    skills = {each.name: each for each in equipment if each.kind == "skill" and not each.added}
-    tools = {each.name for each in equipment if each.kind == "tool"}
+def applied(request: Request, overrides: Collection[Override]) -> bytes:
+    skills = {each.name: each for each in overrides if each.kind == "skill" and not each.added}
+    tools = {each.name for each in overrides if each.kind == "tool"}
     messages = [_rewritten(message, skills, tools) for message in request.messages]
     first = next((i for i, message in enumerate(messages) if message.role is Role.USER), None)
     if first is not None:
-        added = [Block(Kind.USER, _in_full(each)) for each in equipment if each.added]
+        added = [Block(Kind.USER, _in_full(each)) for each in overrides if each.added]
         messages[first] = messages[first].with_blocks([*added, *messages[first].blocks])
     items = [request.dialect.bytes_of(message) for message in messages]
     fields = {
@@ -41,13 +41,13 @@ def equipped(request: Request, equipment: Collection[Equip]) -> bytes:
     return request.rebuilt(items, fields)
 
 
-def _in_full(skill: Equip) -> str:
+def _in_full(skill: Override) -> str:
     return catalog.skill_text(
         skill.name, "\n\n".join(filter(None, [skill.description, skill.text]))
     )
 
 
-def _rewritten(message: Message, skills: Mapping[str, Equip], tools: Collection[str]) -> Message:
+def _rewritten(message: Message, skills: Mapping[str, Override], tools: Collection[str]) -> Message:
     def text_of(block: Block) -> str:
         skill = skills.get(catalog.skill_loaded(block)) if skills else None
         if skill and (skill.off or skill.text):
@@ -62,7 +62,7 @@ def _rewritten(message: Message, skills: Mapping[str, Equip], tools: Collection[
     )
 
 
-def _everywhere(value: Any, skills: Mapping[str, Equip], tools: Collection[str]) -> Any:
+def _everywhere(value: Any, skills: Mapping[str, Override], tools: Collection[str]) -> Any:
     if isinstance(value, list):
         return [_everywhere(inner, skills, tools) for inner in value]
     if isinstance(value, dict):
@@ -70,7 +70,7 @@ def _everywhere(value: Any, skills: Mapping[str, Equip], tools: Collection[str])
     return _relisted(value, skills, tools) if isinstance(value, str) else value
 
 
-def _relisted(text: str, skills: Mapping[str, Equip], tools: Collection[str]) -> str:
+def _relisted(text: str, skills: Mapping[str, Override], tools: Collection[str]) -> str:
     for skill in skills.values():
         if skill.off or skill.description:
             text = catalog.relisted(text, skill.name, skill.description)

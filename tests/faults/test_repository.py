@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from ctxedit.service import memory
-from ctxedit.service.library import Library
+from ctxedit.service.repository import Repository
 from ctxedit.store import conversations
 from ctxedit.store.database import FILE_NAME, Database
 
@@ -17,7 +17,7 @@ async def shelf(world, chat):
     await world.settle()
     async with Database(world.home / FILE_NAME) as database:
         [listed] = await conversations.listing(database, 1)
-        yield Library(database), listed.id
+        yield Repository(database), listed.id
 
 
 async def test_a_host_that_goes_away_does_not_take_the_chat_from_another(shelf):

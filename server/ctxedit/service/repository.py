@@ -13,7 +13,7 @@ from ctxedit.core.alignment import Alignment, History, align
 from ctxedit.core.conversation import Conversation, Unsaved
 from ctxedit.core.nodes import node_id
 from ctxedit.dialects.base import MALFORMED
-from ctxedit.service.memory import Memory, Tracked
+from ctxedit.service.memory import CacheEntry, Memory
 from ctxedit.store import conversations, fingerprints, purge
 from ctxedit.store.database import DamagedStore, Database, StoreError, Writer
 from ctxedit.store.fingerprints import Author
@@ -22,7 +22,12 @@ from ctxedit.store.fingerprints import Author
 _MANY = 500
 
 
-class Library:
+class Repository:
+    """Finds, loads and saves conversations. A process has one, and gets every conversation from it.
+
+    There is one object for each conversation, so all who hold it see the same messages and edits.
+    """
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self._memory = Memory()
@@ -32,15 +37,15 @@ class Library:
         self._lost: set[str] | None = None
 
     def in_memory(self) -> list[Conversation]:
-        return [tracked.conversation for tracked in self._memory]
+        return [cached.conversation for cached in self._memory]
 
-    def start(self) -> Tracked:
-        tracked = self._memory.use(Tracked(Conversation(secrets.token_hex(4))))
+    def start(self) -> CacheEntry:
+        cached = self._memory.use(CacheEntry(Conversation(secrets.token_hex(4))))
         self._memory.make_room()
-        return tracked
+        return cached
 
-    def tracking(self, conversation: Conversation) -> Tracked:
-        return self._memory.use(self._memory.get(conversation.id) or Tracked(conversation))
+    def cache_entry(self, conversation: Conversation) -> CacheEntry:
+        return self._memory.use(self._memory.get(conversation.id) or CacheEntry(conversation))
 
     async def load(self, id: str) -> Conversation:
         """A conversation with all that the store holds of it now."""
@@ -50,10 +55,10 @@ class Library:
     async def load_all(self, ids: Iterable[str]) -> list[Conversation]:
         loaded = [await self._load(id) for id in ids]
         # Other requests may have crowded the first ones out meanwhile.
-        for tracked in loaded:
-            self._memory.use(tracked).note_growth()
+        for cached in loaded:
+            self._memory.use(cached).note_growth()
         self._memory.make_room(len(loaded))
-        return [tracked.conversation for tracked in loaded]
+        return [cached.conversation for cached in loaded]
 
     async def catch_up(self) -> None:
         """Take in the edits and purges that other processes have made."""
@@ -109,12 +114,12 @@ class Library:
         known = await self.load_all(await self._candidates(history))
         return align(history, dict.fromkeys([*self._likely(history), *known]))
 
-    async def save(self, tracked: Tracked) -> None:
-        async with self.saving(tracked):
+    async def save(self, cached: CacheEntry) -> None:
+        async with self.saving(cached):
             pass
 
     @asynccontextmanager
-    async def saving(self, tracked: Tracked, *, move_head: bool = True) -> AsyncIterator[Writer]:
+    async def saving(self, cached: CacheEntry, *, move_head: bool = True) -> AsyncIterator[Writer]:
         """A transaction that begins with all that is new in a conversation.
 
         Without `move_head`, one that has gained no message is left as the store has it: another
@@ -124,28 +129,28 @@ class Library:
         try:
             async with self.database.transaction() as writer:
                 await self._follow_file()
-                if self._memory.get(tracked.conversation.id) is not tracked:
+                if self._memory.get(cached.conversation.id) is not cached:
                     raise StoreError(f"The store {self.database.path} has changed. Try again.")
-                if move_head or tracked.conversation.has_unsaved_nodes:
-                    taken = tracked.conversation.take_unsaved()
-                    await conversations.save(writer, tracked.conversation, taken)
+                if move_head or cached.conversation.has_unsaved_nodes:
+                    taken = cached.conversation.take_unsaved()
+                    await conversations.save(writer, cached.conversation, taken)
                 yield writer
         except BaseException:
-            tracked.conversation.put_back(taken)
+            cached.conversation.put_back(taken)
             raise
         finally:
-            tracked.note_growth()
+            cached.note_growth()
             self._memory.make_room()
 
-    async def _load(self, id: str) -> Tracked:
+    async def _load(self, id: str) -> CacheEntry:
         await self._follow_file()
-        tracked = self._memory.use(self._memory.get(id) or Tracked(Conversation(id)))
+        cached = self._memory.use(self._memory.get(id) or CacheEntry(Conversation(id)))
         try:
-            await conversations.read_on(self.database, tracked.conversation, tracked.cursor)
+            await conversations.read_on(self.database, cached.conversation, cached.cursor)
         except MALFORMED as error:
             self._memory.forget(id)
             raise DamagedStore(self.database.path, f"conversation {id} is damaged") from error
-        return tracked
+        return cached
 
     async def _follow_file(self) -> None:
         """Start afresh if another file has taken the store's place."""

@@ -68,18 +68,18 @@ class Projection:
 def close_gaps(draft: Draft) -> Projection:
     messages = draft.messages
     cleared = [i for i, m in enumerate(messages[: draft.cut]) if Kind.STANDING in m.kinds]
-    seams = _Seams(draft)
+    repair = _GapRepair(draft)
     position = 0
     for index in sorted({*cleared, *draft.changed}):
-        seams.untouched(position, index)
-        seams.touched(index)
+        repair.untouched(position, index)
+        repair.touched(index)
         position = index + 1
-    seams.untouched(position, len(messages))
-    seams.finish()
-    return Projection(draft, seams.sent, seams.origins)
+    repair.untouched(position, len(messages))
+    repair.finish()
+    return Projection(draft, repair.sent, repair.origins)
 
 
-class _Seams:
+class _GapRepair:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.sent: list[Message] = []

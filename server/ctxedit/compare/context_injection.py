@@ -16,13 +16,13 @@ from aiohttp import web
 from msgspec import structs
 
 from ctxedit import dialects, loopback
-from ctxedit.compare.client import Answer, Listener, Route, RunFailed
-from ctxedit.core.edits import Equip
+from ctxedit.compare.client import Answer, Endpoint, Listener, RunFailed
+from ctxedit.core.edits import Override
 from ctxedit.core.messages import Kind, Message, Role, loaded_tools
 from ctxedit.dialects import settings, third_party, wire
 from ctxedit.dialects.base import Purpose, Request, without
-from ctxedit.dialects.reader import Reader
-from ctxedit.service import equipment
+from ctxedit.dialects.reader import RequestReader
+from ctxedit.service import overrides
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.service.traffic.incoming import Incoming
@@ -34,13 +34,13 @@ _ROUTE = re.compile(r"(?:/v1)?/messages|/\w+/completions|/responses|/api/chat|/v
 _MOST_BYTES = 2**28
 
 
-class Graft:
-    def __init__(self, upstreams: Upstreams, route: Route, arm: Snapshot) -> None:
+class ContextInjector:
+    def __init__(self, upstreams: Upstreams, route: Endpoint, arm: Snapshot) -> None:
         self.spent = Answer()
         self.was_used = False
         self._upstreams, self._route, self._arm = upstreams, route, arm
         self._context = self._arm.request()
-        self._reader = Reader()
+        self._reader = RequestReader()
         # Other programs on this machine cannot guess it.
         self._secret = f"/{secrets.token_hex(12)}"
 
@@ -72,7 +72,7 @@ class Graft:
         if request and self._is_the_chat(request, path, http):
             self.was_used = True
             path = path.replace(f"/{request.dialect.model(request, path)}:", f"/{self._arm.model}:")
-            body = self._grafted(request)
+            body = self._injected(request)
             request = self._read(body)
         headers = end_to_end(http.headers)
         for name in ("Content-Length", "Content-Encoding", "Accept-Encoding"):
@@ -114,7 +114,7 @@ class Graft:
             and Reading(incoming, request).side is None
         )
 
-    def _grafted(self, request: Request) -> bytes:
+    def _injected(self, request: Request) -> bytes:
         context, since = self._context, request.messages[_first_reply(request) :]
         items = [self._settled(message, has_more=bool(since)) for message in context.messages]
         tools = request.field("tools") or []
@@ -124,17 +124,19 @@ class Graft:
         fields = {name: request.field(name) for name in ("stream", "stream_options", "tool_choice")}
         items += [message.raw for message in since]
         body = context.rebuilt(items, fields | {"tools": tools or None})
-        off = [Equip("tool", name, off=True) for name in self._arm.tools_off]
-        return equipment.equipped(self._read(body), off) if off else body
+        off = [Override("tool", name, off=True) for name in self._arm.tools_off]
+        return overrides.applied(self._read(body), off) if off else body
 
     def _settled(self, message: Message, *, has_more: bool) -> bytes:
         """Signed reasoning does not fit the new paths, and cache markers are few.
 
         A third party's reasoning is bound to nothing, and its provider refuses a call without it.
         """
-        if message.sealed:
+        if message.is_signed:
             is_unbound = third_party.unbound_in(self._context)
-            message = message.with_blocks(b for b in message.blocks if not b.seal or is_unbound(b))
+            message = message.with_blocks(
+                b for b in message.blocks if not b.signature or is_unbound(b)
+            )
         raw = self._context.dialect.bytes_of(message)
         if has_more and b'"cache_control"' in raw:
             item = wire.loads_exact(raw)

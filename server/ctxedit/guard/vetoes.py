@@ -19,12 +19,12 @@ _SMALL_TALK = COURTESY | {Role.YES}
 _SMALL_WORDS = ACCOUNTED | NOT_NOW | {Role.RETRACT, Role.SETTING, Role.YES, Role.IDIOM, Role.OPENER}
 
 
-def is_in_doubt(
+def is_vetoed(
     before: Sequence[Clause], request: Clause, after: Sequence[Clause], found: Aim
 ) -> bool:
     return (
-        _doubts_before(before, request, found)
-        or _doubts_after(request, after, found)
+        _vetoes_before(before, request, found)
+        or _vetoes_after(request, after, found)
         or _is_asked_about(before, after)
     )
 
@@ -65,7 +65,7 @@ def _points(question: Clause) -> bool:
     return question.has(Role.POINTER) and not question.has(Role.QUOTE)
 
 
-def _doubts_before(before: Sequence[Clause], request: Clause, found: Aim) -> bool:
+def _vetoes_before(before: Sequence[Clause], request: Clause, found: Aim) -> bool:
     lead_in = [clause for clause in before if not (clause.is_only(_SMALL_TALK) or aim(clause))]
     if looks_pasted(lead_in, request) or Role.LATER in request.joiner:
         return True
@@ -140,7 +140,7 @@ def _offers_another_object(clause: Clause, found: Aim) -> bool:
     return clause.has(Role.THING) or not (clause.has(Role.CHAT) or _is_bare(clause))
 
 
-def _doubts_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
+def _vetoes_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
     follow_up = until_paste([each for each in after if not (_is_small_talk(each) or aim(each))])
     if not follow_up:
         return False

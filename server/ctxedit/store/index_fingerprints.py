@@ -25,16 +25,16 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def of_edit(conversation: Conversation, edit: Edit) -> set[int]:
-    clues = of_sessions(conversation.sessions)
+    found = of_sessions(conversation.sessions)
     for node in _sample(conversation, edit):
         # "hi" alone proves nothing, unless it is all that there is to know the chat by.
         if node.parent or node.id == edit.origin:
-            clues.update(_of_message(node.parent.message if node.parent else None, node.message))
+            found.update(_of_message(node.parent.message if node.parent else None, node.message))
         for block in node.message.blocks:
             if block.kind in _QUOTED:
                 letters = "".join(_words(block.text[:400]))
-                clues.update([digest(letters[:n]) for n in _OPENINGS if n <= len(letters)][:1])
-    return clues
+                found.update([digest(letters[:n]) for n in _OPENINGS if n <= len(letters)][:1])
+    return found
 
 
 def of_sessions(sessions: Iterable[str]) -> set[int]:
@@ -43,7 +43,7 @@ def of_sessions(sessions: Iterable[str]) -> set[int]:
 
 def of_messages(messages: Sequence[Message]) -> set[int]:
     pairs = zip([None, *messages], messages, strict=False)
-    return {clue for pair in pairs for clue in _of_message(*pair)}
+    return {each for pair in pairs for each in _of_message(*pair)}
 
 
 def of_flattened(text: str) -> Iterator[int]:
