@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3.11 python3,$(shell command -v $(nam
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: eval demo test faults stories test-hosts test-apps test-ui lint lint-js bench bench-budgets real-model skill dist test-install
+.PHONY: eval demo test test-quick faults stories test-hosts test-apps test-ui lint lint-js bench bench-budgets real-model skill dist test-install
 
 $(READY): pyproject.toml requirements.lock
 	@echo "Setting up .venv (once)..."
@@ -16,6 +16,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+test-quick: $(READY)
+	$(BIN)/pytest -q -n auto tests/core tests/service
 
 # make stories N=200 FIRST=5000 STORIES="--without fork". tests/stories/__init__.py has more.
 N ?= 5000
