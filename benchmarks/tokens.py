@@ -2,7 +2,7 @@
 
     python benchmarks/tokens.py FILE_OR_FOLDER...
 
-Prints a Markdown table with a row for each argument. docs/tokens.md names the texts.
+Prints a Markdown table with a row for each argument. docs/performance.md names the texts.
 """
 
 import argparse

@@ -13,7 +13,7 @@ from ctxedit.errors import CtxeditError
 from ctxedit.service.editor.opening import Editor
 from tests.support.provider import Raw, Reply
 
-DOCS = Path(__file__).parents[2] / "docs" / "compare.md"
+DOCS = Path(__file__).parents[2] / "docs" / "editor.md"
 
 
 def billed(text, fresh, cached, output):
@@ -166,7 +166,7 @@ async def test_an_answer_reaches_a_check_as_data(world, two, ask):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="The page is written for a POSIX shell")
 async def test_the_worked_example_runs_as_written(world, run):
-    example = DOCS.read_text("utf-8").partition("## A worked example")[2]
+    example = DOCS.read_text("utf-8").partition("### A worked example")[2]
     commands, shown = re.findall(r"```\w+\n(.*?)```", example, re.DOTALL)[:2]
     chat = world.chat()
     await chat.say("Decision: don't migrate the API. We stay on v1.", "Understood.")

@@ -2,7 +2,7 @@
 
 Tokens mostly begin where one class of character gives way to another. So each character costs what
 its class usually costs after the class before it. The costs are fitted to `o200k_base`, and
-docs/tokens.md has the method and the errors.
+docs/performance.md has the method and the errors.
 """
 
 import string
