@@ -52,6 +52,7 @@ step is not generated or either outcome passes:
 9. A prompt that was changed in the app is not sent again as the newest until the gateway has seen
    the change. That request would be the same as for a retyped prompt, which is a new message.
    Until then, a side request may also keep what is left of a removed message that was so changed.
+   A window that only quotes the message, folded into its first prompt, does not show the change.
 10. A replacement keeps the earlier ones in its message, even after a rewind has ended them.
 
 A refused change is counted, and changes nothing. A withheld request of an edited chat ends its

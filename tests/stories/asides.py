@@ -16,7 +16,8 @@ def _is_recognisable(host, messages, session):
     replies = [message for message in marked if message.is_written_answer]
     if session:
         return bool(replies)
-    return len(marked) >= 2 and any(r.serial > host.chat.shared_until for r in replies)
+    known = [message for message in marked if message.markers & host.chat.seen]
+    return len(known) >= 2 and any(r.serial > host.chat.shared_until for r in replies)
 
 
 def _flatten(messages, rng):

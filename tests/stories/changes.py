@@ -75,10 +75,11 @@ def _quotable(host):
     return _targets(host, host.window(history)) if host.habits.has_tools else []
 
 
-def _quote(text, marker, rng):
-    """The marker, alone or with the words after it."""
+def _quote(chat, text, marker, rng):
+    """The marker, alone or with the words after it. A model cannot quote what was replaced."""
     start = text.index(marker)
-    return text[start : start + rng.choice([len(marker), 30])].split("\n")[0].strip()
+    quote = text[start : start + rng.choice([len(marker), 30])].split("\n")[0].strip()
+    return marker if any(chat.replacing(m)[1] for m in markers_in(quote)) else quote
 
 
 async def chat_exclude(host, rng):
@@ -87,11 +88,11 @@ async def chat_exclude(host, rng):
         return False
     at = rng.randrange(len(targets))
     first, text, marker = targets[at]
-    arguments = {"start": _quote(text, marker, rng)}
+    arguments = {"start": _quote(host.chat, text, marker, rng)}
     ends = [t for t in targets[at:][:8] if t[0] is not first and not t[0].calls]
     if ends and not first.calls and rng.random() < 0.5:
         last, text, marker = rng.choice(ends)
-        arguments["end"] = _quote(text, marker, rng)
+        arguments["end"] = _quote(host.chat, text, marker, rng)
         covered = markers_of(m for m in chat.history if first.serial <= m.serial <= last.serial)
     else:
         covered = None
@@ -110,7 +111,7 @@ async def chat_edit(host, rng):
     _, text, marker = rng.choice(targets)
     word = host.story.writer.replacement()
     host.prompt(texts.EDIT.format(word))
-    arguments = {"message": _quote(text, marker, rng), "find": marker, "replace": word}
+    arguments = {"message": _quote(host.chat, text, marker, rng), "find": marker, "replace": word}
     edit = Edit("replace", replaces={marker: word})
     await _ask(host, "chat_edit", "edit_message", arguments, lambda _: edit)
     return True

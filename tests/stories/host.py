@@ -9,7 +9,7 @@ from tests.support import provider
 
 from . import texts, wires
 from .checks import Broken, Request, check
-from .model import Call, Chat, Message
+from .model import Call, Chat, Message, markers_of
 from .texts import markers_in
 from .wires import Entry
 
@@ -215,7 +215,9 @@ class Host:
         markers = set().union(*groups, *(c.markers for entry in entries for c in entry.calls))
         alone = {markers_in(message.text) for message in messages}
         merged = [group for group in groups if group not in alone]
-        chat.sends(messages, markers, merged)
+        # New words that it sends only in a folded quote are not the message's to the gateway (9).
+        folded = markers_of(filter(chat.was_changed_unseen, history[: -len(messages)]))
+        chat.sends(messages, markers - (folded - chat.seen), merged)
         markers |= chat.summaries[-1].markers if chat.summaries else set()
         is_whole = messages is history and not (chat.compacted or self.habits.drops_calls)
         path, raw = self._latest = self._encode(entries, stream)

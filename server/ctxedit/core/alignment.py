@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from ctxedit.core import in_force, markers, placement
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import still_standing
-from ctxedit.core.matching import Fit, Match
+from ctxedit.core.matching import TELLING, Fit, Match
 from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import Node, Placed
 
@@ -130,10 +130,13 @@ def align(history: History, conversations: Iterable[Conversation]) -> Alignment 
 def from_head(
     history: History, conversation: Conversation, summaries: Container[Node]
 ) -> Alignment:
-    """For a request that is known to be this chat's, and holds none of its messages.
+    """For a request that is known to be this chat's, though it holds too little of it to show that.
 
     If the chat ended with one of the summaries that it quotes, that exchange was the host's own.
     """
+    found = _lined_up(history, Alignment(conversation, Placed([], []), None))
+    if any(match.identity.size >= TELLING for match in found.matches):
+        return found
     head = _head(history, conversation)
     if head and head in summaries and head.parent:
         head = head.parent.parent or head
@@ -159,7 +162,7 @@ def _as_rewind(history: History, found: Alignment) -> Alignment | None:
     """A newest prompt that is known from later in the chat can mean two things.
 
     The host deleted what lay between, or the user went back and typed it again. The second is
-    taken only if the first would bring removed text back.
+    taken only if the first would bring removed text back, and the second none.
     """
     if not (found.conversation.edits and len(found.nodes) > history.answered):
         return None
@@ -168,7 +171,7 @@ def _as_rewind(history: History, found: Alignment) -> Alignment | None:
         return None
     matches = [match for match in found.matches if match.message < history.answered]
     rewound = Alignment(found.conversation, placed, placed.last, matches)
-    return rewound if _in_force(history, rewound) - _in_force(history, found) else None
+    return rewound if _in_force(history, rewound) > _in_force(history, found) else None
 
 
 def _after_summary(history: History, found: Alignment) -> Alignment | None:

@@ -22,7 +22,11 @@ def copy_of(edit: Edit, fork: str) -> Edit:
 
 
 def copy_into(
-    fork: Conversation, original: Conversation, log: Sequence[Edit], ends: Iterable[Node]
+    fork: Conversation,
+    session: str,
+    original: Conversation,
+    log: Sequence[Edit],
+    ends: Iterable[Node],
 ) -> None:
     """Copy these entries of the log, and the messages down to each end. Node ids stay the same."""
     ids = {edit.id for edit in log}
@@ -33,7 +37,7 @@ def copy_into(
         if aside.parent and aside.parent.id in fork.nodes:
             _copy_path(fork, aside, numbers)
     for edit in log:
-        fork.add_edit(copy_of(edit, fork.id))
+        fork.add_edit(structs.replace(copy_of(edit, fork.id), session=session))
     fork.add_prefix_hashes(original.prefix_hashes)
     for route in original.routes.values():
         if route.anchor in fork.nodes:

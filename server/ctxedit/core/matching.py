@@ -119,6 +119,8 @@ class _Matcher:
         self._anchor(lambda unit: unit.key)
         if not (self.pairs or self.is_anchored):
             self._anchor_on_last_reply()
+        else:
+            self._anchor_on_longer_reply()
         for ours, theirs in self._gaps():
             if ours.start == 0 and not self.is_anchored and ours.stop < self.newest:
                 self._equal(ours[::-1], theirs[::-1])
@@ -182,6 +184,15 @@ class _Matcher:
                 if is_corrected or _is_changed_copy(reply, theirs, is_inside=False):
                     self._pair(index, other, Fit.CHANGED)
                     return
+
+    def _anchor_on_longer_reply(self) -> None:
+        """The host may have added to the path's last reply, and changed what leads up to it."""
+        ours, theirs = self.newest - 1, len(self.theirs) - 1
+        is_open = ours >= 0 and ours not in self.pairs and theirs not in self.pairs.values()
+        if is_open and theirs >= 0 and self.theirs[theirs].identity.size >= TELLING:
+            reply, known = self.ours[ours], self.theirs[theirs]
+            if known.identity.kind is Kind.ANSWER and reply.text.startswith(known.text):
+                self._pair(ours, theirs, Fit.CHANGED)
 
     def _equal(self, ours: range, theirs: range) -> None:
         """Pair each unit with the nearest equal one, in the direction of the ranges."""

@@ -105,7 +105,7 @@ def derived_from_removed(
     """The replies off the path that were written from messages which the user has since changed."""
     standing = [edit for edit in still_standing(log) if edit.actor is Actor.USER]
     made, ids = list(conversation.edits.values()), {edit.id for edit in log}
-    ended = [edit for edit in made if edit.is_undo and edit.id not in ids]
+    ended = [edit for edit in made if edit.is_undo and edit.exchange and edit.id not in ids]
 
     def moment(node: Node) -> tuple[int, list[str]]:
         """When it was written, and the undos that held then though a rewind has ended them."""

@@ -220,9 +220,13 @@ class SecondPass:
         return self.in_any_text(before) + same + self.in_any_text(after)
 
     def _without_merged(self, block: Block, message: Message, node: Node) -> str:
-        """A message that got no answer is sent again as the start of the next, with its edits."""
+        """A message that has no answer, or lost it, is sent as the start of the next one.
+
+        Its edits go with it, unless it may be the user who has typed it again with more.
+        """
+        answer = self._conversation.newest_child(node)
         for earlier in self._edited.get(node.parent, ()):
-            if self._conversation.newest_child(earlier):
+            if self._conversation.newest_child(earlier) and (answer is None or answer.observed):
                 continue
             is_longer = len(message.identities) > len(earlier.message.identities)
             for old, block_edit in (

@@ -30,7 +30,9 @@ def fork(repository: Repository, reading: Reading, found: Alignment) -> Alignmen
         and words.opening(node.message.text_of(Kind.ANSWER)) in quoted
     )
     copy = repository.start().conversation
-    forks.copy_into(copy, original, log, [tip, *filter(None, found.nodes), *summaries])
+    forks.copy_into(
+        copy, history.session, original, log, [tip, *filter(None, found.nodes), *summaries]
+    )
 
     def own(node: Node) -> Node:
         return copy.nodes[node.id]

@@ -149,6 +149,7 @@ async def find(
     ]
     latest = nlargest(_RECENT_CHATS, repository.in_memory(), key=lambda each: each.active_at)
     recent = [each for each in latest if any(searched.quotes_of(_newest(each)))]
+    recent += [each for each in repository.in_memory() if session in each.sessions]
     known = dict.fromkeys([*await repository.load_all(dict.fromkeys(ids)), *recent])
     # The trees grow on this thread, so the other one gets their paths.
     trees = [(c, _paths(c, session), _off_path(c)) for c in known if c.head]
