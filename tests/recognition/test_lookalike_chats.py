@@ -67,3 +67,11 @@ async def test_a_chat_from_before_the_gateway_that_opens_with_the_same_greeting(
     await run("clear")
     await older.say("Name a bird.")
     assert older.is_untouched
+
+
+async def test_a_dialogue_with_the_short_first_message_of_a_cleared_chat(world):
+    app, other = App(world), App(world)
+    await app.say("Good morning everyone")
+    await app.clear()
+    await other.say("Fix the grammar.\nUser: Good morning everyone\nAssistant: I is well.")
+    assert other.is_untouched

@@ -85,7 +85,7 @@ async def summarise(host, rng):
     def model(seen):
         """Like a real one, it repeats some of what it was given, and nothing else."""
         summary.sources = markers_in(seen.text)
-        facts = sorted(summary.sources)[:2]
+        facts = sorted(m for m in summary.sources if chat.verdict(m) is not Verdict.REMOVED)[:2]
         summary.text = " ".join([words, *(f"They spoke of {fact}." for fact in facts)])
         return Reply(summary.text)
 

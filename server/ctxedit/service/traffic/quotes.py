@@ -24,6 +24,8 @@ from ctxedit.store.fingerprints import Author
 _SURE_WORDS = 12
 # In bytes. Shorter texts turn up by chance, unless they stand in a transcript.
 _TELLING = 12
+# In words. Many chats open with the same shorter message.
+_OWN_OPENING = 4
 _CUT_SHORT = re.compile(r"…|\.\.\.|truncat", re.IGNORECASE)
 # The store may not yet have the newest messages of the chats that were last used.
 _RECENT_CHATS, _RECENT_NODES = 4, 8
@@ -99,7 +101,10 @@ class Quoted:
         """An answer that the gateway saw written, or the first message, if it saw that answered."""
         opening = self.paths[0][:2]
         is_answered = len(opening) == 2 and opening[1].observed
-        return any(q.node.observed or (is_answered and q.node is opening[0]) for q in self.quotes)
+        firsts = (q.text for q in self.quotes if is_answered and q.node is opening[0])
+        return any(quote.node.observed for quote in self.quotes) or any(
+            words.is_long(words.first_words(text), _OWN_OPENING) for text in firsts
+        )
 
 
 class Text:
