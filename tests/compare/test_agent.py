@@ -63,7 +63,7 @@ async def test_a_graft_keeps_the_reasoning_that_its_provider_wants_back(tmp_path
         await chat.run_calls()
         await chat.send()
         await world.settle()
-        arm = await snapshots.freeze(editor, await editor.open(), prompt="And now?")
+        arm = snapshots.freeze(editor, await editor.open(), prompt="And now?")
         upstreams = Upstreams()
         route = Endpoint("test", world.provider.url)
         async with (

@@ -20,7 +20,7 @@ def error(status, headers=(), **fields):
 @pytest.fixture
 async def arm(chat, editor):
     await chat.world.settle()
-    return await snapshots.freeze(editor, await editor.open(""), "", "Well?")
+    return snapshots.freeze(editor, await editor.open(""), "", "Well?")
 
 
 @pytest.fixture

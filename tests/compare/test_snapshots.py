@@ -25,7 +25,7 @@ async def test_a_snapshot_replays_byte_for_byte_in_another_store(tmp_path, diale
         await chat.say("What now?")
         sent = world.sent
         await world.settle()
-        await snapshots.save(here, await snapshots.freeze(here, await here.open()), "s")
+        await snapshots.save(here, snapshots.freeze(here, await here.open()), "s")
         await here.apply("", commands.Undo())
         file = sharing.write(await snapshots.load(here, "s")).decode()
         assert KEY not in file
@@ -86,7 +86,7 @@ async def test_a_bad_file_is_explained_and_nothing_is_overwritten(chat, run, ask
 async def test_a_file_can_neither_steer_a_request_nor_carry_a_key_in_its_path(world, chat):
     await world.settle()
     async with Editor.at(world.home) as editor:
-        frozen = await snapshots.freeze(editor, await editor.open())
+        frozen = snapshots.freeze(editor, await editor.open())
 
     def carried(**changes):
         file = sharing.write(structs.replace(frozen, **changes))

@@ -153,9 +153,7 @@ async def _routed(world, editor):
 
 
 async def _compared(world, editor):
-    await snapshots.save(
-        editor, await snapshots.freeze(editor, await editor.open("editor")), "kept"
-    )
+    await snapshots.save(editor, snapshots.freeze(editor, await editor.open("editor")), "kept")
     wish = design.Wish(conversation="editor", branches=("main", "lean"), runs=1, expect="OK")
     comparison = await design.prepare(editor, wish, Path())
     await design.save(editor, comparison)

@@ -26,7 +26,7 @@ async def do(world, *steps, **options):
     async with Editor.at(world.home) as editor:
         for step in steps:
             if isinstance(step, OverrideRequest):
-                step = await tools_and_skills.action(editor, await editor.open(), step)
+                step = tools_and_skills.command(await editor.open(), step)
             await editor.apply("", step, **options)
 
 

@@ -22,7 +22,8 @@ every_dialect = pytest.mark.parametrize("world", WIRES, indirect=True)
 def look(world, editor):
     async def look(how=inspect):
         await world.settle()
-        return await how(editor, await editor.open())
+        workspace = await editor.open()
+        return await inspect(editor, workspace) if how is inspect else how(workspace)
 
     return look
 

@@ -9,7 +9,7 @@ async def suggested(world, *first):
     async with Editor.at(world.home) as editor:
         for action in first:
             await editor.apply("", action)
-        review = await savings.suggested(editor, await editor.open())
+        review = savings.suggested(editor, await editor.open())
     return [(found.ref, found.cause) for found in review.suggestions]
 
 

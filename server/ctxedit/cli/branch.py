@@ -81,7 +81,7 @@ async def diff(script: Script, first: str, second: str | None) -> None:
 @options.conversation
 async def gear(script: Script) -> None:
     """List the skills and tools, as the active branch sends them."""
-    found = await tools_and_skills.listing(script.editor, await script.open())
+    found = tools_and_skills.listing(await script.open())
     width = max((len(each.name) for each in found), default=0)
     rows = [f"{e.kind:<5}  {e.name:<{width}}  {f'~{e.tokens:,}':>7}  {e.state}" for e in found]
     script.print(found, "\n".join(rows) or "The gateway has seen no skill or tool in this chat.")
@@ -130,7 +130,7 @@ async def tool(script: Script, name: str, off: bool | None) -> None:
 
 async def _override(script: Script, wish: OverrideRequest) -> None:
     workspace = await script.open()
-    await script.change(await tools_and_skills.action(script.editor, workspace, wish), workspace)
+    await script.change(tools_and_skills.command(workspace, wish), workspace)
 
 
 def _lines(found: Difference) -> list[str]:

@@ -23,7 +23,7 @@ async def command(script: Script, prompt: tuple[str, ...], on: bool | None, fres
         await script.change(commands.SetRouting(on))
         return
     workspace = await script.open()
-    found = await savings.routed(script.editor, workspace, " ".join(prompt), fresh=fresh)
+    found = savings.routed(script.editor, workspace, " ".join(prompt), fresh=fresh)
     script.print(found, "\n".join([*map(_line, found.turns), *_totals(found)]))
 
 

@@ -34,7 +34,7 @@ async def command(
         raise click.UsageError("Give only one of REF, --history and --request.")
     workspace = await script.open()
     if request:
-        await _show_request(script, workspace, request)
+        _show_request(script, workspace, request)
     elif history:
         entries = workspace.history()
         script.print(entries, "\n".join(map(_entry, entries)) or "No changes.")
@@ -47,8 +47,8 @@ async def command(
         script.print(whole, "\n".join([*_overview(found), "", *map(_row, blocks)]))
 
 
-async def _show_request(script: Script, workspace: Workspace, which: str) -> None:
-    body = await inspection.BODIES[which](script.editor, workspace)
+def _show_request(script: Script, workspace: Workspace, which: str) -> None:
+    body = inspection.BODIES[which](workspace)
     if body is None:
         raise CtxeditError(
             "No request of this conversation is stored: it is purged, or does not pass through the"

@@ -27,7 +27,7 @@ def command() -> None:
 async def create(script: Script, name: str, branch: str, prompt: str | None) -> None:
     """Freeze the chat's latest request, as a branch sends it."""
     workspace = await script.open()
-    frozen = await snapshots.freeze(script.editor, workspace, branch, prompt)
+    frozen = snapshots.freeze(script.editor, workspace, branch, prompt)
     saved = await snapshots.save(script.editor, frozen, name)
     chat = NamedChat.of(workspace)
     script.print(saved.about() | {"chat": chat}, f"Froze {_row(saved)}\n{chat}")

@@ -19,7 +19,7 @@ from ctxedit.service.suggestions import Suggestion
 async def command(script: Script, apply: bool, anyway: bool) -> None:
     """List the tool outputs that are safe to drop, with the reason and saving for each."""
     workspace = await script.open()
-    found = await savings.suggested(script.editor, workspace)
+    found = savings.suggested(script.editor, workspace)
     if not (apply or anyway):
         lines = [*map(_line, found.suggestions), found.verdict()]
         script.print(found, "\n".join(lines) if found.suggestions else Phrase("tidy.none"))

@@ -183,7 +183,7 @@ async def _arms(editor: Editor, wish: Wish) -> list[Snapshot]:
         ending = f", prompt {number}" if len(wish.prompts) > 1 else ""
         for name in names:
             assert workspace is not None
-            arm = await snapshots.freeze(editor, workspace, name, prompt)
+            arm = snapshots.freeze(editor, workspace, name, prompt)
             arms.append(structs.replace(arm, name=arm.name + ending))
         for each in frozen:
             arm = each if prompt is None else each.asking(snapshots.require_prompt(prompt))

@@ -74,7 +74,7 @@ class Alignment:
 
     @property
     def is_at_end(self) -> bool:
-        """Whether the request goes on where a branch of the conversation had got to."""
+        """Whether the request goes on where a path of the conversation had got to."""
         return self.tip is not None and self.conversation.newest_child(self.tip) is None
 
     @property
@@ -150,7 +150,7 @@ def _lined_up(history: History, walked: Alignment) -> Alignment:
     placed, matches = placement.line_up(
         conversation, history.messages, walked.placed, history.session
     )
-    # An old branch that has these very messages is a better guess than a newer one that lacks some.
+    # An old path that has these very messages is a better guess than a newer one that lacks some.
     found = walked
     if len(placed.nodes) > len(walked.nodes):
         found = Alignment(conversation, placed, placed.last, matches)

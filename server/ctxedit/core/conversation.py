@@ -113,7 +113,7 @@ class Conversation:
         return self.heads.get(session, self.head)
 
     def newest_below(self, node: Node, session: str = "") -> Node:
-        """The end of the session's, else the most recently used, branch through a node."""
+        """The end of the session's, else the most recently used, path through a node."""
         for head in (self.head_of(session), self.head):
             if head and node in head.lineage():
                 return head

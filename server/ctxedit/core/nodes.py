@@ -22,7 +22,7 @@ class Node:
     message: Message
     # The gateway saw the model write it.
     observed: bool = False
-    # Edits that held when the model wrote it, though their own marks are on another branch.
+    # Edits that held when the model wrote it, though their own marks are on another path.
     inherited: tuple[str, ...] = ()
     # How many entries the log had when it was first seen. None: stored before that was kept.
     edits_before: int | None = None
@@ -129,7 +129,7 @@ def is_on(path: Sequence[Node], node: Node) -> bool:
 
 
 def last_shared(path: Sequence[Node], node: Node) -> Node | None:
-    """The node itself if it is on the path, else the place where its branch leaves the path."""
+    """The node itself if it is on the path, else the place where the way to it leaves the path."""
     return next((ancestor for ancestor in node.lineage() if is_on(path, ancestor)), None)
 
 

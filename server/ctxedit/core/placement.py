@@ -106,7 +106,7 @@ def _is_split(placed: Placed, count: int) -> bool:
 
 
 def _sure_length(conversation: Conversation, walked: Placed) -> int:
-    """Repeats such as "continue" can lead a walk into an old branch. A unique reply cannot."""
+    """Repeats such as "continue" can lead a walk into an old path. A unique reply cannot."""
     for count in range(len(walked.nodes), 0, -1):
         node = walked.nodes[count - 1]
         if node and len(conversation.by_model.get(node.message.fingerprint, ())) == 1:
@@ -121,7 +121,7 @@ def _best_path(
     aliases: Mapping[int, int],
     head: Node | None,
 ) -> list[Node]:
-    """The branch below `top` with the most of these blocks; in a tie, the one last used."""
+    """The path below `top` with the most of these blocks; in a tie, the one last used."""
     answered = next((i + 1 for i in reversed(range(len(messages))) if messages[i].by_model), 0)
     wanted = {key for message in messages[:answered] for key in _keys(message)}
     wanted |= {aliases[key] for key in wanted & aliases.keys()}

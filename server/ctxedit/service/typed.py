@@ -20,9 +20,9 @@ from ctxedit.service.execute import execute
 from ctxedit.service.results import Effect, Refusal
 from ctxedit.service.view import ConversationView
 
-# The second spelling is for hosts that keep the slash for themselves.
-_COMMAND = re.compile(r"(?:/|/?ctx[ :])(clear|undo|context)", re.IGNORECASE)
 _CHANGES: dict[str, Command] = {"clear": commands.Clear(), "undo": commands.Undo()}
+# The second spelling is for hosts that keep the slash for themselves.
+_COMMAND = re.compile(rf"(?:/|/?ctx[ :])({'|'.join(_CHANGES)}|context)", re.IGNORECASE)
 _HINTS = {
     Effect.LIVE: "Type `ctx clear` or `ctx undo`, or run `ctxedit ui` to see and edit it all.",
     Effect.NATIVE: "Type /clear or /ctx undo, or /ctx to see and edit it all.",

@@ -79,9 +79,7 @@ class Branches(Dialog[None]):
 
     async def action_gear(self) -> None:
         self.dismiss(None)
-        _offer_gear(
-            self.desk, await tools_and_skills.listing(self.desk.editor, self.desk.workspace)
-        )
+        _offer_gear(self.desk, tools_and_skills.listing(self.desk.workspace))
 
     def _confirm(self, verb: str, action: Command) -> None:
         heading = f"{self.say(verb)}: {self.chosen}"
@@ -122,7 +120,7 @@ def _offer_gear(desk: Desk, found: Sequence[ToolOrSkill]) -> None:
                 gear.kind, gear.name, "off" if gear.state == "as written" else "reset"
             )
             with desk.reporting():
-                await desk.apply(await tools_and_skills.action(desk.editor, desk.workspace, wish))
+                await desk.apply(tools_and_skills.command(desk.workspace, wish))
 
     if not found:
         desk.tell(say("unseen"), "warning")

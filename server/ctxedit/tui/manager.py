@@ -235,10 +235,10 @@ class Manager(Screen[None]):
         return self.inspection
 
     async def _page(self) -> Page:
-        say, editor, workspace = self.say, self.desk.editor, self.desk.workspace
+        say, workspace = self.say, self.desk.workspace
         view = self._views.get(self.section, "")
         if self.section == "request":
-            return pages.request(say, await inspection.BODIES[view](editor, workspace), view)
+            return pages.request(say, inspection.BODIES[view](workspace), view)
         if self.section == "sides":
             return sides.page(say, workspace, await self._inspected(), view)
         draw = {"system": pages.system, "tools": pages.tools}.get(self.section, overview.page)

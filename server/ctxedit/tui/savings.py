@@ -75,8 +75,8 @@ class Savings(Dialog[None]):
     async def _show(self) -> None:
         editor, workspace, prompt = self._desk.editor, self._desk.workspace, self._prompt.value
         with self._desk.reporting():
-            review = await savings.suggested(editor, workspace)
-            routed = await savings.routed(editor, workspace, prompt, fresh=self._is_fresh)
+            review = savings.suggested(editor, workspace)
+            routed = savings.routed(editor, workspace, prompt, fresh=self._is_fresh)
             self._is_on = routed.on
             pages = [_suggestions(self.say, review), _router(self.say, routed)]
             self._pager.show(Page.joined(pages[::-1] if prompt else pages))

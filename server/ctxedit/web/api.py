@@ -189,18 +189,18 @@ class Api:
         return (await self._workspace(request)).history()
 
     async def _suggestions(self, request: web.Request) -> object:
-        return await savings.suggested(self._editor, await self._workspace(request))
+        return savings.suggested(self._editor, await self._workspace(request))
 
     async def _route(self, request: web.Request) -> object:
         asked, workspace = await body_of(request, _Prompt), await self._workspace(request)
-        return await savings.routed(self._editor, workspace, asked.prompt, fresh=asked.fresh)
+        return savings.routed(self._editor, workspace, asked.prompt, fresh=asked.fresh)
 
     async def _inspection(self, request: web.Request) -> object:
         return await self._inspect(await self._workspace(request))
 
     async def _request(self, request: web.Request) -> object:
         read = inspection.BODIES[_query(request).which]
-        return await read(self._editor, await self._workspace(request))
+        return read(await self._workspace(request))
 
     async def _export(self, request: web.Request) -> web.Response:
         workspace, query = await self._workspace(request), _query(request)

@@ -45,7 +45,7 @@ class BranchApi:
         workspace = await self._workspace(request)
         return {
             "branches": branches.listing(workspace.view),
-            "gear": await tools_and_skills.listing(self._editor, workspace),
+            "gear": tools_and_skills.listing(workspace),
             "snapshots": [each.about() for each in await snapshots.listing(self._editor)],
         }
 
@@ -56,11 +56,11 @@ class BranchApi:
     async def _gear_action(self, request: web.Request) -> object:
         """Gives the action, which the page then applies like any other."""
         wish = await body_of(request, tools_and_skills.OverrideRequest)
-        return await tools_and_skills.action(self._editor, await self._workspace(request), wish)
+        return tools_and_skills.command(await self._workspace(request), wish)
 
     async def _freeze(self, request: web.Request) -> object:
         asked, workspace = await body_of(request, _Freeze), await self._workspace(request)
-        frozen = await snapshots.freeze(self._editor, workspace, asked.branch, asked.prompt)
+        frozen = snapshots.freeze(self._editor, workspace, asked.branch, asked.prompt)
         return (await snapshots.save(self._editor, frozen, asked.name)).about()
 
     async def _import(self, request: web.Request) -> object:

@@ -8,14 +8,7 @@ from typing import Any
 
 import aiohttp
 
-from tests.support.hosts.base import (
-    DUMMY_KEY,
-    PATIENCE_SECONDS,
-    Host,
-    HostError,
-    Json,
-    Session,
-)
+from tests.support.hosts.base import DUMMY_KEY, PATIENCE_SECONDS, Host, HostError, Json, Session
 from tests.support.provider import Call, Reply, Seen
 
 

@@ -5,14 +5,7 @@ Source: docs/message-types.md and session-format.md in the package @earendil-wor
 
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects import wire
-from ctxedit.dialects.base import (
-    Piece,
-    flatten,
-    opaque_block,
-    pieces,
-    rewrite_content,
-    text_block,
-)
+from ctxedit.dialects.base import Piece, flatten, opaque_block, pieces, rewrite_content, text_block
 from ctxedit.dialects.session import SessionFormat, result_parts, text_part
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts import quirks

@@ -9,14 +9,7 @@ from ctxedit.hosts.advice import OnGateway
 from ctxedit.service import commands
 from ctxedit.service.backends.base import Backend, Done
 from ctxedit.service.caller import Caller
-from ctxedit.service.results import (
-    Effect,
-    Reason,
-    Refusal,
-    Result,
-    Status,
-    stamped,
-)
+from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, stamped
 from ctxedit.service.view import ConversationView
 
 # A soft change keeps no state, so these marks in the chat's own tool results are its only record.

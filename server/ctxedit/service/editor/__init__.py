@@ -3,8 +3,8 @@
 opening     `Editor`: opening a conversation, and changing it. Start here
 workspace   one conversation at one moment; `views` has its blocks, `history` its changes
 previews    what a change would do; `reliance` finds what rests on the blocks that it removes
-inspection  what the model receives, measured; `inventory` lists its tools and skills
-tools_and_skills  a branch's skills and tools
+inspection  what the model receives, measured; `inventory` lists its tools and skills,
+            and `tools_and_skills` changes them
 savings     what the router would choose, and what is safe to drop
 snapshots   a request, frozen; `sharing` writes one to a file and reads it back
 export      a conversation as JSON or Markdown

@@ -1,7 +1,7 @@
 """What the model receives, measured and sorted. Inspecting changes nothing.
 
 inspection = await inspect(editor, workspace)
-last, upcoming = await last_request(editor, workspace), await next_request(editor, workspace)
+last, upcoming = last_request(workspace), next_request(workspace)
 """
 
 import json
@@ -130,7 +130,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     )
 
 
-async def last_request(editor: Editor, workspace: Workspace) -> Body | None:
+def last_request(workspace: Workspace) -> Body | None:
     """The bytes that the provider last received."""
     latest = workspace.latest
     if latest is None:
@@ -139,7 +139,7 @@ async def last_request(editor: Editor, workspace: Workspace) -> Body | None:
     return Body(latest.dialect, latest.path.partition("?")[0], text, latest.sent is not None)
 
 
-async def next_request(editor: Editor, workspace: Workspace) -> Body | None:
+def next_request(workspace: Workspace) -> Body | None:
     """A preview: the host may add reminders of its own, and trim or compact."""
     upcoming = workspace.upcoming
     if upcoming is None:
@@ -171,10 +171,10 @@ def _lost_reasoning(
 ) -> tuple[list[str], list[str]]:
     """The references of the signed blocks that are left out, and of those that are blanked."""
 
-    def is_signed(messages: Sequence[Message]) -> dict[str, Block]:
+    def signed(messages: Sequence[Message]) -> dict[str, Block]:
         return {b.signature: b for m in messages if m.is_signed for b in m.blocks if b.signature}
 
-    before, after = is_signed(whole), is_signed(sent)
+    before, after = signed(whole), signed(sent)
     blanked = {signature for signature, now in after.items() if now.text == notes.REMOVED}
     missing = before.keys() - after.keys()
     # Unsigned reasoning is never left out. Its made-up signature changes with its text.

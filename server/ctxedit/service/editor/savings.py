@@ -46,7 +46,7 @@ class Routed(Struct, frozen=True):
     turns: list[RoutedTurn]
 
 
-async def routed(
+def routed(
     editor: Editor, workspace: Workspace, prompt: str = "", *, fresh: bool = False
 ) -> Routed:
     """As if the router were on. `fresh`: as if the cache had expired too."""
@@ -85,7 +85,7 @@ async def routed(
     )
 
 
-async def suggested(editor: Editor, workspace: Workspace) -> Review:
+def suggested(editor: Editor, workspace: Workspace) -> Review:
     body = workspace.latest.received if workspace.latest else b""
     return suggestions.review(workspace.view, _cache(editor, workspace, body))
 

@@ -73,7 +73,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 _SNAPSHOT = msgspec.json.Decoder(Snapshot)
 
 
-async def freeze(
+def freeze(
     editor: Editor, workspace: Workspace, branch: str = "", prompt: str | None = None
 ) -> Snapshot:
     """Nothing is kept until `save`. It is named after the branch."""

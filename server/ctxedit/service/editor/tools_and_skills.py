@@ -13,7 +13,6 @@ from ctxedit.core import tokens
 from ctxedit.core.edits import Override, OverrideKind
 from ctxedit.service import commands, document
 from ctxedit.service.editor.inventory import Inventory
-from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.measuring import Contents
 from ctxedit.service.results import Reason, Refusal
@@ -43,7 +42,7 @@ class OverrideRequest(Struct, frozen=True, forbid_unknown_fields=True):
     text: str = ""
 
 
-async def listing(editor: Editor, workspace: Workspace) -> list[ToolOrSkill]:
+def listing(workspace: Workspace) -> list[ToolOrSkill]:
     """Empty where ctxedit has seen no request."""
     view = workspace.view
     upcoming = workspace.upcoming
@@ -77,9 +76,7 @@ async def listing(editor: Editor, workspace: Workspace) -> list[ToolOrSkill]:
     ]
 
 
-async def action(
-    editor: Editor, workspace: Workspace, asked: OverrideRequest
-) -> commands.SetOverride:
+def command(workspace: Workspace, asked: OverrideRequest) -> commands.SetOverride:
     """`write` edits a skill that the host has, and adds one that it has not."""
     if workspace.effect != "live":
         raise Refusal(
@@ -87,7 +84,7 @@ async def action(
             "Skills and tools can be changed only in a chat that goes through the gateway."
             " `ctxedit doctor` says how to connect this host.",
         )
-    names = [each.name for each in await listing(editor, workspace) if each.kind == asked.kind]
+    names = [each.name for each in listing(workspace) if each.kind == asked.kind]
     now = workspace.view.state.overrides.get(
         (asked.kind, asked.name), Override(asked.kind, asked.name)
     )

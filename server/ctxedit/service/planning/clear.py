@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from ctxedit.core import references, tokens
-from ctxedit.core.edits import (
-    Change,
-    Cut,
-    CutAtNextTurn,
-    Exclude,
-)
+from ctxedit.core.edits import Change, Cut, CutAtNextTurn, Exclude
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, turn_start
 from ctxedit.phrases import Phrase

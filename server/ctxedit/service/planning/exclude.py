@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 
 from ctxedit.core import notes, tokens
-from ctxedit.core.edits import (
-    Change,
-    Exclude,
-    Pin,
-    Replace,
-)
+from ctxedit.core.edits import Change, Exclude, Pin, Replace
 from ctxedit.core.messages import Kind
 from ctxedit.phrases import Phrase
 from ctxedit.router.clutter import Cause
@@ -31,15 +26,27 @@ from ctxedit.service.view import ConversationView
 
 def exclude(view: ConversationView, command: commands.Exclude, policy: Policy) -> Plan:
     asked = blocks_of(view, command.refs)
+    return exclude_blocks(view, asked, policy, command.summary, standing=command.standing)
+
+
+def exclude_blocks(
+    view: ConversationView,
+    asked: Sequence[BlockRef],
+    policy: Policy,
+    summary: str = "",
+    *,
+    standing: bool = False,
+) -> Plan:
+    """With each call's partner, and without what the policy protects."""
     blocks = removable(view, asked, policy)
-    takes_standing = policy.takes_protected_blocks and command.standing
+    takes_standing = policy.takes_protected_blocks and standing
     loose = [b for b in blocks if takes_standing or b.kind is not Kind.STANDING]
     if not loose:
         raise Refusal(Reason.PROTECTED, Phrase("refusal.standing"))
     going = [b for b in loose if policy.takes_protected_blocks or not view.is_pinned(b)]
     if not going:
         raise Refusal(Reason.PROTECTED, "That is pinned. The user can unpin it first.")
-    plan = removal(view, going, command.summary)
+    plan = removal(view, going, summary)
     plan.remarks += widening(asked, blocks)
     plan.remarks += [Phrase("remark.standingStay")] * (len(loose) < len(blocks))
     plan.remarks += [Phrase("remark.pinnedStay")] * (len(going) < len(loose))
@@ -65,7 +72,7 @@ def removable(view: ConversationView, asked: Sequence[BlockRef], policy: Policy)
 
 
 def removal(view: ConversationView, blocks: Sequence[BlockRef], summary: str = "") -> Plan:
-    """Exclude exactly these blocks."""
+    """Exclude exactly these blocks. It checks nothing."""
     summary = summary.strip()
     going = [block for block in blocks if not block.removed and block.node.depth in view.shown]
     label = Phrase("did.summarise" if summary else "did.exclude", refs=describe(blocks))

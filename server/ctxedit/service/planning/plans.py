@@ -19,9 +19,7 @@ from ctxedit.core.edits import (
 from ctxedit.core.nodes import Node, last_shared
 from ctxedit.phrases import Phrase
 from ctxedit.service.blocks import BlockRef
-from ctxedit.service.planning.selection import (
-    depths_of,
-)
+from ctxedit.service.planning.selection import depths_of
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Effect, Reason, Refusal
 from ctxedit.service.view import ConversationView

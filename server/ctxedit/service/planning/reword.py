@@ -4,12 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ctxedit.core import tokens
-from ctxedit.core.edits import (
-    Change,
-    Exclude,
-    Replace,
-    Restore,
-)
+from ctxedit.core.edits import Change, Exclude, Replace, Restore
 from ctxedit.core.messages import Kind
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands, document, finding

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ctxedit.core import references
-from ctxedit.core.edits import (
-    Target,
-)
+from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase

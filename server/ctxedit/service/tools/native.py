@@ -1,8 +1,8 @@
 """A session of a host with a native adapter, kept as an ordinary conversation.
 
-The adapter shows the session's whole active branch, so nothing has to be recognised. Each session
+The adapter shows the session's whole current path, so nothing has to be recognised. Each session
 is a conversation of its own, and a fork starts with a copy of the edits that held when it was
-made. Every edit hangs on a message, as those from the editor do, and so follows the branch.
+made. Every edit hangs on a message, as those from the editor do, and so follows the path.
 """
 
 import secrets
@@ -33,7 +33,7 @@ from ctxedit.store.requests import Sent
 
 
 class Moment(StrEnum):
-    """When a branch is shown."""
+    """When the adapter shows a session."""
 
     # The chat is about to be sent to the model.
     REQUEST = "request"
@@ -45,6 +45,8 @@ class Moment(StrEnum):
 
 @dataclass(frozen=True)
 class SessionPath:
+    """A session as its adapter shows it: the path that the host is on."""
+
     session: str
     # All that was said, in order, compacted or not.
     history: Sequence[Message]
@@ -60,68 +62,68 @@ def conversation_of(session: str) -> str:
     return f"{digest(session):016x}"[-12:]
 
 
-async def record(repository: Repository, session_path: SessionPath) -> "Native | None":
-    """Bring the store up to date with a branch. None if nothing has been said on it."""
-    conversation = await repository.load(conversation_of(session_path.session))
+async def record(repository: Repository, given: SessionPath) -> "Native | None":
+    """Bring the store up to date with a session. None if nothing has been said in it."""
+    conversation = await repository.load(conversation_of(given.session))
     # Only what was read back from the store counts, so a failed first write is done again in full.
     cached = repository.cache_entry(conversation)
     is_new = not cached.cursor.node
-    messages = [message for message in session_path.history if message.numbered]
+    messages = [message for message in given.history if message.numbered]
     path = _grow(cached.conversation, messages)
     # Merely opening a purged chat must not store its text again.
-    if session_path.moment is Moment.REQUEST:
+    if given.moment is Moment.REQUEST:
         conversation.revive(messages, path)
     if not path:
         return None
     if conversation.has_unsaved_nodes or conversation.head is not path[-1]:
-        inherited = await _inherit(repository, cached, session_path, path) if is_new else []
-        conversation.move_head(path[-1], session_path.session)
+        inherited = await _inherit(repository, cached, given, path) if is_new else []
+        conversation.move_head(path[-1], given.session)
         conversation.note_use(time.time())
         for edit in inherited:
             conversation.add_edit(edit)
         await repository.save(cached)
         await repository.load(conversation.id)
-    recorded = Native(repository, cached, session_path, path)
+    recorded = Native(repository, cached, given, path)
     await recorded.note_request()
     return recorded
 
 
 class Native:
-    """A recorded branch."""
+    """A session that has been recorded, with what an adapter can ask of it."""
 
     def __init__(
         self,
         repository: Repository,
         cached: CacheEntry,
-        session_path: SessionPath,
+        given: SessionPath,
         path: list[Node],
     ) -> None:
         self.repository = repository
         self.conversation = cached.conversation
         self._cached = cached
-        self._session_path = session_path
+        self._shown = given
         self._path = path
         by_fingerprint = {node.message.fingerprint: node for node in path}
-        self._nodes = [by_fingerprint.get(message.fingerprint) for message in session_path.context]
+        self._nodes = [by_fingerprint.get(message.fingerprint) for message in given.context]
 
     def view(self, stop: int | None = None) -> ConversationView:
         """The messages from `stop` on count as the reply in progress."""
         path = self._path[:stop]
         shown = references.spans(node.depth for node in self._nodes if node)
         return replace(
-            ConversationView.of(self.conversation, path, self._session_path.session, shown=shown),
-            busy=stop is not None or self._session_path.moment is Moment.REQUEST,
+            ConversationView.of(self.conversation, path, self._shown.session, shown=shown),
+            busy=stop is not None or self._shown.moment is Moment.REQUEST,
             reply=[node.message for node in self._path[len(path) :]],
-            compacted=any(Kind.SUMMARY in message.kinds for message in self._session_path.context),
+            compacted=any(Kind.SUMMARY in message.kinds for message in self._shown.context),
         )
 
     def projection(self) -> Projection:
         view = self.view()
         # The /clear command is no message, so until the next one the latest prompt is cleared too.
         is_current = view.prompt is not None and view.prompt.depth >= view.state.cut
-        keep_prompt = is_current and self._session_path.moment is Moment.REQUEST
+        keep_prompt = is_current and self._shown.moment is Moment.REQUEST
         nodes = _in_order(self._nodes)
-        return project(self._session_path.context, nodes, view.state, keep_prompt=keep_prompt)
+        return project(self._shown.context, nodes, view.state, keep_prompt=keep_prompt)
 
     def backend(self, call_id: str) -> Stored:
         """For a call in the model's latest reply."""
@@ -139,7 +141,7 @@ class Native:
         database, id, moment = (
             self.repository.database,
             self.conversation.id,
-            self._session_path.moment,
+            self._shown.moment,
         )
         last = next(iter(await requests.recent(database, id, 1)), None)
         if last and moment is Moment.ASIDE:
@@ -161,16 +163,16 @@ class Native:
             await search.index_some(database)
 
     def _as_sent(self) -> Sent:
-        session_path, view = self._session_path, self.view()
+        given, view = self._shown, self.view()
         return Sent(
             at=time.time(),
             effect=Effect.NATIVE,
-            model=session_path.model,
-            session=session_path.session,
+            model=given.model,
+            session=given.session,
             shown=view.shown_spans,
             compacted=view.compacted,
-            status=None if session_path.moment is Moment.REQUEST else HTTPStatus.OK,
-            host_tokens=tokens.of_messages(session_path.context),
+            status=None if given.moment is Moment.REQUEST else HTTPStatus.OK,
+            host_tokens=tokens.of_messages(given.context),
             sent_tokens=tokens.of_messages(self.projection().messages),
         )
 
@@ -192,17 +194,17 @@ def _grow(conversation: Conversation, messages: Sequence[Message]) -> list[Node]
 
 
 async def _inherit(
-    repository: Repository, cached: CacheEntry, session_path: SessionPath, path: list[Node]
+    repository: Repository, cached: CacheEntry, given: SessionPath, path: list[Node]
 ) -> list[Edit]:
     """Copies of the parent's edits. They fit, since equal histories have equal node ids."""
-    if not session_path.forked_from:
+    if not given.forked_from:
         return []
-    parent = await repository.load(conversation_of(session_path.forked_from))
+    parent = await repository.load(conversation_of(given.forked_from))
     shared = [parent.nodes[node.id] for node in path if node.id in parent.nodes]
     log = [
         edit
         for edit in ConversationView.of(parent, shared).entries
-        if edit.made_at <= session_path.started_at
+        if edit.made_at <= given.started_at
     ]
 
     for edit in log:

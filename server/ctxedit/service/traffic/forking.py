@@ -20,7 +20,7 @@ def fork(repository: Repository, reading: Reading, found: Alignment) -> Alignmen
     original, history, tip = found.conversation, reading.history, found.tip
     assert tip is not None
     log = in_force.entries_on(original, tip.path(), history.session, history.receipts)
-    # A summary in the system prompt may be the answer on another branch.
+    # A summary in the system prompt may be the answer on another path.
     quoted = words.openings_in("\n".join(reading.systems)) if reading.systems else set()
     summaries = (
         node

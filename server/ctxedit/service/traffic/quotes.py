@@ -56,7 +56,7 @@ class Quoted:
     conversation: Conversation
     # The request has its session id, or one of its receipts.
     is_named: bool
-    # The branches that hold the most of the quotes, and those quotes.
+    # The paths that hold the most of the quotes, and those quotes.
     paths: list[list[Node]] = field(default_factory=list)
     quotes: list[Quote] = field(default_factory=list)
     summaries: list[Quote] = field(default_factory=list)
@@ -230,7 +230,7 @@ def _quoted(
 
     counts = [len(on(path)) for path in paths]
     best = [path for path, count in zip(paths, counts, strict=True) if count == max(counts)]
-    # A side request follows its chat's turn, so in a tie the branch last used is the one.
+    # A side request follows its chat's turn, so in a tie the path last used is the one.
     best = best[:1] if best[0] is paths[0] else best
     is_named = session in conversation.sessions or any(map(conversation.knows, text.receipts))
     summaries = [quote for quotes in by_node.values() for quote in quotes if quote.is_summary]
