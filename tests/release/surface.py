@@ -4,6 +4,7 @@ Help texts and descriptions are left out: they may be reworded at any time.
 """
 
 import json
+from ast import literal_eval
 from dataclasses import fields
 from pathlib import Path
 
@@ -40,8 +41,16 @@ def broken(old, new):
     return [
         f"{name}: was {value!r}, is {new[name]!r}" if name in new else f"{name}: removed"
         for name, value in old.items()
-        if new.get(name) != value
+        if new.get(name) != value and not _is_loosened(value, new.get(name, ""))
     ]
+
+
+def _is_loosened(old, new):
+    """A tool's argument that was required may become optional."""
+    (kind, _, needed), (now, _, left) = (fact.partition(", requires ") for fact in (old, new))
+    if needed:
+        return kind == now and set(literal_eval(left or "[0]")) <= set(literal_eval(needed))
+    return "default" not in old and new.startswith(f"{old}, default ")
 
 
 def tools():
@@ -124,6 +133,9 @@ def _choices(name, values):
 
 
 if __name__ == "__main__":
-    for line in broken(pinned() if SNAPSHOT.exists() else {}, current()):
+    old, facts = pinned(), current()
+    for line in broken(old, facts):
         print(f"Breaks compatibility: {line}")
-    SNAPSHOT.write_text(json.dumps(current(), indent=2) + "\n", encoding="utf-8", newline="\n")
+    # The stricter line stays, since it is all that earlier callers rely on.
+    facts |= {name: old[name] for name in old if _is_loosened(old[name], facts.get(name, ""))}
+    SNAPSHOT.write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8", newline="\n")

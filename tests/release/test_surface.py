@@ -43,6 +43,11 @@ def test_only_what_breaks_a_caller_counts_as_a_change(port, more, breaks):
     assert bool(surface.broken(released, facts(port, *more))) == breaks
 
 
+def test_a_tool_may_come_to_require_less_but_not_more():
+    one, both = ({"tool": f"writes, requires {names}"} for names in (["a"], ["a", "b"]))
+    assert (surface.broken(both, one), len(surface.broken(one, both))) == ([], 1)
+
+
 async def test_the_gateways_own_routes_answer(world):
     for route, status in surface.OWN_ROUTES.items():
         method, path = route.split()

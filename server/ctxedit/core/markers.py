@@ -15,6 +15,7 @@ class Tool(StrEnum):
     RESTORE = "restore_range"
     PIN = "pin_range"
     BRANCH = "context_branch"
+    REDO = "redo"
 
 
 class Receipt(StrEnum):
@@ -30,9 +31,32 @@ class Receipt(StrEnum):
 TOKEN_DESCRIPTION = "Only from retry_with"
 # The arguments that may quote the chat, and then all that the tools take.
 FREE_TEXT = frozenset(
-    {"request", "start", "end", "summary", "message", "text", "find", "replace", "query", "before"}
+    {
+        "request",
+        "start",
+        "end",
+        "summary",
+        "message",
+        "text",
+        "find",
+        "replace",
+        "query",
+        "before",
+        "keep",
+    }
 )
-ARGUMENTS = FREE_TEXT | {"token", "kind", "limit", "include_removed", "unpin", "action", "name"}
+ARGUMENTS = FREE_TEXT | {
+    "token",
+    "kind",
+    "limit",
+    "include_removed",
+    "unpin",
+    "action",
+    "name",
+    "keep_last",
+    "only",
+    "everywhere",
+}
 
 RECEIPT_DIGITS = 10
 _RECEIPT = re.compile(rf"(?:{'|'.join(Receipt)})[0-9a-f]{{{RECEIPT_DIGITS}}}")

@@ -100,7 +100,7 @@ def _blank(arguments: str, prompt: str) -> str:
         if isinstance(value, dict):
             return {name: clean(inner, name) for name, inner in value.items()}
         if isinstance(value, list):
-            return [clean(inner) for inner in value]
+            return [clean(inner, key) for inner in value]
         if not isinstance(value, str):
             return value
         if key in FREE_TEXT:

@@ -8,7 +8,8 @@
     vetoes.py    what the clauses around it can do to a request
     clear.py     the verdict
     changes.py   the lighter check for the other tools
-    branches.py  the same for switching and deleting a branch, from branches.toml
+    forms.py     requests of one fixed form, such as a clear that keeps something
+    branches.py  the check for switching and deleting a branch, from branches.toml
     answers.py   the confirmation flow
 
 Every function is pure. Language data is read on first use.
@@ -18,14 +19,28 @@ from ctxedit.guard.answers import is_yes, mentions_clearing
 from ctxedit.guard.branches import asks_for_branch
 from ctxedit.guard.changes import Change, asks_for, supplies
 from ctxedit.guard.clear import Verdict, judge_clear
+from ctxedit.guard.forms import (
+    Keeping,
+    asks_to_drop_media,
+    asks_to_redo,
+    asks_to_replace_everywhere,
+    keeping_in,
+    mentions_keeping,
+)
 
 __all__ = [
     "Change",
+    "Keeping",
     "Verdict",
     "asks_for",
     "asks_for_branch",
+    "asks_to_drop_media",
+    "asks_to_redo",
+    "asks_to_replace_everywhere",
     "is_yes",
     "judge_clear",
+    "keeping_in",
     "mentions_clearing",
+    "mentions_keeping",
     "supplies",
 ]

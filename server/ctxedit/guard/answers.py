@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxedit.guard.clauses import Word, read, roles_of, tag
 from ctxedit.guard.lexicon import languages, unjudged
-from ctxedit.guard.roles import ACTIONS, COURTESY, GRAMMAR, OBJECTS, Role
+from ctxedit.guard.roles import ACTIONS, COURTESY, FORM_ROLES, GRAMMAR, OBJECTS, Role
 from ctxedit.guard.text import UNIT, own_words, without_quote_marks
 
 _LONGEST_YES = 200  # characters
@@ -45,7 +45,7 @@ def _agrees(words: Sequence[Word]) -> bool:
 
 def mentions_clearing(text: str) -> bool:
     """Does a model's answer speak of clearing the conversation, in quotes or not?"""
-    for clause in read(without_quote_marks(text), ignoring={Role.YES, Role.HINT}):
+    for clause in read(without_quote_marks(text), ignoring={Role.YES, Role.HINT, *FORM_ROLES}):
         strange = [word.text for word in clause.words if not word.roles]
         roles = clause.roles | roles_of(tag(strange, [unjudged()]))
         if roles & {Role.RESTART, Role.RESET}:

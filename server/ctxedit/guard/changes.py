@@ -14,6 +14,7 @@ from itertools import groupby, takewhile
 from ctxedit.guard.clauses import Clause, Word, read, roles_of
 from ctxedit.guard.roles import (
     COURTESY,
+    FORM_ROLES,
     GRAMMAR,
     HEDGES,
     OBJECTS,
@@ -35,7 +36,7 @@ class Change(StrEnum):
     UNPIN = "unpin"
 
 
-_CLEAR_ONLY = frozenset({Role.HINT, Role.RESET, Role.REDO, Role.CONTENT, Role.YES})
+_NOT_READ = FORM_ROLES | {Role.HINT, Role.RESET, Role.REDO, Role.CONTENT, Role.YES}
 _NOUNS = frozenset({Role.CHAT, Role.RECORD, Role.MESSAGE, Role.REFERENCE})
 _DESCRIBING = COURTESY | GRAMMAR | OBJECTS | _NOUNS | {Role.PART, Role.ABOUT, Role.REMOVED}
 _EDGES = " .,;:!?¿¡。、…()*"
@@ -44,7 +45,7 @@ _SPACED_LETTER = re.compile("[a-z0-9à-ɏа-ӿ]")
 
 def asks_for(change: Change, message: str) -> bool:
     """Does the user's message, in their own words, ask for this kind of change to the chat?"""
-    clauses = read(message, ignoring=_CLEAR_ONLY)
+    clauses = read(message, ignoring=_NOT_READ)
     for index, clause in enumerate(clauses):
         lead_in = [each for each in clauses[:index] if not each.is_only(_DESCRIBING)]
         if looks_pasted(lead_in, clause) or any(map(_withholds, lead_in)):

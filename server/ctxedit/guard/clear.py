@@ -13,7 +13,7 @@ from itertools import takewhile
 from ctxedit.guard.clauses import Clause, read, roles_of, tag
 from ctxedit.guard.lexicon import unjudged
 from ctxedit.guard.request import ACCOUNTED, Aim, aim, clears_it, ends_in_request, split_run_ons
-from ctxedit.guard.roles import ACTIONS, NOT_NOW, OBJECTS, OTHER_OBJECTS, Role
+from ctxedit.guard.roles import ACTIONS, FORM_ROLES, NOT_NOW, OBJECTS, OTHER_OBJECTS, Role
 from ctxedit.guard.vetoes import is_cited, is_taken_back, is_vetoed, until_paste
 
 
@@ -23,14 +23,17 @@ class Verdict(StrEnum):
     REJECT = "reject"
 
 
-_OTHER_TOOLS = frozenset(
+OTHER_TOOLS = frozenset(
     {Role.YES, Role.LOOK, Role.UNDO, Role.EDIT, Role.CONDENSE, Role.REMOVED, Role.PIN, Role.UNPIN}
 )
 
 
 def judge_clear(message: str) -> Verdict:
     """Does the user's message ask to clear this conversation now?"""
-    clauses = list(split_run_ons(read(message, ignoring=_OTHER_TOOLS)))
+    return judge_clauses(list(split_run_ons(read(message, ignoring=OTHER_TOOLS | FORM_ROLES))))
+
+
+def judge_clauses(clauses: Sequence[Clause]) -> Verdict:
     unsure = not _is_understood(clauses)
     for index, clause in enumerate(clauses):
         before, after = clauses[:index], clauses[index + 1 :]

@@ -74,6 +74,15 @@ class Role(StrEnum):
     YES = auto()  # yes, go ahead
     THANKS = auto()  # the one kind of REMARK that a yes may carry
 
+    # Requests of one fixed form; see `forms`.
+    KEEP = auto()  # except, but keep: the kind of EXCEPT after which something stays
+    KEEP_ONLY = auto()  # keep only: needs no verb of clearing before it
+    LATEST = auto()  # last, most recent
+    SUMMARY = auto()  # a summary
+    MEDIA = auto()  # images
+    EVERYWHERE = auto()  # everywhere
+    REAPPLY = auto()  # redo
+
     COMMON = auto()  # any other frequent word: tells the language, and is never taken for a typo
 
     # Given by the engine.
@@ -91,3 +100,14 @@ GRAMMAR = frozenset({Role.OURS, Role.MINE, Role.POINTER, Role.SOURCE, Role.SPEAK
 OTHER_OBJECTS = frozenset({Role.THING, Role.PLACE})
 HEDGES = frozenset({Role.NOT, Role.IF, Role.LATER, Role.REPORT, Role.GLOSS, Role.QUESTION})
 NOT_NOW = HEDGES | {Role.BYGONE, Role.MENTION}
+FORM_ROLES = frozenset(
+    {
+        Role.KEEP,
+        Role.KEEP_ONLY,
+        Role.LATEST,
+        Role.SUMMARY,
+        Role.MEDIA,
+        Role.EVERYWHERE,
+        Role.REAPPLY,
+    }
+)

@@ -28,6 +28,7 @@ _META: dict[Tool, dict[str, Any]] = {
     **{tool: {"anthropic/alwaysLoad": True} for tool in _ALWAYS_LOADED},
     Tool.INSPECT: app.TOOL_META,
 }
+_SCHEMA_KEYS = ("type", "items", "enum", "description")
 _READ_ONLY = (Tool.SEARCH, Tool.INSPECT)
 # Any other refusal is the tool doing its job, and a model should not try to get round it.
 _ERRORS = (Reason.INVALID_ARGUMENTS, Reason.UNAVAILABLE)
@@ -83,7 +84,7 @@ def _input_schema(model: type[arguments.Arguments]) -> dict[str, Any]:
     properties = {}
     for name, field in sorted(full["properties"].items(), key=lambda pair: pair[0] == "token"):
         merged = field | field.get("anyOf", [{}])[0]
-        properties[name] = {k: merged[k] for k in ("type", "enum", "description") if k in merged}
+        properties[name] = {k: merged[k] for k in _SCHEMA_KEYS if k in merged}
     # A live clear can do without the user's words, but a soft one cannot.
     required = ["request"] if model is arguments.ClearConversation else full.get("required")
     return {"type": "object", "properties": properties} | (

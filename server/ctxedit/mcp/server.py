@@ -135,7 +135,7 @@ def _answer_in(context: Context, params: types.CallToolRequestParams) -> Answer 
 
 
 def _input_required(question: Question) -> types.InputRequiredResult:
-    form = types.ElicitRequestFormParams(message=question.text, requested_schema=_FORM)
+    form = types.ElicitRequestFormParams(message=question.in_dialog, requested_schema=_FORM)
     return types.InputRequiredResult(
         input_requests={_CONFIRM: types.ElicitRequest(params=form)},
         request_state=question.key or None,
@@ -144,7 +144,7 @@ def _input_required(question: Question) -> types.InputRequiredResult:
 
 async def _elicit(context: Context, question: Question) -> Answer:
     try:
-        result = await context.session.elicit_form(question.text, _FORM, context.request_id)
+        result = await context.session.elicit_form(question.in_dialog, _FORM, context.request_id)
     except (MCPError, ValidationError):
         return Answer(question.key, None)
     return _answer(context, question.key, result)

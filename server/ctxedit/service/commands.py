@@ -3,6 +3,8 @@
 The web UI sends these as JSON, with the lower-case name or the tag as its `action`.
 """
 
+from typing import Literal
+
 from msgspec import Struct
 
 from ctxedit.core import edits
@@ -28,6 +30,10 @@ class Clear(_Command, frozen=True):
     """Stop sending the conversation so far. A turn in progress does not count as one to keep."""
 
     keep_turns: int = 0
+    # Earlier blocks that stay too.
+    keep: Refs = ()
+    # Stands for the rest.
+    summary: str = ""
 
 
 class Exclude(_Command, frozen=True):
@@ -35,6 +41,16 @@ class Exclude(_Command, frozen=True):
     summary: str = ""
     # The explicit choice to switch off project instructions among them.
     standing: bool = False
+
+
+Part = Literal["tool_results", "reasoning", "media"]
+
+
+class ExcludeOnly(_Command, frozen=True):
+    """Exclude the blocks of one kind among these. A call stays, with a note for its result."""
+
+    refs: Refs
+    part: Part
 
 
 class Restore(_Command, frozen=True):
@@ -119,6 +135,7 @@ class SetOverride(_Command, frozen=True, tag="equip"):
 Command = (
     Clear
     | Exclude
+    | ExcludeOnly
     | Restore
     | Pin
     | Reword

@@ -74,6 +74,12 @@ class Question:
 
     text: str
     key: str
+    # Quotes the chat, so only a dialog may show it: what the model is told stays in the history.
+    excerpt: str = ""
+
+    @property
+    def in_dialog(self) -> str:
+        return f"{self.text}\n{self.excerpt}".strip()
 
 
 @dataclass(frozen=True)

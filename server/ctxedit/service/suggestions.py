@@ -135,16 +135,16 @@ def _runs(view: ConversationView) -> dict[Run, tuple[BlockRef, BlockRef]]:
     }
 
 
+def holds_instructions(block: BlockRef) -> bool:
+    """Whether a tool's result is more than output, such as a loaded skill."""
+    has_standing = block.kind is Kind.RESULT and Kind.STANDING in block.node.message.kinds
+    return bool(has_standing or block.original.loads or catalog.skill_loaded(block.original))
+
+
 def _is_spoken_for(view: ConversationView, call: BlockRef, result: BlockRef) -> bool:
-    """It was pinned or restored, or it holds instructions, such as a loaded skill."""
-    return bool(
-        result.block_edit
-        or view.is_pinned(result)
-        or result.original.loads
-        or catalog.is_skill_tool(call.original.name)
-        or catalog.skill_loaded(result.original)
-        or Kind.STANDING in result.node.message.kinds
-    )
+    """It was pinned or restored, or it holds instructions."""
+    is_skill = catalog.is_skill_tool(call.original.name) or holds_instructions(result)
+    return bool(result.block_edit or view.is_pinned(result) or is_skill)
 
 
 class _Citations:

@@ -20,11 +20,21 @@ from ctxedit.service.execute import execute
 from ctxedit.service.results import Effect, Refusal
 from ctxedit.service.view import ConversationView
 
-_CHANGES: dict[str, Command] = {"clear": commands.Clear(), "undo": commands.Undo()}
-# The second spelling is for hosts that keep the slash for themselves.
-_COMMAND = re.compile(rf"(?:/|/?ctx[ :])({'|'.join(_CHANGES)}|context)", re.IGNORECASE)
+_CHANGES: dict[str, Command] = {
+    "clear": commands.Clear(),
+    "undo": commands.Undo(),
+    "redo": commands.Redo(),
+}
+_WORDS = "|".join([r"clear +\d{1,4}", *_CHANGES, "context", "help"])
+# Hosts have a /help and a /redo of their own, so only the first three may go without `ctx`.
+_COMMAND = re.compile(rf"(?:/(?=clear|undo|context)|/?ctx[ :])({_WORDS}) ?[.!。！]?", re.IGNORECASE)
+_HELP = """ctxedit: send one of these as a whole message.
+- `ctx clear` clears everything above, and `ctx clear 3` keeps the last 3 turns.
+- `ctx undo` takes back the latest change, and `ctx redo` makes it again.
+- `ctx context` says how much the model receives, and whether a clear held.
+`ctxedit ui` shows it all in the browser."""
 _HINTS = {
-    Effect.LIVE: "Type `ctx clear` or `ctx undo`, or run `ctxedit ui` to see and edit it all.",
+    Effect.LIVE: "Type `ctx help` for the commands, or run `ctxedit ui` to see and edit it all.",
     Effect.NATIVE: "Type /clear or /ctx undo, or /ctx to see and edit it all.",
 }
 
@@ -48,12 +58,17 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
 async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
     """The answer, and the edit that was made."""
     view, effect = backend.view, backend.effect
+    if name == "help":
+        return _HELP, None
     if name == "context":
         shown = await proof.of_chat(backend.database, view.conversation.id, view.state)
         checked = [proof.describe(shown)] if shown else []
         return "\n".join([_overview(view, effect), *checked, _HINTS[effect]]), None
+    _, _, turns = name.partition(" ")
     try:
-        done = await execute(_CHANGES[name], backend, policy.TYPED)
+        done = await execute(
+            commands.Clear(int(turns)) if turns else _CHANGES[name], backend, policy.TYPED
+        )
     except Refusal as refusal:
         return f"ctxedit: {refusal.result().message}", None
     # The gateway knows the chat by its receipt.

@@ -74,7 +74,9 @@ class Finder:
         if topic is None:
             return None
         is_undo = isinstance(call, arguments.UndoLatest)
-        if isinstance(call, _ALWAYS_SOFT) or (is_undo and _has_newer_soft_change(topic)):
+        # A divider takes all that is above it.
+        keeps = isinstance(call, arguments.ClearConversation) and bool(call.keep or call.summary)
+        if keeps or isinstance(call, _ALWAYS_SOFT) or (is_undo and _has_newer_soft_change(topic)):
             return Soft(topic.view)
         if is_undo:
             _require_our_divider(topic)

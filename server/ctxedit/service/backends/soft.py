@@ -32,7 +32,11 @@ class Soft(Backend):
         first, last = quoted(texts[0]), quoted(texts[-1]) if len(texts) > 1 else ""
         match done.command:
             case commands.Clear():
-                return cleared(caller)
+                return cleared(caller, done.command)
+            case commands.ExcludeOnly(part=part):
+                return excluded_only(caller, part)
+            case commands.ReplaceAll():
+                return replaced(caller)
             case commands.Exclude(summary=summary):
                 return excluded(caller, first, last, summary)
             case commands.Reword():
@@ -40,7 +44,8 @@ class Soft(Backend):
         raise needs_gateway(caller, "That change has to be kept with the chat")
 
 
-def cleared(caller: Caller) -> Result:
+def cleared(caller: Caller, command: commands.Clear) -> Result:
+    but = "" if command == commands.Clear() else " but what your call keeps"
     without_gateway = (
         f" To really clear without it, they can {advice.own_way(caller.client)}. Offer a handoff:"
         " if they want one, write a short brief of only what they want to keep, in one code block,"
@@ -48,8 +53,8 @@ def cleared(caller: Caller) -> Result:
     )
     return _soft(
         caller,
-        "Soft clear: from now on, disregard everything before the user's request to clear, and"
-        " keep following your standing instructions.",
+        f"Soft clear: from now on, disregard everything before the user's request to clear{but},"
+        " and keep following your standing instructions.",
         f"{'' if caller.on_gateway is OnGateway.YES else without_gateway} Then carry on with"
         " anything else they asked.",
     )
@@ -61,6 +66,15 @@ def excluded(caller: Caller, first: str, last: str, summary: str) -> Result:
     )
     instead = ", and go by your summary instead" if summary.strip() else ""
     return _soft(caller, f"Soft exclude: from now on, disregard {what}{instead}.")
+
+
+def excluded_only(caller: Caller, part: commands.Part) -> Result:
+    what = part.replace("_", " ")
+    return _soft(caller, f"Soft exclude: from now on, disregard the {what} in that range.")
+
+
+def replaced(caller: Caller) -> Result:
+    return _soft(caller, "Soft edit: from now on, read the whole chat with your replacement made.")
 
 
 def reworded(caller: Caller, which: str) -> Result:

@@ -42,6 +42,8 @@ def _by_its_planner(view: ConversationView, command: commands.Command, policy: P
             return clear.clear(view, command, policy)
         case commands.Exclude():
             return exclude.exclude(view, command, policy)
+        case commands.ExcludeOnly():
+            return exclude.exclude_only(view, command, policy)
         case commands.Pin():
             return exclude.pin(view, command)
         case commands.Tidy():
@@ -49,7 +51,7 @@ def _by_its_planner(view: ConversationView, command: commands.Command, policy: P
         case commands.Reword():
             return reword.reword(view, command, policy)
         case commands.ReplaceAll():
-            return reword.replace_all(view, command)
+            return reword.replace_all(view, command, policy)
         case commands.Rewrite():
             return reword.rewrite(view, command, policy)
         case commands.Restore():

@@ -1,17 +1,24 @@
 """Removing all that lies above a point."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import islice
 
 from ctxedit.core import references, tokens
-from ctxedit.core.edits import Change, Cut, CutAtNextTurn, Exclude
+from ctxedit.core.edits import Change, Cut, CutAtNextTurn, Exclude, Replace, Restore
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, turn_start
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.plans import Plan
-from ctxedit.service.planning.selection import depths_of, size_of, unfinished
+from ctxedit.service.planning.selection import (
+    blocks_of,
+    depths_of,
+    describe,
+    size_of,
+    unfinished,
+    with_partners,
+)
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView
@@ -27,22 +34,34 @@ def clear(view: ConversationView, command: commands.Clear, policy: Policy) -> Pl
         return Plan((), Phrase("did.clearNothing"), [Phrase("remark.fewTurns", n=len(prompts))])
     if keep and prompts:
         oldest = prompts[keep - 1]
-        plan = _cut(view, turn_start(oldest), _merged_into(view, oldest, policy), policy)
+        depth, merged = turn_start(oldest), _merged_into(view, oldest, policy)
     else:
-        plan = _cut(view, len(view.path) - (policy.in_chat and view.busy), [], policy)
+        depth, merged = len(view.path) - (policy.in_chat and view.busy), []
+    named = with_partners(view, blocks_of(view, command.keep)) if command.keep else []
+    staying = [b for b in named if b.node.depth < depth and b.kind is not Kind.STANDING]
+    plan = _cut(view, depth, merged, {b for b in staying if not b.removed}, policy)
+    if command.summary.strip() and plan.changes:
+        _add_summary(view, plan, command.summary.strip())
     if view.busy and not policy.in_chat and plan.changes:
         plan.queued = True
-        plan.changes = plan.changes if keep else (CutAtNextTurn(),)
+        plan.changes = plan.changes if keep else (CutAtNextTurn(), *plan.changes[1:])
         plan.remarks.append(Phrase("remark.queued"))
     return plan
 
 
-def _cut(view: ConversationView, depth: int, also: Sequence[BlockRef], policy: Policy) -> Plan:
-    """Remove all above a depth, and some blocks besides."""
-    whole = _plain_above(view, depth)
+def _cut(
+    view: ConversationView,
+    depth: int,
+    also: Sequence[BlockRef],
+    staying: Set[BlockRef],
+    policy: Policy,
+) -> Plan:
+    """Remove all above a depth but what is `staying`, and `also` some blocks below it."""
+    whole = [] if staying else _plain_above(view, depth)
     blocks = [b for b in view.kept(depth, set(whole)) if b.kind is not Kind.STANDING]
     above = {block for block in blocks if not view.is_pinned(block)}
     remarks: list[str] = [Phrase("remark.pinnedStay")] if len(above) < len(blocks) else []
+    above -= staying
     for call, result in view.pairs_around(sorted({block.node.depth for block in blocks})):
         if call in above and result is None and not policy.takes_unanswered_calls:
             raise unfinished(call)
@@ -54,10 +73,25 @@ def _cut(view: ConversationView, depth: int, also: Sequence[BlockRef], policy: P
     changes: tuple[Change, ...] = (Cut(depth),)
     if also:
         changes += (Exclude(tuple(block.target for block in also)),)
+    # The cut takes these too, so each is put back as it reads now.
+    for block in sorted(staying, key=lambda block: (block.node.depth, block.index)):
+        changes += (
+            Replace(block.target, block.text) if block.edited else Restore((block.target,)),
+        )
+    remarks += [Phrase("remark.kept", refs=describe(staying))] if staying else []
     cleared = references.describe(depths_of(blocks, whole))
     label = Phrase("did.clearRefs", refs=cleared) if cleared else Phrase("did.clear")
     saved = size_of(blocks) + tokens.of_messages([node.message for node in whole])
     return Plan(changes, label, remarks, blocks, saved, whole=whole)
+
+
+def _add_summary(view: ConversationView, plan: Plan, summary: str) -> None:
+    """It takes the place of the last block that goes, which a host's window holds the longest."""
+    going = [*(b for node in plan.whole[-1:] for b in view.blocks(node)), *plan.blocks]
+    if last := max(going, key=lambda block: (block.node.depth, block.index), default=None):
+        plan.changes += (Exclude((last.target,), summary),)
+        plan.saved_tokens -= tokens.estimate(summary)
+        plan.remarks.append(Phrase("remark.summaryStays"))
 
 
 def _plain_above(view: ConversationView, depth: int) -> list[Node]:
@@ -83,7 +117,9 @@ def _merged_into(view: ConversationView, prompt: Node, policy: Policy) -> list[B
     """What the host has put in front of the user's words that belongs to earlier turns."""
     blocks = view.blocks(prompt)
     texts = [block.index for block in blocks if block.kind is Kind.USER]
-    left_over = texts[-1] if policy.is_typed and texts else view.left_over(prompt)
+    left_over = (
+        texts[-1] if policy.is_typed and texts and prompt is view.prompt else view.left_over(prompt)
+    )
     words = next((index for index in texts if index >= left_over), 0)
     return [
         block

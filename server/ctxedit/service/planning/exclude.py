@@ -23,6 +23,8 @@ from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView
 
+_KINDS = {"tool_results": Kind.RESULT, "reasoning": Kind.REASONING, "media": Kind.MEDIA}
+
 
 def exclude(view: ConversationView, command: commands.Exclude, policy: Policy) -> Plan:
     asked = blocks_of(view, command.refs)
@@ -51,6 +53,28 @@ def exclude_blocks(
     plan.remarks += [Phrase("remark.standingStay")] * (len(loose) < len(blocks))
     plan.remarks += [Phrase("remark.pinnedStay")] * (len(going) < len(loose))
     return plan
+
+
+def exclude_only(view: ConversationView, command: commands.ExcludeOnly, policy: Policy) -> Plan:
+    """The range may be the whole chat, so what cannot go is passed over and not refused."""
+    blocks = [
+        block
+        for block in blocks_of(view, command.refs)
+        if block.kind is _KINDS[command.part]
+        and not (block.removed or view.is_pinned(block) or notes.is_dropped_output(block.text))
+        and block.node.depth in view.shown
+        and not (view.busy and block.node is view.prompt)
+        and (block.node.depth, block.index) not in view.ours
+        and not suggestions.holds_instructions(block)
+    ]
+    if not blocks:
+        raise Refusal(Reason.NO_MATCH, "The range holds nothing of that kind that could go.")
+    if command.part != "tool_results":
+        return exclude_blocks(view, blocks, policy)
+    note = notes.dropped_output("it is no longer needed")
+    changes = tuple(Replace(block.target, note) for block in blocks)
+    saved = size_of(blocks) - len(blocks) * tokens.estimate(note)
+    return Plan(changes, Phrase("did.tidy", n=len(blocks)), [], blocks, saved)
 
 
 def removable(view: ConversationView, asked: Sequence[BlockRef], policy: Policy) -> list[BlockRef]:

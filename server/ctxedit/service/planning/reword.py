@@ -37,13 +37,16 @@ def reword(view: ConversationView, command: commands.Reword, policy: Policy) -> 
     return _whole(view, blocks, command.text)
 
 
-def replace_all(view: ConversationView, command: commands.ReplaceAll) -> Plan:
+def replace_all(view: ConversationView, command: commands.ReplaceAll, policy: Policy) -> Plan:
     if not command.find:
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.nothingToFind"))
     pattern = re.compile(re.escape(command.find), 0 if command.match_case else re.IGNORECASE)
     kinds = finding.kinds_of(command.kinds)
     scope = blocks_of(view, command.refs) if command.refs else view.kept()
     found = [b for b in scope if b.kind in kinds and not b.removed and pattern.search(b.text)]
+    if not policy.changes_prompt:
+        own = (b for b in found if (b.node.depth, b.index) not in view.ours)
+        found = [block for block in own if block.node is not view.prompt]
     parts = [
         _replacement(view, block, pattern.sub(lambda _: command.replace, block.text))
         for block in found

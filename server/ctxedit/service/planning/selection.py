@@ -29,6 +29,11 @@ def blocks_of(view: ConversationView, refs: Iterable[str | Range]) -> list[Block
     return sorted(blocks, key=lambda block: (block.node.depth, block.index))
 
 
+def is_list(text: str) -> bool:
+    """Whether a text is a list of references and ranges, and so no quote."""
+    return not _BARE.fullmatch(text) and _ranges(text, 0) != [Range(text, text)]
+
+
 def _ranges(text: str, messages: int) -> list[Range]:
     """The ends of each range in a list such as `m1-m4, m7-9`. Any other text is a quote."""
     if (bare := _BARE.fullmatch(text)) and 1 <= int(bare[1]) <= messages:

@@ -2,7 +2,7 @@
 
 arguments   what each tool takes
 calling     a call from start to result. Start here
-consent     whether the user asked for it
+consent     whether the user asked for it; `stakes` says what a question is about
 reports     `inspect_context`, the branches, and the resources
 search      `search_context`
 

@@ -1,15 +1,26 @@
 """What each tool takes. The descriptions are what the model reads, so every word counts."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ctxedit.core.markers import TOKEN_DESCRIPTION, Tool
 from ctxedit.dialects.wire import well_formed
+from ctxedit.service.commands import Part
 from ctxedit.service.results import Reason, Refusal
 
 _PLACE = "A reference (m7, m7.2) or a quote from one message"
+_NARROWING = re.compile(
+    r"(?i)kind|type|role|except|exclud|keep|only|filter|unless|skip|preserve|before|after|until"
+    r"|last|turns"
+)
+
+
+def _joined(value: object) -> object:
+    """A model may give a list of references as a list."""
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _is_blank(value: object) -> bool:
@@ -29,6 +40,8 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="ignore", frozen=True, coerce_numbers_to_str=True)
 
     tool: ClassVar[Tool]
+    # For a tool that removes: its own arguments for taking less. To ignore another would take more.
+    narrowed_by: ClassVar[str] = ""
     token: Annotated[str, Field(description=TOKEN_DESCRIPTION)] = ""
 
     @model_validator(mode="before")
@@ -36,6 +49,10 @@ class Arguments(BaseModel):
     def _tidy(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """A blank optional argument counts as left out: models and hosts fill them all in."""
         literal = cls._literal(given)
+        for name in given.keys() - cls.model_fields.keys() if cls.narrowed_by else ():
+            if _NARROWING.search(name) and not _is_blank(given[name]):
+                raise ValueError(f"there is no argument {name[:40]!r}; use {cls.narrowed_by}")
+        given = {k: _joined(v) if k == "start" else v for k, v in given.items()}
         return {
             name: _tidied(value)
             for name, value in given.items()
@@ -54,7 +71,16 @@ clear, reset or forget this conversation, in any language. Not for "forget it", 
 about clearing, or clearing anything else."""
 
     tool = Tool.CLEAR
+    narrowed_by = "keep_last, keep or summary"
     request: Annotated[str, Field(description="The user's latest message, word for word")] = ""
+    keep_last: Annotated[int, Field(ge=0, description="If asked: how many last turns stay")] = 0
+    keep: Annotated[list[str], Field(description="If asked: references or quotes that stay")] = []
+    summary: Annotated[str, Field(description="If asked: stands in for the rest")] = ""
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
 
 
 class ExcludeRange(Arguments):
@@ -62,9 +88,17 @@ class ExcludeRange(Arguments):
 You may drop your own answers and tool outputs; the user's messages only when they ask."""
 
     tool = Tool.EXCLUDE
+    narrowed_by = "only, or a list of references such as m3, m5-m7 as start"
     start: Annotated[str, Field(description=_PLACE)]
     end: Annotated[str, Field(description="The same; default: start")] = ""
     summary: Annotated[str, Field(description="Stands in for the range")] = ""
+    only: Annotated[Part | None, Field(description="Drop just this kind in it")] = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.only and self.summary:
+            raise ValueError("give only or summary, but not both")
+        return self
 
 
 class EditMessage(Arguments):
@@ -72,10 +106,11 @@ class EditMessage(Arguments):
 Reword the user's messages only when they ask and give the new words."""
 
     tool = Tool.EDIT
-    message: Annotated[str, Field(description=_PLACE)]
+    message: Annotated[str, Field(description=_PLACE)] = ""
     text: Annotated[str, Field(description="The whole new text")] = ""
     find: Annotated[str, Field(description="Must occur exactly once")] = ""
     replace: str | None = None
+    everywhere: Annotated[bool, Field(description="Every match in the chat; no message")] = False
 
     @classmethod
     def _literal(cls, given: Mapping[str, Any]) -> set[str]:
@@ -85,6 +120,8 @@ Reword the user's messages only when they ask and give the new words."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
+        if self.everywhere == bool(self.message.strip()) or (self.everywhere and self.text):
+            raise ValueError("give either a message, or everywhere with find and replace")
         if self.text.strip() and not (self.find or self.replace):
             return self
         if self.find and self.replace is not None and not self.text:
@@ -111,6 +148,12 @@ class UndoLatest(Arguments):
 was your own."""
 
     tool = Tool.UNDO
+
+
+class RedoLatest(Arguments):
+    """Make the change that was last undone again. Only when the user asks."""
+
+    tool = Tool.REDO
 
 
 class InspectContext(Arguments):
@@ -152,6 +195,7 @@ Changing = (
     | ExcludeRange
     | EditMessage
     | UndoLatest
+    | RedoLatest
     | RestoreRange
     | PinRange
     | ContextBranch

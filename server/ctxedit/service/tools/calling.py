@@ -14,6 +14,7 @@ from ctxedit.service.backends.stored import Stored
 from ctxedit.service.caller import Caller
 from ctxedit.service.commands import Command, Range
 from ctxedit.service.execute import execute
+from ctxedit.service.planning.selection import is_list
 from ctxedit.service.results import (
     Answer,
     Effect,
@@ -80,7 +81,9 @@ def _can_serve(backend: Backend, call: ToolCall) -> bool:
     """Some calls need a record of earlier changes, which not every backend keeps."""
     if isinstance(call, arguments.UndoLatest | arguments.RestoreRange | arguments.PinRange):
         return backend.effect is not Effect.SOFT
-    return isinstance(backend, Stored) or not isinstance(call, arguments.ContextBranch)
+    return isinstance(backend, Stored) or not isinstance(
+        call, arguments.ContextBranch | arguments.RedoLatest
+    )
 
 
 async def _run(
@@ -117,30 +120,37 @@ async def _run(
 def _command_of(call: arguments.Changing, backend: Backend, consent: Consent) -> Command:
     match call:
         case arguments.ClearConversation():
-            return consent.clear_command()
+            keep = tuple(map(_ref, call.keep))
+            return consent.clear_command(commands.Clear(call.keep_last, keep, call.summary))
         case arguments.ExcludeRange(start=suggestions.ALL, end="") if (
             backend.effect is not Effect.SOFT
         ):
             return commands.Tidy(summary=call.summary)
+        case arguments.ExcludeRange() if call.only:
+            return commands.ExcludeOnly((_ref(call.start, call.end),), call.only)
         case arguments.ExcludeRange():
-            return commands.Exclude((_range(call.start, call.end),), call.summary)
+            return commands.Exclude((_ref(call.start, call.end),), call.summary)
+        case arguments.EditMessage(everywhere=True):
+            return commands.ReplaceAll(call.find, call.replace or "")
         case arguments.EditMessage():
             text = (call.replace or "") if call.find else call.text
-            return commands.Reword(_range(call.message), text, call.find)
+            return commands.Reword(_ref(call.message), text, call.find)
         case arguments.RestoreRange():
-            return commands.Restore((_range(call.start, call.end),))
+            return commands.Restore((_ref(call.start, call.end),))
         case arguments.PinRange():
-            return commands.Pin((_range(call.start, call.end),), on=not call.unpin)
+            return commands.Pin((_ref(call.start, call.end),), on=not call.unpin)
         case arguments.UndoLatest():
             return commands.Undo()
+        case arguments.RedoLatest():
+            return commands.Redo()
         case arguments.ContextBranch():
             return _BRANCH_COMMANDS[call.action](call.name)
         case _:
             assert_never(call)
 
 
-def _range(start: str, end: str = "") -> Range:
-    return Range(start, end or start)
+def _ref(start: str, end: str = "") -> str | Range:
+    return start if not end and is_list(start) else Range(start, end or start)
 
 
 def _stop_if_declined(answer: Answer | None) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from msgspec import structs
+
 from ctxedit import guard
 from ctxedit.core.edits import Actor, EditState, Exclude, Replace, Undo
 from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
@@ -15,6 +17,7 @@ from ctxedit.service import branches, commands, planning, policy
 from ctxedit.service.commands import Command, Range
 from ctxedit.service.planning import Plan
 from ctxedit.service.results import Answer, Question, Reason, Refusal
+from ctxedit.service.tools.stakes import with_stakes
 from ctxedit.service.view import ConversationView
 
 # What the `clear` prompt puts in the chat. It is the user's own command.
@@ -51,13 +54,15 @@ class Consent:
     def require_reading_removed(self) -> None:
         self._confirmed(Plan((), "searched"), _for_reading_removed(self.view))
 
-    def clear_command(self) -> commands.Clear:
+    def clear_command(self, asked: commands.Clear) -> commands.Clear:
         """After a yes, the turn that asked stays too, so that its follow-up survives."""
-        if self.may_clear and _asking_message(self.view):
-            plan = planning.plan(self.view, confirmed := commands.Clear(keep_turns=1), policy.TOOL)
-            if _was_agreed_in_chat(self.view, _question(self.view, plan, CLEAR_QUESTION)):
-                return confirmed
-        return commands.Clear()
+        confirmed = structs.replace(asked, keep_turns=asked.keep_turns + 1)
+        is_yes = self.may_clear and _asking_message(self.view)
+        plan = planning.plan(self.view, confirmed, policy.TOOL) if is_yes else None
+        return confirmed if plan and self._is_confirmed_clear(plan) else asked
+
+    def _is_confirmed_clear(self, plan: Plan) -> bool:
+        return _was_agreed_in_chat(self.view, _question(self.view, plan, CLEAR_QUESTION))
 
     def _confirmed(self, plan: Plan, grounds: Grounds) -> Actor:
         if isinstance(grounds, Actor):
@@ -65,16 +70,27 @@ class Consent:
         question = _question(self.view, plan, grounds)
         if self.answer == Answer(question.key, True) or _was_agreed_in_chat(self.view, question):
             return Actor.USER
-        raise Unconfirmed(question)
+        raise Unconfirmed(with_stakes(question, self.view, plan))
 
     def _grounds(self, command: Command, plan: Plan) -> Grounds:
         view = self.view
         match command:
-            case commands.Clear(keep_turns=0):
-                offered = _may_mean_clear(view)
-                return for_clear(view.words, allowed=self.may_clear, after_offer=offered)
+            case commands.Clear() if self.may_clear and self._is_confirmed_clear(plan):
+                return Actor.USER
             case commands.Clear():
-                return CLEAR_QUESTION
+                offered = _may_mean_clear(view)
+                return for_clear(view.words, command, allowed=self.may_clear, after_offer=offered)
+            case commands.ExcludeOnly(part="media") if guard.asks_to_drop_media(view.words):
+                return Actor.USER
+            case commands.ExcludeOnly():
+                return _for_exclude(view, plan, commands.Exclude(()), may_clear=self.may_clear)
+            case commands.ReplaceAll(find, new) if guard.asks_to_replace_everywhere(view.words):
+                is_given = all(guard.supplies(view.words, part) for part in (find, new))
+                return Actor.USER if is_given else _for_replacing(plan, command)
+            case commands.ReplaceAll():
+                return _for_replacing(plan, command)
+            case commands.Redo():
+                return _for_redo(view, plan)
             case commands.Exclude() | commands.Tidy():
                 return _for_exclude(view, plan, command, may_clear=self.may_clear)
             case commands.Reword():
@@ -111,8 +127,12 @@ def _was_agreed_in_chat(view: ConversationView, asked: Question) -> bool:
     return any(asked.key in node.message.receipts for node in _turn_before_yes(view))
 
 
-def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Grounds:
-    if words.strip() == CLEAR_COMMAND:
+def for_clear(
+    words: str, command: commands.Clear, *, allowed: bool, after_offer: bool = False
+) -> Grounds:
+    """The command has to keep what the words want kept, and no more."""
+    is_full = command == commands.Clear()
+    if words.strip() == CLEAR_COMMAND and is_full:
         return Actor.USER
     if not allowed:
         raise Refusal(
@@ -120,10 +140,23 @@ def for_clear(words: str, *, allowed: bool, after_offer: bool = False) -> Ground
             "Clearing from the chat is switched off (assistant_may_clear in config.toml). The user"
             " can type `ctx clear`, or use ctxedit's clear prompt or `ctxedit ui`.",
         )
+    if keeping := guard.keeping_in(words):
+        if is_full:
+            raise Refusal(
+                Reason.INVALID_ARGUMENTS,
+                "The user wants something kept. Call again with keep_last, keep or summary.",
+            )
+        given = guard.Keeping(command.keep_turns, bool(command.summary))
+        fits = given == keeping and bool(command.keep) == (keeping == guard.Keeping())
+        return Actor.USER if fits else CLEAR_QUESTION
     verdict = guard.judge_clear(words)
-    if verdict is Verdict.ALLOW:
+    if verdict is Verdict.ALLOW and is_full:
         return Actor.USER
-    if verdict is Verdict.CONFIRM or after_offer:
+    if (
+        verdict is not Verdict.REJECT
+        or after_offer
+        or (not is_full and guard.mentions_keeping(words))
+    ):
         return CLEAR_QUESTION
     raise Refusal(
         Reason.NOT_REQUESTED,
@@ -169,7 +202,9 @@ def _for_exclude(
         if len(turns) == 1 or named or guard.judge_clear(view.words) is Verdict.ALLOW:
             return Actor.USER
         return _ask(plan)
-    cleared = for_clear(view.words, allowed=may_clear, after_offer=view.says_yes)
+    if may_clear and guard.keeping_in(view.words):
+        return _ask(plan)
+    cleared = for_clear(view.words, commands.Clear(), allowed=may_clear, after_offer=view.says_yes)
     return cleared if isinstance(cleared, Actor) else _ask(plan)
 
 
@@ -186,6 +221,19 @@ def _for_reword(view: ConversationView, plan: Plan) -> Grounds:
     if asked and (not plan.blocks[0].is_users or _is_supplied(view.words, old, new)):
         return Actor.USER
     return f"Change {plan.blocks[0].ref} so that the model reads it as: {new[:300]}"
+
+
+def _for_replacing(plan: Plan, command: commands.ReplaceAll) -> Grounds:
+    """What it finds is left out of the question, which stays in the chat."""
+    count, new = len(plan.blocks), command.replace[:300]
+    return f"Change {count} message(s), so that wherever those words stand the model reads: {new}"
+
+
+def _for_redo(view: ConversationView, plan: Plan) -> Grounds:
+    undone = (view.conversation.edits[c.edit] for c in plan.changes if isinstance(c, Undo))
+    if guard.asks_to_redo(view.words):
+        return Actor.USER
+    return Actor.MODEL if all(edit.actor is Actor.MODEL for edit in undone) else _ask(plan)
 
 
 def _for_undo(view: ConversationView, plan: Plan) -> Grounds:
@@ -250,6 +298,8 @@ def _for_reading_removed(view: ConversationView) -> Grounds:
 
 
 def _ask(plan: Plan) -> Grounds:
+    if plan.blocks and isinstance(plan.changes[0], Exclude):
+        return "Take a part of this chat out of what the model receives?"
     return f"Go ahead, so that the model gets this chat as if you had {plan.label}?"
 
 

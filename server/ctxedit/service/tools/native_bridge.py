@@ -143,7 +143,7 @@ class Bridge:
         tools = Tools(self._config, [finder])
         outcome = await tools.call(ask.tool, ask.arguments, caller, ask.answer)
         if isinstance(outcome, Question):
-            return {"question": {"text": outcome.text, "key": outcome.key}}
+            return {"question": {"text": outcome.in_dialog, "key": outcome.key}}
         return {"text": outcome.message, "status": outcome.status}
 
 

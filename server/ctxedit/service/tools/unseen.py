@@ -5,6 +5,7 @@ import time
 from ctxedit import guard
 from ctxedit.core.edits import Actor
 from ctxedit.core.references import REFERENCE
+from ctxedit.service import commands
 from ctxedit.service.backends import soft
 from ctxedit.service.backends.soft import needs_gateway, quoted
 from ctxedit.service.caller import Caller
@@ -26,14 +27,20 @@ class Unseen:
         match call:
             case arguments.ClearConversation():
                 return self._clear(call, caller, answer, may_clear)
+            case arguments.ExcludeRange() if call.only:
+                return soft.excluded_only(caller, call.only)
             case arguments.ExcludeRange():
                 return soft.excluded(caller, *_ends(caller, call.start, call.end), call.summary)
+            case arguments.EditMessage(everywhere=True):
+                return soft.replaced(caller)
             case arguments.EditMessage():
                 return soft.reworded(caller, _ends(caller, call.message, "")[0])
             case arguments.UndoLatest():
                 return soft.undone()
             case arguments.RestoreRange():
                 return soft.restored(*_ends(caller, call.start, call.end))
+            case arguments.RedoLatest():
+                raise needs_gateway(caller, "A redo needs a record of the chat's changes")
             case arguments.PinRange():
                 raise needs_gateway(caller, "A pin has to be kept with the chat")
             case arguments.ContextBranch():
@@ -54,13 +61,14 @@ class Unseen:
             message = "`request` is empty. Call again with the user's latest message in it."
             raise Refusal(Reason.INVALID_ARGUMENTS, message)
         is_yes = guard.is_yes(call.request)
-        given = consent.for_clear(call.request, allowed=may_clear, after_offer=is_yes)
+        command = commands.Clear(call.keep_last, tuple(call.keep), call.summary)
+        given = consent.for_clear(call.request, command, allowed=may_clear, after_offer=is_yes)
         asked_at, self._asked_at = self._asked_at, None
         was_asked = (
             asked_at is not None and time.monotonic() - asked_at < _QUESTION_LIFETIME_SECONDS
         )
         if isinstance(given, Actor) or (is_yes and was_asked) or (answer and answer.agreed):
-            return soft.cleared(caller)
+            return soft.cleared(caller, command)
         question = Question(given, "")
         if caller.can_ask and answer is None:
             return question
