@@ -131,6 +131,7 @@ class Simulation:
 STEP = st.tuples(st.integers(0, 3), st.booleans(), st.booleans())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "model"), [(d, model) for d in WIRES for model in MODELS.get(d, ["strict"])]
 )

@@ -103,6 +103,7 @@ async def agree(*_):
     return types.ElicitResult(action="accept")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 async def test_one_command_gives_one_result_from_every_front_end(world, editor, seed):
     dice, pinned, results = random.Random(seed), set(), Counter()

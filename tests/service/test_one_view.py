@@ -98,6 +98,7 @@ class Host:
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", DIALECTS, indirect=True)
 async def test_the_views_next_request_is_the_bytes_that_the_provider_gets(world, editor):
     world.configure(SETTINGS)
