@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 
 from ctxedit.core import in_force, markers, placement
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import still_standing
+from ctxedit.core.edits import Fork, Switch, still_standing
 from ctxedit.core.matching import TELLING, Fit, Match
 from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import Node, Placed
@@ -342,8 +342,10 @@ def _has_more(other: Alignment, best: Alignment) -> bool:
 
 
 def _in_force(history: History, found: Alignment) -> set[str]:
+    """The receipts of the edits that would hold. A move between branches removes nothing itself."""
     conversation = found.conversation
     if not (conversation.edits and found.tip):
         return set()
     log = in_force.entries_on(conversation, found.tip.path(), history.session, history.receipts)
-    return {edit.receipt for edit in still_standing(log)}
+    standing = still_standing(log)
+    return {edit.receipt for edit in standing if not isinstance(edit.changes[0], Fork | Switch)}
