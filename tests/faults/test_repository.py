@@ -1,6 +1,7 @@
 """Races in which a conversation could seem to have no edits."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -42,7 +43,7 @@ async def test_a_chat_that_is_crowded_out_while_it_loads_is_still_found(shelf):
 
 async def test_what_cannot_be_saved_does_not_pile_up(shelf):
     books, id = shelf
-    nodes = (await books.load(id)).nodes
+    first, *_ = (await books.load(id)).nodes.values()
     for _ in range(1000):
-        books.start().unsaved.nodes.update(nodes)
+        books.start().conversation.add_node(replace(first))
     assert len(books.in_memory()) <= 2 * memory.MOST_CONVERSATIONS

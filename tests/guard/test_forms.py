@@ -59,6 +59,6 @@ def test_requests_of_one_form(check, asking, others):
 
 def test_no_ordinary_message_has_one_of_the_forms():
     checks = (guard.keeping_in, guard.asks_to_drop_media, guard.asks_to_replace_everywhere)
-    ordinary = samples.labelled("reject")
+    ordinary = samples.labelled("keep")
     assert len(ordinary) > 500
     assert [text for text in ordinary if any(check(text) for check in checks)] == []

@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import cycle
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -21,11 +22,15 @@ from ctxedit.setup.machine import Machine
 
 CTXEDIT = str(Path(sys.executable).with_name("ctxedit"))
 SECRET = "sk-secret-0123456789"
+# Below the ports that the system hands out, and apart for each worker: one stays free until used.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = cycle(range(20_000 + _WORKER, 32_000, 64))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def fake_program(folder, name, script):
