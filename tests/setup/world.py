@@ -28,7 +28,8 @@ _PORTS = cycle(range(20_000 + _WORKER, 32_000, 64))
 
 
 def free_port():
-    for port in _PORTS:
+    while True:
+        port = next(_PORTS)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 
