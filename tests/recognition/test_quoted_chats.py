@@ -9,6 +9,7 @@ from tests.recognition.app import App
 from tests.stories.wires import Entry
 
 SUMMARY = "So far: the vault opens with QUARTZ-7731, and we went through two European rivers."
+STOCK = [("go on", "Done."), ("next", "OK."), ("again", "Sure.")]
 FORMATS = {
     "labels": lambda history: "\n".join(f"{e.role.title()}: {e.text}" for e in history),
     "json": lambda history: json.dumps([{"from": e.role, "text": e.text} for e in history]),
@@ -68,3 +69,17 @@ async def test_removed_text_in_an_unknown_field_is_taken_out(world, chat):
     await chat.say("Go on")
     assert "moss" not in world.sent.text
     assert world.sent.body["level"] == "high"
+
+
+async def test_stock_phrases_do_not_give_a_side_request_to_another_chat(world, run):
+    terse, own = App(world), App(world)
+    await terse.say("Help me to sort these invoices by date.", "The first is from March.")
+    for prompt, answer in STOCK:
+        await terse.say(prompt, answer)
+    await own.say("The vault opens with QUARTZ-7731.", "I will remember how the vault opens.")
+    await own.say("Name a long river in Europe.", "The Danube is the second longest there.")
+    await run("exclude", "m1-m2")
+    stock = "".join(f"\nUser: {prompt}\nAssistant: {answer}" for prompt, answer in STOCK)
+    sent = await App(world).say("Write a title.\n" + FORMATS["labels"](own.history) + stock)
+    assert "QUARTZ" not in sent
+    assert "Danube" in sent

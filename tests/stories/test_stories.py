@@ -10,7 +10,8 @@ from tests.stories.story import Options
 from tests.support.provider import Seen, refusal
 
 # The first stories, and later ones that each reach a rule which those do not.
-LATER = "887 1261 1274 1343 1426 1463 1526 1717 2639 2721 2737 3098 3172 3181 3760 3967 4644 4861"
+LATER = """887 1261 1274 1343 1426 1463 1526 1717 2305 2319 2399 2639 2721 2737 3098 3172 3181 3760
+3967 4644 4773 4861 4934"""
 SLICE = [*range(160), *map(int, LATER.split())]
 
 

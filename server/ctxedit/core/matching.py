@@ -303,8 +303,21 @@ class _Matcher:
         skipped = _TOOL_KINDS if unit.identity.kind is Kind.ANSWER else ()
         first = next((o for o in rest if self.theirs[o].identity.kind not in skipped), other)
         if _holds(unit, self.theirs[first]):
-            self._changed(range(index, index + 1), rest[first - other :][:_NEAREST])
+            self._changed(range(index, index + 1), range(first, self._last_held(unit, first) + 1))
+        elif first > other and _is_corrected(unit, self.theirs[first]):
+            self._pair(index, first, Fit.CHANGED)
         return index in self.pairs
+
+    def _last_held(self, unit: _Unit, first: int) -> int:
+        """A text that the chat repeats, such as "continue", counts as often as the unit has it."""
+        last, repeats = first, Counter[str]()
+        for other in range(first, len(self.theirs))[:_NEAREST]:
+            if _holds(unit, known := self.theirs[other]):
+                opening = wrapping.bare(known.text).strip().partition("\n\n")[0]
+                repeats[opening] += 1
+                if repeats[opening] <= max(1, unit.text.count(opening)):
+                    last = other
+        return last
 
     def _resumed_at(self, index: int, other: int) -> tuple[int, int] | None:
         """Where the two go on together again, if this unit was changed and is not new."""
@@ -336,9 +349,11 @@ class _Matcher:
         """The later unit that this one is, if the host has deleted or dropped what lay between."""
         unit = self.ours[index]
         if unit.identity.kind is Kind.ANSWER:
-            # The calls of its own turn.
+            # The calls of its own turn, and its prompt too if it is joined to the answer before.
+            is_joined = index - 1 in self.pairs and self.ours[index - 1].at == unit.at
             between = self.theirs[other : same[0]] if same else []
-            return same[0] if same and not any(u.message.is_prompt for u in between) else None
+            prompts = sum(u.message.is_prompt for u in between)
+            return same[0] if same and prompts <= is_joined else None
         if unit.identity.kind is not Kind.USER or not (
             self.pairs or self.is_anchored or self.is_own
         ):

@@ -109,7 +109,10 @@ def _sure_length(conversation: Conversation, walked: Placed) -> int:
     """Repeats such as "continue" can lead a walk into an old path. A unique reply cannot."""
     for count in range(len(walked.nodes), 0, -1):
         node = walked.nodes[count - 1]
-        if node and len(conversation.by_model.get(node.message.fingerprint, ())) == 1:
+        if node is None or len(conversation.by_model.get(node.message.fingerprint, ())) != 1:
+            continue
+        # A regenerated call may be the same call in another format.
+        if Kind.CALL not in node.message.kinds or len(conversation.children(node.parent)) == 1:
             return count
     return 0
 

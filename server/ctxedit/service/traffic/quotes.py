@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
+from itertools import islice
 
 import anyio
 
@@ -27,7 +28,7 @@ _TELLING = 12
 # In words. Many chats open with the same shorter message.
 _OWN_OPENING = 4
 _CUT_SHORT = re.compile(r"…|\.\.\.|truncat", re.IGNORECASE)
-# The store may not yet have the newest messages of the chats that were last used.
+# The store may not yet have the chats that were last used, so both their ends are looked at.
 _RECENT_CHATS, _RECENT_NODES = 4, 8
 _RECENT_EDITS = 16
 # In characters. A shorter text is quicker to search than to hand to a thread.
@@ -74,6 +75,11 @@ class Quoted:
         is_telling = any(map(_is_telling, sure))
         # What the gateway never saw written may be an example that many chats are given.
         return len(sure) > 1 and is_telling and any(quote.node.observed for quote in sure)
+
+    @property
+    def weight(self) -> int:
+        """How much is quoted. Stock phrases, which many chats have, are short or open alike."""
+        return sum(map(words.size, {words.first_words(q.text) for q in self.quotes}))
 
     @property
     def newest(self) -> Node:
@@ -153,7 +159,7 @@ async def find(
         or (candidate.hits > 1 and candidate.author is Author.MODEL)
     ]
     latest = nlargest(_RECENT_CHATS, repository.in_memory(), key=lambda each: each.active_at)
-    recent = [each for each in latest if any(searched.quotes_of(_newest(each)))]
+    recent = [each for each in latest if any(searched.quotes_of(_ends(each)))]
     recent += [each for each in repository.in_memory() if session in each.sessions]
     known = dict.fromkeys([*await repository.load_all(dict.fromkeys(ids)), *recent])
     # The trees grow on this thread, so the other one gets their paths.
@@ -167,7 +173,7 @@ async def find(
     found = [
         q for q in await anyio.to_thread.run_sync(compare) if q.is_named or q.quotes or q.summaries
     ]
-    return sorted(found, key=lambda q: (len(q.quotes), q.is_named), reverse=True)
+    return sorted(found, key=lambda q: (q.weight, q.is_named), reverse=True)
 
 
 def likeliest(sources: list[Quoted]) -> list[Quoted]:
@@ -175,21 +181,19 @@ def likeliest(sources: list[Quoted]) -> list[Quoted]:
     named = [source for source in sources if source.is_named][:1]
     # Another session's user may well have typed the same words.
     others = [s for s in sources if s.quotes and (s.has_an_answer or not named)]
-    most = max((len(source.quotes) for source in others), default=0)
-    if named and len(named[0].quotes) >= most:
+    most = max((source.weight for source in others), default=0)
+    if named and named[0].weight >= most:
         return named
-    return [source for source in others if len(source.quotes) == most] + named or sources[:1]
+    return [source for source in others if source.weight == most] + named or sources[:1]
 
 
 def _is_telling(quote: Quote) -> bool:
     return words.size(words.first_words(quote.text)) >= _TELLING
 
 
-def _newest(conversation: Conversation) -> list[Node]:
-    above = conversation.head.lineage() if conversation.head else iter(())
-    return [
-        node for node, _ in zip(above, range(_RECENT_NODES), strict=False)
-    ] + conversation.asides[-1:]
+def _ends(conversation: Conversation) -> list[Node]:
+    newest = islice(conversation.head.lineage() if conversation.head else (), _RECENT_NODES)
+    return [*newest, *conversation.asides[-1:], *islice(conversation.nodes.values(), _RECENT_NODES)]
 
 
 def _paths(conversation: Conversation, session: str) -> list[list[Node]]:
