@@ -130,3 +130,21 @@ async def test_a_removed_answer_goes_from_the_prompt_that_a_window_folds_it_into
     sent = await app.say("And through Vienna?")
     assert "QUARTZ" not in sent
     assert prompt.text in sent
+
+
+async def test_a_window_follows_the_fork_with_its_long_reply_not_that_with_its_stock_words(
+    world, run
+):
+    app = App(world)
+    await app.say("Let us plan the trip.", "Gladly. Where would you like to go first?")
+    fork = app.copy()
+    await fork.say("By car?", "No, the train is quicker.")
+    app.wrap = lambda words: f"(Current time: 12:19)\n\n{words}"
+    for words, answer in [("go on", "OK."), ("more", "Sure."), ("next", "Fine.")]:
+        await app.say(words, answer)
+        fork.history += [Entry("user", [words]), Entry("assistant", [answer])]
+    await app.say("The locker code is QUARTZ-7731.", "Noted, I shall remember the locker code.")
+    await run("exclude", "m9")
+    await fork.say("And the hotel?")
+    del app.history[:2]
+    assert "QUARTZ" not in await app.say("Thanks.")

@@ -12,7 +12,7 @@ from itertools import groupby
 
 from ctxedit.core import matching, wrapping
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.matching import Fit, Match
+from ctxedit.core.matching import TELLING, Fit, Match
 from ctxedit.core.messages import UNSETTLED, Block, Kind, Message
 from ctxedit.core.nodes import Node, Placed, Rewritten
 
@@ -124,25 +124,31 @@ def _best_path(
     aliases: Mapping[int, int],
     head: Node | None,
 ) -> list[Node]:
-    """The path below `top` with the most of these blocks; in a tie, the one last used."""
+    """The path below `top` that holds most of these messages; in a tie, the one last used."""
     answered = next((i + 1 for i in reversed(range(len(messages))) if messages[i].by_model), 0)
-    wanted = {key for message in messages[:answered] for key in _keys(message)}
-    wanted |= {aliases[key] for key in wanted & aliases.keys()}
+    wanted = {key: weight for m in messages[:answered] for key, weight in _weighted_keys(m)}
+    wanted |= {aliases[key]: wanted[key] for key in wanted.keys() & aliases.keys()}
     on_the_way: Counter[int] = Counter()
     best, best_rank, score = None, (-1, False), 0
     for node, is_entering in conversation.below(top):
-        for key in wanted.intersection(_keys(node.message)):
+        for key in wanted.keys() & dict(_weighted_keys(node.message)):
             on_the_way[key] += 1 if is_entering else -1
-            score += on_the_way[key] == 1 if is_entering else -(on_the_way[key] == 0)
+            change = on_the_way[key] == 1 if is_entering else -(on_the_way[key] == 0)
+            score += change * wanted[key]
         is_end = is_entering and (node is head or conversation.newest_child(node) is None)
         if is_end and (score, node is head) >= best_rank:
             best, best_rank = node, (score, node is head)
     return best.path()[top.depth + 1 if top else 0 :] if best else []
 
 
-def _keys(message: Message) -> list[int]:
-    keys = [key for each in message.identities for key in (each.content_key, each.id_key) if key]
-    return [message.fingerprint, *keys]
+def _weighted_keys(message: Message) -> Iterator[tuple[int, int]]:
+    """Any path may have "continue" and "OK", so a short text weighs less than a long one."""
+    yield message.fingerprint, 1
+    for each in message.identities:
+        if each.content_key:
+            yield each.content_key, min(each.size or TELLING, TELLING)
+        if each.id_key:
+            yield each.id_key, TELLING
 
 
 def _without_half_known_end(matches: list[Match], messages: Sequence[Message]) -> list[Match]:
