@@ -1,8 +1,12 @@
 """Chats that resemble an edited one are not taken for it, nor it for them."""
 
+from unittest.mock import AsyncMock
+
 import pytest
 
-from tests.recognition.app import App
+from ctxedit.store import conversations
+from tests.recognition.app import READ, App
+from tests.stories.model import Call
 from tests.stories.wires import Entry
 
 EXAMPLES = [
@@ -75,3 +79,15 @@ async def test_a_dialogue_with_the_short_first_message_of_a_cleared_chat(world):
     await app.clear()
     await other.say("Fix the grammar.\nUser: Good morning everyone\nAssistant: I is well.")
     assert other.is_untouched
+
+
+async def test_a_chat_that_only_read_the_same_file_is_not_loaded_to_be_compared(world, monkeypatch):
+    await App(world).read("What is in the first file?", "A list of rivers.")
+    await world.restart_gateway()
+    monkeypatch.setattr(conversations, "read_on", loads := AsyncMock())
+    call = Call("read", {"path": "0.txt"}, "call_0123456789abcdef", result="Buy milk.")
+    other = App(world, history=[Entry("user", ["See my notes."]), Entry("assistant", [], [call])])
+    other.tools = [READ]
+    await other.answer()
+    assert other.is_untouched
+    loads.assert_not_called()

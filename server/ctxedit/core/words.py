@@ -5,10 +5,10 @@ A text is looked up by its *opening*: a hash of its first few words.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-import xxhash
+from xxhash import xxh3_64_intdigest
 
 from ctxedit.core.scripts import UNSPACED
 
@@ -124,7 +124,7 @@ def is_long(words: Sequence[str], length: int = RUN) -> bool:
 def opening(text: str) -> int:
     """0 for a text without words. The store keeps these, so the hash must never change."""
     first = tuple(words_of(text.lstrip()[:_OPENING_CHARACTERS])[: 2 * RUN])
-    return _hash(first if _is_unspaced(first) else first[:RUN]) if first else 0
+    return _hashes([first if _is_unspaced(first) else first[:RUN]]).pop() if first else 0
 
 
 def openings_in(text: str) -> set[int]:
@@ -137,26 +137,26 @@ def openings_in(text: str) -> set[int]:
     plain = unescaped(text)
     segments = list(filter(None, map(_WORD.findall, _DELIMITER.split(plain))))
     words = [word for segment in segments for word in segment]
-    found = set(runs(words))
+    found: list[Sequence[str]] = list(runs(words))
     has_unspaced = bool(_UNSPACED.search(plain))
-    found.update(filter(_is_unspaced, runs(words, 2 * RUN)) if has_unspaced else ())
+    found += filter(_is_unspaced, runs(words, 2 * RUN)) if has_unspaced else ()
     start = 0
     for segment in segments:
         # A short message may hold a delimiter itself, or be followed by the next one's label.
         lengths = range(1 if len(segment) <= 3 else 3, 2 * RUN if has_unspaced else RUN)
-        found.update(tuple(words[start : start + length]) for length in lengths)
+        found += [words[start : start + length] for length in lengths]
         # Or it ends a line whose label has no delimiter.
-        found.update(tuple(segment[-length:]) for length in lengths if length > 1)
+        found += [segment[-length:] for length in lengths if length > 1]
         start += len(segment)
-    return set(map(_hash, found))
+    return _hashes(found)
 
 
 def _is_unspaced(words: Sequence[str]) -> bool:
     return bool(_UNSPACED.search("".join(words[:RUN])))
 
 
-def _hash(words: tuple[str, ...]) -> int:
-    return xxhash.xxh3_64_intdigest(" ".join(words).encode("utf-8", "replace")) >> 1
+def _hashes(openings: Iterable[Sequence[str]]) -> set[int]:
+    return {xxh3_64_intdigest(" ".join(words).encode()) >> 1 for words in openings}
 
 
 def _character(escape: re.Match[str]) -> str:

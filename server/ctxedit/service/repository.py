@@ -11,6 +11,7 @@ import anyio
 
 from ctxedit.core.alignment import Alignment, History, align
 from ctxedit.core.conversation import Conversation, Unsaved
+from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import node_id
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.memory import CacheEntry, Memory
@@ -178,7 +179,9 @@ class Repository:
     async def _candidates(self, history: History) -> list[str]:
         is_long = len(history.messages) >= _MANY
         hashes = await anyio.to_thread.run_sync(_hashes, history) if is_long else _hashes(history)
-        holding = await conversations.holding(self.database, hashes)
+        # Any chat may read the same file.
+        calls = [key for key, kind in hashes.items() if kind is Kind.CALL]
+        holding = await conversations.holding(self.database, hashes, not_alone=calls)
         most = max((candidate.hits for candidate in holding), default=0)
         ids = [
             candidate.conversation
@@ -202,8 +205,9 @@ class Repository:
         return list(dict.fromkeys(ids))
 
 
-def _hashes(history: History) -> set[int]:
-    return {fingerprints.of_block(block) for m in history.messages for block in m.blocks} - {0}
+def _hashes(history: History) -> dict[int, Kind]:
+    blocks = (block for message in history.messages for block in message.blocks)
+    return {key: block.kind for block in blocks if (key := fingerprints.of_block(block))}
 
 
 def _exact_places(history: History) -> list[int]:

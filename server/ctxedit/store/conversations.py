@@ -259,15 +259,22 @@ async def edited_since(database: Database, seq: int) -> list[str]:
     return [conversation for (conversation,) in rows]
 
 
-async def holding(database: Database, hashes: Collection[int]) -> list[Candidate]:
-    """The few conversations with most of these `fingerprints`, and the same among edited ones."""
+async def holding(
+    database: Database, hashes: Collection[int], not_alone: Collection[int] = ()
+) -> list[Candidate]:
+    """The few conversations with most of these `fingerprints`, and the same among edited ones.
+
+    `not_alone`: those that count only together with another.
+    """
     rows = await database.rows(
         "SELECT conversation, count(DISTINCT hash), max(author),"
         " EXISTS (SELECT 1 FROM edits WHERE edits.conversation = c.id)"
         " FROM fingerprints JOIN conversations c ON c.id = conversation"
         " WHERE hash IN (SELECT value FROM json_each(?))"
-        " GROUP BY 1 ORDER BY 2 DESC, last_used DESC",
-        (json.dumps(list(hashes)),),
+        " GROUP BY 1 HAVING min(hash) < max(hash)"
+        " OR min(hash) NOT IN (SELECT value FROM json_each(?))"
+        " ORDER BY 2 DESC, last_used DESC",
+        (json.dumps(list(hashes)), json.dumps(list(not_alone))),
     )
     ranked = [
         Candidate(id, hits, Author(author), bool(edited)) for id, hits, author, edited in rows
