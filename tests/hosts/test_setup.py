@@ -20,7 +20,7 @@ def desk(request, tmp_path):
 
 
 def set_up(desk):
-    desk.ctxedit("setup", desk.host.program)
+    desk.ctxedit("setup", desk.host.program, "--no-native")
     # Gemini CLI prefers the shell's variable to the file that is being tested.
     desk.host.env.pop("GOOGLE_GEMINI_BASE_URL", None)
 

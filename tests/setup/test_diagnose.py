@@ -63,6 +63,6 @@ def test_a_native_adapter_counts_until_the_host_is_live(world):
 
 
 def test_a_projects_text_cannot_steer_the_terminal(world):
-    world.ctxedit("setup", "opencode", XAI_API_KEY="k")
+    world.ctxedit("setup", "opencode", "--no-native", XAI_API_KEY="k")
     world.write(world.project / "opencode.json", {"model": "\x1b[2Jevil/x"})
     assert r"\x1b[2Jevil" in world.ctxedit("doctor", XAI_API_KEY="k")

@@ -15,7 +15,8 @@ _HOSTS = "\b\nHosts:" + "".join(f"\n  {host.name}" for host in hosts.every())
 @click.option(
     "--native/--no-native",
     default=None,
-    help="For Pi: install an extension, and leave the base URL alone. The choice is remembered.",
+    help="For Pi, and the default for OpenCode: install an adapter, and leave the base URL alone."
+    " The choice is remembered.",
 )
 def command(name: str, undo: bool, dry_run: bool, native: bool | None) -> None:
     """Connect a host for good: the tools, the skill and the base URL."""

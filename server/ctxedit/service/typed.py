@@ -35,7 +35,7 @@ _HELP = """ctxedit: send one of these as a whole message.
 `ctxedit ui` shows it all in the browser."""
 _HINTS = {
     Effect.LIVE: "Type `ctx help` for the commands, or run `ctxedit ui` to see and edit it all.",
-    Effect.NATIVE: "Type /clear or /ctx undo, or /ctx to see and edit it all.",
+    Effect.NATIVE: "Type /ctx clear or /ctx undo, or /ctx to see and edit it all.",
 }
 
 
@@ -53,6 +53,12 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
     if not found or request.dialect.remote_history(request) == REFERENCE:
         return None
     return found[1].lower()
+
+
+def command_named(text: str) -> str | None:
+    """The command that is this whole text."""
+    found = _COMMAND.fullmatch(text.strip())
+    return found[1].lower() if found else None
 
 
 async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:

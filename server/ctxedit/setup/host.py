@@ -96,6 +96,8 @@ class HostSetup:
     native: Callable[[Machine], Standing | None] | None = None
     # Its native adapter, which takes the place of both `install` and `connect`.
     adapter: Callable[[Machine], list[Change]] | None = None
+    # A first setup installs the adapter, unless the user asks for the gateway.
+    prefers_adapter: bool = False
     # It takes the tools from the HTTP MCP server, which then has to be kept up.
     http: bool = False
 

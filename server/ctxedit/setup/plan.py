@@ -61,7 +61,9 @@ def before_setup(host: HostSetup, machine: Machine) -> tuple[Machine, ledger.Rec
 def plan_for(host: HostSetup, machine: Machine, native: bool | None = None) -> Plan:
     """With no choice of `native`, that of the last setup holds."""
     machine, previous = before_setup(host, machine)
-    if native or host.connect is None or (native is None and previous and previous.native):
+    if native is None:
+        native = previous.native if previous else host.prefers_adapter
+    if native or host.connect is None:
         if host.adapter is None:
             raise CtxeditError(f"{host.title} has no adapter to install. Leave out --native.")
         files = host.adapter(machine)

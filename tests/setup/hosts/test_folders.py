@@ -32,7 +32,7 @@ MSIX = "AppData/Local/Packages/Claude_x/LocalCache/Roaming"
     ],
 )
 def test_the_server_goes_where_the_host_looks(cold, name, platform, env, expected):
-    plan = plan_for(hosts.named(name), cold.machine(platform, **env))
+    plan = plan_for(hosts.named(name), cold.machine(platform, **env), native=False)
     assert plan.tools[0].path == cold.home / expected
 
 

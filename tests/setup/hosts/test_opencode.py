@@ -7,17 +7,35 @@ from ctxedit.setup.plan import plan_for
 from tests.setup.hosts.launching import launched
 
 CONFIG, INLINE = ".config/opencode/opencode.json", "OPENCODE_CONFIG_CONTENT"
+PLUGIN = ".config/opencode/plugins/ctxedit.js"
 
 
 def upstreams(world, config):
     return {n: world.leads_to(p["options"]["baseURL"]) for n, p in config["provider"].items()}
 
 
+def test_a_first_setup_installs_the_plugin_whatever_the_login(world):
+    world.write(".local/share/opencode/auth.json", {"openai": {"type": "oauth"}})
+    assert "Effect: native" in world.ctxedit("setup", "opencode")
+    assert (world.home / PLUGIN).exists()
+    assert not (world.home / CONFIG).exists()
+    assert "opencode: native" in world.ctxedit("doctor")
+
+
+def test_a_setup_with_the_gateway_stays_until_the_user_chooses_the_plugin(world):
+    world.write(".local/share/opencode/auth.json", {"xai": {"type": "api"}})
+    world.ctxedit("setup", "opencode", "--no-native")
+    assert "Effect: live" in world.ctxedit("setup", "opencode")
+    assert not (world.home / PLUGIN).exists()
+    assert "Effect: native" in world.ctxedit("setup", "opencode", "--native")
+    assert not (world.home / CONFIG).exists()
+
+
 def test_only_providers_in_use_are_named(world):
     logins = {"anthropic": {"type": "api"}, "openai": {"type": "oauth"}, "other": {"type": "api"}}
     world.write(".local/share/opencode/auth.json", logins)
     world.write(CONFIG, {"provider": {"own": {"options": {"baseURL": "{env:CORP}/v1"}}}})
-    output = world.ctxedit("setup", "opencode", CORP="https://corp.test")
+    output = world.ctxedit("setup", "opencode", "--no-native", CORP="https://corp.test")
     assert upstreams(world, world.get(CONFIG)) == {
         "own": "https://corp.test/v1",
         "anthropic": "https://api.anthropic.com/v1",
@@ -29,7 +47,9 @@ def test_only_providers_in_use_are_named(world):
 def test_a_url_is_changed_in_the_file_that_wins(world):
     world.write(CONFIG, {})
     world.write("custom.json", {"provider": {"a": {"options": {"baseURL": "https://a.test"}}}})
-    world.ctxedit("setup", "opencode", OPENCODE_CONFIG=str(world.home / "custom.json"))
+    world.ctxedit(
+        "setup", "opencode", "--no-native", OPENCODE_CONFIG=str(world.home / "custom.json")
+    )
     assert upstreams(world, world.get("custom.json")) == {"a": "https://a.test"}
 
 
@@ -50,6 +70,6 @@ def test_a_provider_with_a_managed_base_url_stays_direct(world, platform, folder
     managed = {"provider": {"anthropic": {"options": {"baseURL": "https://corp.test"}}}}
     world.write(world.root / folder / "opencode/opencode.json", managed)
     machine = world.machine(platform, ANTHROPIC_API_KEY="k", XAI_API_KEY="k")
-    plan = plan_for(hosts.named("opencode"), machine)
+    plan = plan_for(hosts.named("opencode"), machine, native=False)
     assert [setting.key[1] for setting in plan.connection.settings] == ["xai"]
     assert "managed" in plan.connection.notes[0]

@@ -1,8 +1,12 @@
 """OpenCode: `opencode run` for turns, and its server for compaction."""
 
+import contextlib
 import http.client
 import json
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from tests.support.hosts.base import (
     DUMMY_KEY,
@@ -29,9 +33,12 @@ class OpenCode(Host):
             "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
             "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
-            # It installs its plugin package from npm at every start, and has no switch for that.
             "npm_config_offline": "true",
         }
+        # It installs a package from npm unless that seems to be there, and plugins wait for it.
+        locked = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        self.write_config(".config/opencode/package-lock.json", locked)
+        (self.home / ".config/opencode/node_modules").mkdir(exist_ok=True)
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.base_url}/v1", "apiKey": DUMMY_KEY},
@@ -70,18 +77,34 @@ class OpenCode(Host):
         return answers[-1] if answers else ""
 
     def compact(self, session: Session) -> None:
+        with self.serving() as server:
+            server.compact(session)
+
+    @contextlib.contextmanager
+    def serving(self) -> Iterator["Server"]:
+        """One process that stays up, as it does behind OpenCode's own interfaces."""
         with self.start("serve", "--hostname", "127.0.0.1", "--port", "0") as server:
             while not (address := re.search(r"http://(127\.0\.0\.1:\d+)", server.read_line())):
                 pass
-            connection = http.client.HTTPConnection(address[1], timeout=PATIENCE_SECONDS)
-            try:
-                connection.request(
-                    "POST",
-                    f"/session/{session.id}/summarize",
-                    json.dumps({"providerID": PROVIDER, "modelID": MODEL}),
-                    {"Content-Type": "application/json"},
-                )
-                if (answer := connection.getresponse().read()) != b"true":
-                    raise HostError(f"OpenCode did not compact: {answer!r}")
-            finally:
-                connection.close()
+            yield Server(address[1])
+
+
+@dataclass
+class Server:
+    address: str
+
+    def ask(self, method: str, path: str, body: Json | None = None) -> Any:
+        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE_SECONDS)
+        with contextlib.closing(connection):
+            headers = {"Content-Type": "application/json"}
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            response = connection.getresponse()
+            answer = response.read()
+        if response.status != 200:
+            raise HostError(f"OpenCode refused {path}: {answer!r}")
+        return json.loads(answer)
+
+    def compact(self, session: Session) -> None:
+        model = {"providerID": PROVIDER, "modelID": MODEL}
+        if self.ask("POST", f"/session/{session.id}/summarize", model) is not True:
+            raise HostError("OpenCode did not compact.")

@@ -1,4 +1,7 @@
-"""OpenCode. It merges many config files, and each provider has its own `options.baseURL`.
+"""OpenCode. It gets a plugin, which serves every provider and login.
+
+The gateway is the other way: OpenCode merges many config files, and each provider has its own
+`options.baseURL`.
 
 Sources: packages/opencode/src/config/config.ts and provider/provider.ts in anomalyco/opencode.
 """
@@ -9,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from ctxedit.hosts.opencode import HOST
+from ctxedit.setup.adapters import adapter_in
 from ctxedit.setup.files import Files
 from ctxedit.setup.formats import lookup
 from ctxedit.setup.host import (
     SERVER,
     Change,
     Connection,
+    File,
     HostSetup,
     Launch,
     Setting,
@@ -43,7 +48,7 @@ _KNOWN = {
 _URL_VARIABLES = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 _NAMES = ("opencode.json", "opencode.jsonc")
 _INLINE = "OPENCODE_CONFIG_CONTENT"
-_FIX = "opencode auth login, then ctxedit setup opencode"
+_FIX = "ctxedit setup opencode --native"
 
 
 def _folder(machine: Machine) -> Path:
@@ -68,6 +73,17 @@ def _install(machine: Machine) -> list[Change]:
         # OpenCode would add it, and then undo could not remove the file.
         changes.insert(0, Setting(path, ("$schema",), "https://opencode.ai/config.json"))
     return [*changes, *skill_in(_folder(machine) / "skills")]
+
+
+def _adapter(machine: Machine) -> list[Change]:
+    folder = _folder(machine)
+    # It loads each script in this folder, and none below.
+    entry = f'export {{ default }} from "./{SERVER}/index.js";\n'
+    return [
+        *adapter_in(folder / "plugins" / SERVER, "opencode"),
+        File(folder / "plugins" / f"{SERVER}.js", entry.encode("ascii")),
+        *skill_in(folder / "skills"),
+    ]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
@@ -175,4 +191,6 @@ def _strongest(files: Files, layers: list[Path], *key: str) -> tuple[Path | None
     return next(((path, value) for path, value in found if value), (None, None))
 
 
-SETUP = HostSetup(HOST, _folder, _install, _connect, _launch)
+SETUP = HostSetup(
+    HOST, _folder, _install, _connect, _launch, adapter=_adapter, prefers_adapter=True
+)

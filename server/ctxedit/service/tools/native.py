@@ -68,7 +68,10 @@ async def record(repository: Repository, given: SessionPath) -> "Native | None":
     # Only what was read back from the store counts, so a failed first write is done again in full.
     cached = repository.cache_entry(conversation)
     is_new = not cached.cursor.node
-    messages = [message for message in given.history if message.numbered]
+    origin = conversation
+    if is_new and given.forked_from:
+        origin = await repository.load(conversation_of(given.forked_from))
+    messages = _with_deleted([message for message in given.history if message.numbered], origin)
     path = _grow(cached.conversation, messages)
     # Merely opening a purged chat must not store its text again.
     if given.moment is Moment.REQUEST:
@@ -76,7 +79,7 @@ async def record(repository: Repository, given: SessionPath) -> "Native | None":
     if not path:
         return None
     if conversation.has_unsaved_nodes or conversation.head is not path[-1]:
-        inherited = await _inherit(repository, cached, given, path) if is_new else []
+        inherited = [] if origin is conversation else _inherit(origin, cached, given, path)
         conversation.move_head(path[-1], given.session)
         conversation.note_use(time.time())
         for edit in inherited:
@@ -193,13 +196,23 @@ def _grow(conversation: Conversation, messages: Sequence[Message]) -> list[Node]
     return path
 
 
-async def _inherit(
-    repository: Repository, cached: CacheEntry, given: SessionPath, path: list[Node]
+def _with_deleted(messages: Sequence[Message], known: Conversation) -> list[Message]:
+    """Put back those that the host deleted from among them, or the edits below would end."""
+    before = [node.message for node in known.head.path()] if known.head else []
+    depths = {message.fingerprint: depth for depth, message in enumerate(before)}
+    whole: list[Message] = []
+    for position, message in enumerate(messages):
+        depth = depths.get(message.fingerprint, -1)
+        if depth < len(whole):
+            return [*whole, *messages[position:]]
+        whole += [*before[len(whole) : depth], message]
+    return whole
+
+
+def _inherit(
+    parent: Conversation, cached: CacheEntry, given: SessionPath, path: list[Node]
 ) -> list[Edit]:
     """Copies of the parent's edits. They fit, since equal histories have equal node ids."""
-    if not given.forked_from:
-        return []
-    parent = await repository.load(conversation_of(given.forked_from))
     shared = [parent.nodes[node.id] for node in path if node.id in parent.nodes]
     log = [
         edit

@@ -14,6 +14,7 @@ from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.session import SessionFormat
 from ctxedit.dialects.wire import Json
 from ctxedit.errors import CtxeditError
+from ctxedit.service import typed
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.caller import Caller
 from ctxedit.service.repository import Repository
@@ -27,7 +28,7 @@ _NOTHING_YET = "ctxedit: nothing has been said in this chat yet."
 
 
 class _Ask(msgspec.Struct):
-    op: Literal["tools", "project", "call", "clear", "undo", "context", "editor"]
+    op: Literal["tools", "project", "call", "clear", "undo", "context", "editor", "typed"]
     host: str
     session: str = ""
     forked_from: str = ""
@@ -45,6 +46,8 @@ class _Ask(msgspec.Struct):
     arguments: Json = {}
     can_ask: bool = False
     answer: Answer | None = None
+    # A message of the user's that may be a typed command.
+    text: str = ""
     embed_in: str = ""
     browse: bool = False
 
@@ -72,10 +75,11 @@ class Bridge:
             if ask.op == "tools":
                 return {"tools": self._tools}
             recorded = await native.record(self._repository, session_path)
-            if ask.op == "editor":
+            if ask.op == "editor" or ask.text.strip().lower() == "ctx":
                 return await self._editor(ask, session_path)
             if recorded is None:
-                return {"text": _NOTHING_YET, "changes": {}, "receipts": []}
+                is_prompt = ask.op == "typed" and not typed.command_named(ask.text)
+                return {"text": "" if is_prompt else _NOTHING_YET, "changes": {}, "receipts": []}
             answer = await self._act(ask, recorded)
             if ask.op != "project":
                 await self._repository.load(recorded.conversation.id)
@@ -123,6 +127,9 @@ class Bridge:
                 return {}
             case "call":
                 return await self._call(ask, recorded.backend(ask.call_id))
+            case "typed":
+                name = typed.command_named(ask.text)
+                return {"text": await recorded.command(name)} if name else {}
         return {"text": await recorded.command(ask.op)}
 
     async def _editor(self, ask: _Ask, session_path: SessionPath) -> Json:
