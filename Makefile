@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3.11 python3,$(shell command -v $(nam
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: eval demo test test-quick faults stories test-hosts test-apps test-ui lint lint-js bench bench-budgets real-model skill dist test-install
+.PHONY: eval demo test test-quick faults stories test-hosts test-apps test-ui lint lint-js bench bench-budgets real-model tool-choice skill dist test-install
 
 $(READY): pyproject.toml requirements.lock
 	@echo "Setting up .venv (once)..."
@@ -65,6 +65,10 @@ bench-budgets: $(READY)
 
 real-model: $(READY)
 	$(BIN)/python -m benchmarks.real_model
+
+# make tool-choice CHOICE="--url http://127.0.0.1:11434/v1 --model NAME". Without, a small local model.
+tool-choice: $(READY)
+	$(BIN)/python -m benchmarks.tool_choice.evaluate $(CHOICE)
 
 # make eval LOCOMO=path/to/locomo10.zip. Without the path, it measures time and cost alone.
 LOCOMO ?= $(wildcard ../shared/data/locomo10.zip)

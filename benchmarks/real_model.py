@@ -24,7 +24,6 @@ from typing import Any
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FOLDER = Path(__file__).parents[1] / ".hosts" / "real-model"
 SERVER = FOLDER / "llama.cpp" / "bin" / "llama-server"
-WEIGHTS = FOLDER / "model.gguf"
 START_SECONDS = 120
 
 FACTS = [
@@ -38,8 +37,7 @@ _LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def main() -> None:
-    install()
-    with llama_server() as upstream, gateway(upstream) as url:
+    with llama_server(MODEL) as upstream, gateway(upstream) as url:
         chat = Chat(url)
         for fact in FACTS:
             chat.say(fact)
@@ -91,14 +89,18 @@ def running(*command: str | Path, **options: Any) -> Iterator["subprocess.Popen[
 
 
 @contextlib.contextmanager
-def llama_server() -> Iterator[str]:
+def llama_server(model: str, quantised: str = "F16") -> Iterator[str]:
+    """Installs what is missing, and gives the server's URL."""
+    weights = install(model, quantised)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url, log_path = f"http://127.0.0.1:{port}", FOLDER / "llama-server.log"
-    options = ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "2048", "--threads", "1"]
+    options = ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "4096", "--threads", "1"]
+    # With one slot, each request finds the one before it in the prompt cache.
+    options += ["--parallel", "1"]
     with (
         log_path.open("wb") as log,
-        running(SERVER, "--model", WEIGHTS, *options, stdout=log, stderr=log) as server,
+        running(SERVER, "--model", weights, *options, stdout=log, stderr=log) as server,
     ):
         deadline = time.monotonic() + START_SECONDS
         while not is_up(url):
@@ -128,7 +130,8 @@ def gateway(upstream: str) -> Iterator[str]:
             yield f"{ready.split()[-1]}/llama"
 
 
-def install() -> None:
+def install(model: str, quantised: str) -> Path:
+    weights = FOLDER / f"{model.rpartition('/')[2]}-{quantised}.gguf"
     if not SERVER.exists():
         if not shutil.which("micromamba"):
             sys.exit("This needs micromamba to install llama.cpp. Install it, then run this again.")
@@ -136,19 +139,24 @@ def install() -> None:
         where = ["--prefix", SERVER.parents[1], "--override-channels", "--channel", "conda-forge"]
         build = "llama.cpp=*=cpu*" if sys.platform == "linux" else "llama.cpp"
         subprocess.run(["micromamba", "create", "--yes", "--quiet", *where, build], check=True)
-    if not WEIGHTS.exists():
-        print(f"Downloading {MODEL}")
+    if not weights.exists():
+        print(f"Downloading {model}")
         libraries = FOLDER / "python"
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         packages = ["gguf", "huggingface_hub", "safetensors"]
         subprocess.run([*pip, "--upgrade", "--target", libraries, *packages], check=True)
         sys.path.insert(0, str(libraries))
         os.environ["HF_HOME"] = str(FOLDER / "huggingface")
-        convert(WEIGHTS.with_suffix(".part"))
-        WEIGHTS.with_suffix(".part").rename(WEIGHTS)
+        full, part = weights.with_suffix(".full"), weights.with_suffix(".part")
+        convert(model, full)
+        quantise = [SERVER.with_name("llama-quantize"), full, part, quantised, "1"]
+        subprocess.run(quantise, check=True, capture_output=True)
+        full.unlink()
+        part.rename(weights)
+    return weights
 
 
-def convert(target: Path) -> None:
+def convert(model: str, target: Path) -> None:
     """Write the published weights as GGUF. llama.cpp's own converter would need PyTorch."""
     import gguf
     import numpy
@@ -156,7 +164,7 @@ def convert(target: Path) -> None:
     from huggingface_hub import hf_hub_download
 
     def fetched(name: str) -> bytes:
-        return Path(hf_hub_download(MODEL, name)).read_bytes()
+        return Path(hf_hub_download(model, name)).read_bytes()
 
     config = json.loads(fetched("config.json"))
     layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
