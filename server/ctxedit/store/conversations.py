@@ -100,12 +100,9 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
         fingerprints.INSERT: [
             row
             for node, _ in nodes
-            for row in fingerprints.rows(
-                conversation.id,
-                node.message,
-                node.parent.message if node.parent and node.observed else None,
-                is_aside=node.is_aside and node.observed,
-            )
+            # A title says nothing of which chat a request is.
+            if (author := fingerprints.author_of(node)) is not Author.MODEL or not node.is_aside
+            for row in fingerprints.rows(conversation.id, node.message, author)
         ],
         f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, skeleton)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)": [

@@ -4,11 +4,11 @@ They find the few candidates for a request among thousands of stored chats, and 
 the candidates are loaded, and compared with the request.
 """
 
-from collections.abc import Iterator
 from enum import IntEnum
 
 from ctxedit.core import words, wrapping
 from ctxedit.core.messages import Block, Kind, Message, canonical_json, digest
+from ctxedit.core.nodes import Node
 from ctxedit.hosts import quirks
 
 INSERT = "INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?)"
@@ -18,6 +18,7 @@ _SHORTEST_SUMMARY = 40
 
 
 class Author(IntEnum):
+    # Also a reply that the gateway never saw written, which any chat may have been given.
     OTHER = 0
     MODEL = 1
     # The model, summing up the chat for the host.
@@ -38,20 +39,16 @@ def own_text(block: Block) -> str:
     return wrapping.bare(block.text) if block.kind is Kind.USER else block.text
 
 
-def is_summary(reply: Message, prompt: Message | None, *, is_aside: bool) -> bool:
-    if not reply.by_model or len(reply.text_of(Kind.ANSWER)) < _SHORTEST_SUMMARY:
-        return False
-    return is_aside or (prompt is not None and quirks.may_ask_for_summary(prompt))
+def author_of(node: Node) -> Author:
+    if not node.observed:
+        return Author.OTHER
+    before = node.parent.message if node.parent else None
+    is_long = len(node.message.text_of(Kind.ANSWER)) >= _SHORTEST_SUMMARY
+    if is_long and (node.is_aside or (before and quirks.may_ask_for_summary(before))):
+        return Author.SUMMARY
+    return Author.MODEL
 
 
-def rows(
-    conversation: str, message: Message, before: Message | None, *, is_aside: bool = False
-) -> Iterator[tuple[int, str, int]]:
+def rows(conversation: str, message: Message, author: Author) -> list[tuple[int, str, int]]:
     """For `INSERT`."""
-    author = Author.MODEL if message.by_model else Author.OTHER
-    if is_summary(message, before, is_aside=is_aside):
-        author = Author.SUMMARY
-    elif is_aside:
-        return
-    for key in filter(None, map(of_block, message.blocks)):
-        yield key, conversation, author
+    return [(key, conversation, author) for key in map(of_block, message.blocks) if key]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from ctxedit.dialects import stored
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.store import fingerprints
+from ctxedit.store.fingerprints import Author
 
 _FIRST_SCHEMA = """
 CREATE TABLE conversations (
@@ -188,15 +189,15 @@ def _first_schema(connection: sqlite3.Connection) -> None:
 def _recognition_by_evidence(connection: sqlite3.Connection) -> None:
     _run(connection, _EVIDENCE)
     stored_messages = connection.execute(
-        "SELECT conversation, dialect, raw FROM nodes JOIN messages ON messages.id = message"
+        "SELECT conversation, observed, dialect, raw"
+        " FROM nodes JOIN messages ON messages.id = message"
     )
-    for conversation, dialect, raw in stored_messages:
+    for conversation, observed, dialect, raw in stored_messages:
+        author = Author.MODEL if observed else Author.OTHER
         # A damaged message is reported when its conversation is used.
         with suppress(*MALFORMED):
-            message = stored(dialect, raw)
-            connection.executemany(
-                fingerprints.INSERT, fingerprints.rows(conversation, message, None)
-            )
+            rows = fingerprints.rows(conversation, stored(dialect, raw), author)
+            connection.executemany(fingerprints.INSERT, rows)
 
 
 MIGRATIONS = (_first_schema, _recognition_by_evidence)

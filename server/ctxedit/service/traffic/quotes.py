@@ -44,10 +44,7 @@ class Quote:
 
     @property
     def is_summary(self) -> bool:
-        node = self.node
-        before = node.parent.message if node.parent else None
-        is_one = fingerprints.is_summary(node.message, before, is_aside=node.is_aside)
-        return node.observed and self.is_sure and is_one
+        return self.is_sure and fingerprints.author_of(self.node) is Author.SUMMARY
 
 
 @dataclass
