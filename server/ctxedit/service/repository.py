@@ -4,14 +4,14 @@ A conversation that lacks its edits must never be taken for one that has none.
 """
 
 import secrets
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 
 import anyio
 
 from ctxedit.core.alignment import Alignment, History, align
 from ctxedit.core.conversation import Conversation, Unsaved
-from ctxedit.core.messages import Kind
+from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import node_id
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.memory import CacheEntry, Memory
@@ -21,6 +21,7 @@ from ctxedit.store.fingerprints import Author
 
 # From so many messages on, they are hashed in a thread, so that other chats do not wait.
 _MANY = 500
+_NEWEST = 32
 
 
 class Repository:
@@ -112,7 +113,10 @@ class Repository:
         found = align(history, self._likely(history))
         if found and found.is_beyond_doubt(history):
             return found
-        known = await self.load_all(await self._candidates(history))
+        # A chat that fits better than one which explains it all has its newest messages too.
+        is_explained = found and found.placed.exact and found.explains(history)
+        telling = history.messages[-_NEWEST:] if is_explained else history.messages
+        known = await self.load_all(await self._candidates(history, telling))
         return align(history, dict.fromkeys([*self._likely(history), *known]))
 
     async def save(self, cached: CacheEntry) -> None:
@@ -176,9 +180,9 @@ class Repository:
             )
         ]
 
-    async def _candidates(self, history: History) -> list[str]:
-        is_long = len(history.messages) >= _MANY
-        hashes = await anyio.to_thread.run_sync(_hashes, history) if is_long else _hashes(history)
+    async def _candidates(self, history: History, telling: Sequence[Message]) -> list[str]:
+        is_long = len(telling) >= _MANY
+        hashes = await anyio.to_thread.run_sync(_hashes, telling) if is_long else _hashes(telling)
         # Any chat may read the same file.
         calls = [key for key, kind in hashes.items() if kind is Kind.CALL]
         holding = await conversations.holding(self.database, hashes, not_alone=calls)
@@ -205,8 +209,8 @@ class Repository:
         return list(dict.fromkeys(ids))
 
 
-def _hashes(history: History) -> dict[int, Kind]:
-    blocks = (block for message in history.messages for block in message.blocks)
+def _hashes(messages: Sequence[Message]) -> dict[int, Kind]:
+    blocks = (block for message in messages for block in message.blocks)
     return {key: block.kind for block in blocks if (key := fingerprints.of_block(block))}
 
 
