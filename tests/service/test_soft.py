@@ -31,14 +31,17 @@ async def test_a_soft_clear_says_so_and_what_to_do(call):
         assert part in result["message"]
 
 
-async def test_the_guard_reads_the_request_and_a_yes_needs_a_question(call):
-    async def status(request):
-        return (await call("clear_conversation", request=request))["status"]
+async def test_the_guard_reads_the_request_and_a_yes_needs_its_own_chats_question(call):
+    async def status(request, **more):
+        return (await call("clear_conversation", request=request, **more))["status"]
 
     assert await status("forget it, let's move on") == "rejected"
-    assert await status("Cancella tutto quello che c'è sopra") == "needs_confirmation"
-    assert await status("yes") == "applied"
-    assert await status("yes") == "needs_confirmation"
+    asked = await call("clear_conversation", request="Cancella tutto quello che c'è sopra")
+    assert asked["status"] == "needs_confirmation"
+    # Another chat on the same server, which never saw the question.
+    assert await status("ok") == "needs_confirmation"
+    assert await status("yes", **asked["retry_with"]) == "applied"
+    assert await status("yes", **asked["retry_with"]) == "needs_confirmation"
 
 
 async def test_exclude_and_edit_take_quotes_but_not_references(call):

@@ -19,7 +19,6 @@ from ctxedit.core.markers import Tool
 from ctxedit.errors import to_show
 from ctxedit.hosts import quirks, registry
 from ctxedit.mcp import app, definitions, stdio
-from ctxedit.mcp.shared import SharedTools
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.caller import Caller
 from ctxedit.service.repository import Repository
@@ -51,14 +50,10 @@ async def serve(home: Path) -> None:
 
 
 def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any]:
-    """A `shared` server serves many chats, and must not take one for another.
-
-    So it looks in no host's files, and keeps each chat's open question apart.
-    """
+    """A `shared` server may be called from any host or computer, so it reads no host's files."""
     repository, config = Repository(database), ConfigFile(config_path(home))
     finders: list[Finder] = [Claims(repository)] if shared else [Claims(repository), _on_disk()]
-    new_tools = partial(Tools, config, finders, partial(unmatched.on_gateway, database))
-    tools = SharedTools(new_tools) if shared else new_tools()
+    tools = Tools(config, finders, partial(unmatched.on_gateway, database))
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams

@@ -1,25 +1,30 @@
 """The tools, for a chat of which ctxedit sees nothing but the call. Every change is soft."""
 
-import time
+from dataclasses import replace
 
 from ctxedit import guard
 from ctxedit.core.edits import Actor
+from ctxedit.core.markers import Receipt
 from ctxedit.core.references import REFERENCE
 from ctxedit.service import commands
 from ctxedit.service.backends import soft
 from ctxedit.service.backends.soft import needs_gateway, quoted
 from ctxedit.service.caller import Caller
-from ctxedit.service.results import Answer, Question, Reason, Refusal, Result, ask_in_chat
+from ctxedit.service.results import Answer, Question, Reason, Refusal, Result, ask_in_chat, new_receipt
 from ctxedit.service.tools import arguments, consent
 
-_QUESTION_LIFETIME_SECONDS = 600
+_MOST_WAITING = 1000
 
 
 class Unseen:
-    """It goes by the model's own quotes, and remembers only when it last asked the user."""
+    """It goes by the model's own quotes, and remembers only the questions that are open.
+
+    Nothing in a call tells chats apart: one MCP session may carry several. So a question comes with
+    a token, and only a call that brings the token back can answer it.
+    """
 
     def __init__(self) -> None:
-        self._asked_at: float | None = None
+        self._waiting: list[str] = []
 
     def call(
         self, call: arguments.ToolCall, caller: Caller, answer: Answer | None, *, may_clear: bool
@@ -63,17 +68,17 @@ class Unseen:
         is_yes = guard.is_yes(call.request)
         command = commands.Clear(call.keep_last, tuple(call.keep), call.summary)
         given = consent.for_clear(call.request, command, allowed=may_clear, after_offer=is_yes)
-        asked_at, self._asked_at = self._asked_at, None
-        was_asked = (
-            asked_at is not None and time.monotonic() - asked_at < _QUESTION_LIFETIME_SECONDS
-        )
+        if was_asked := call.token in self._waiting:
+            self._waiting.remove(call.token)
         if isinstance(given, Actor) or (is_yes and was_asked) or (answer and answer.agreed):
             return soft.cleared(caller, command)
         question = Question(given, "")
         if caller.can_ask and answer is None:
             return question
-        self._asked_at = time.monotonic()
-        return ask_in_chat(question, ", with their answer as `request`")
+        token = new_receipt(Receipt.RETRY)
+        self._waiting = [*self._waiting[-_MOST_WAITING:], token]
+        asking = ask_in_chat(question, f', with their answer as `request` and token="{token}"')
+        return replace(asking, retry_with={"token": token})
 
 
 def _ends(caller: Caller, start: str, end: str) -> tuple[str, str]:
