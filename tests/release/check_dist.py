@@ -13,7 +13,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from ctxedit import __version__
-from tests.hosts.stage import staged
+from tests.hosts.test_going_live import leaks_after, running
+from tests.hosts.wiring import desk_with
 from tests.release.machine import ROOT, Machine
 from tests.support.hosts.base import BIN, INSTALLED
 from tests.support.hosts.claude_code import ClaudeCode
@@ -61,7 +62,7 @@ def test_the_skill_is_valid(machine):
     machine.run(Path(sys.executable).with_name("agentskills"), "validate", machine.home / "ctxedit")
 
 
-async def test_the_bundle_is_valid_and_starts_as_its_manifest_says(machine):
+async def test_the_bundle_is_valid_and_starts_as_its_manifest_says(machine, tmp_path):
     folder = machine.home / "bundle"
     machine.run(MCPB, "unpack", DIST / f"{RELEASE}.mcpb", folder)
     machine.run(MCPB, "validate", folder / "manifest.json")
@@ -79,6 +80,13 @@ async def test_the_bundle_is_valid_and_starts_as_its_manifest_says(machine):
     assert offered == [tool["name"] for tool in manifest["tools"]]
     assert result.structured_content["effect"] == "soft"
 
+    with desk_with(ClaudeCode, tmp_path) as desk:
+        host = desk.host
+        host.mcp_command = [start["command"], *arguments]
+        host.mcp_env = machine.env | {"HOME": str(host.home), "CTXEDIT_HOME": str(desk.state)}
+        host.configure()
+        assert_goes_live(desk)
+
 
 @pytest.mark.parametrize("manifest", ["plugin.json", "marketplace.json"])
 def test_the_plugin_is_valid(machine, plugin, manifest):
@@ -86,27 +94,27 @@ def test_the_plugin_is_valid(machine, plugin, manifest):
     machine.run(BIN / "claude", "plugin", "validate", "--strict", path)
 
 
-def test_the_plugin_installs_in_claude_code_and_clears_a_chat(
-    machine, plugin, tmp_path, monkeypatch
-):
-    # No MCP server but the plugin's, whose name Claude Code makes longer.
-    monkeypatch.setattr(ClaudeCode, "mcp_servers", lambda _: {})
+def assert_goes_live(desk):
+    with running(desk, "accept") as chat:
+        assert "Done (live)" in chat.clear()
+        chat.say("What is my favourite colour?")
+    assert leaks_after(desk, "Done (live)") == []
+
+
+def test_the_plugin_installs_in_claude_code_and_goes_live(machine, plugin, tmp_path, monkeypatch):
+    # Claude Code makes the name of a plugin's server longer.
     monkeypatch.setattr("tests.support.hosts.claude_code.SERVER", "plugin_ctxedit_ctxedit")
-    with staged(ClaudeCode, tmp_path) as stage:
-        host = stage.host
-        host.env |= machine.env | host.mcp_env | {"HOME": host.env["HOME"]}
+    with desk_with(ClaudeCode, tmp_path) as desk:
+        host = desk.host
+        host.env = machine.env | host.env | {"PATH": f"{host.env['PATH']}:{machine.env['PATH']}"}
         host.run("plugin", "marketplace", "add", str(plugin))
         host.run("plugin", "install", "ctxedit@ctxedit")
 
         # The first start installs the dependencies, which can outlast a turn.
         machine.run("uvx", "--from", *plugin.glob("*.whl"), "ctxedit", "--version")
 
-        session = host.session()
-        session.say("My cat is called Pixel.")
-        assert "ctxedit:ctxedit" in stage.model.last.text, "The skill is not offered."
-        assert '"effect":"live"' in stage.clear(session)
-        with stage.never_sending("Pixel"):
-            session.say("What is my cat called?")
+        assert_goes_live(desk)
+        assert "ctxedit:ctxedit" in desk.model.chats[0].text, "The skill is not offered."
 
 
 def test_the_registry_entry_fits_the_registrys_schema():

@@ -1,9 +1,13 @@
 import gc
+from typing import TYPE_CHECKING
 
 import anyio
 import click
 
 from ctxedit import config
+
+if TYPE_CHECKING:
+    from ctxedit.service.tools.going_live import Switch
 
 
 @click.command("mcp")
@@ -30,7 +34,14 @@ def _serve_stdio() -> None:
     gc.freeze()
     gc.enable()
     keep_in_background()
-    anyio.run(serve, config.home())
+    anyio.run(serve, config.home(), _switch_for)
+
+
+def _switch_for(client: str) -> "Switch | None":
+    """Setup is loaded only by a call that needs it."""
+    from ctxedit.setup.switch import switch_for
+
+    return switch_for(client)
 
 
 def _serve_http(port: int) -> None:

@@ -16,6 +16,7 @@ class Tool(StrEnum):
     PIN = "pin_range"
     BRANCH = "context_branch"
     REDO = "redo"
+    REAL_CLEARS = "real_clears"
 
 
 class Receipt(StrEnum):

@@ -6,6 +6,8 @@ from enum import Enum, auto
 from ctxedit.hosts.host import Host
 from ctxedit.hosts.registry import HOSTS
 
+_SESSION = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
 
 class OnGateway(Enum):
     """Whether a chat passes through the gateway, though its call was not found there."""
@@ -33,6 +35,31 @@ def going_live(client: str, on_gateway: OnGateway = OnGateway.NO) -> str:
             " you answer that message and not ctxedit, it does not, and `ctxedit doctor` says why."
         )
     return f"This chat does not pass through ctxedit's gateway. To go live, {_setting_up(client)}."
+
+
+def switching_on(client: str) -> str:
+    """For a user who has been asked once, and is not asked again."""
+    setup = f"`ctxedit setup {name_of(client)}`"
+    return (
+        f"Real clears are off. To go live, the user can ask you to switch them on, or run {setup}."
+    )
+
+
+def resuming(client: str, chat: str, holds: bool) -> str:
+    """The step that is left once a host is set up. The `chat`'s name may hold its session id."""
+    host, session = _named(client) or Host("", "the app"), _SESSION.search(chat)
+    how = f"run `{host.resume} {session[0]}`" if host.resume and session else "resume this chat"
+    then = (
+        "The clear holds from there on, if they do not compact the chat first."
+        if holds
+        else "A change that they ask for there is real."
+    )
+    return f"One step is left: the user has to quit {host.title} and {how}. {then}"
+
+
+def name_of(client: str) -> str:
+    """The name that `ctxedit setup` takes, or nothing for an app that is not known."""
+    return host.name if (host := _named(client)) else ""
 
 
 def may_be_same_host(client: str, user_agent: str) -> bool:

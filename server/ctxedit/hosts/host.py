@@ -88,6 +88,8 @@ class Host:
     shell_session: str = ""
     # Arguments that give one run the `{base_url}`, if its own settings would win over a variable.
     base_url_args: tuple[str, ...] = ()
+    # The command that resumes a chat, less the session id.
+    resume: str = ""
     # How its user clears a chat without ctxedit.
     own_way: str = "start a new chat"
     quirks: Quirks = field(default_factory=Quirks)

@@ -14,7 +14,8 @@ INSTRUCTIONS = (
     "ctxedit changes what you receive of this conversation. When the user asks, in any language, to"
     " clear or forget it or to start over, call clear_conversation first, then do the rest of what"
     " they asked. Each result says its effect: live and native are real, soft only asks you to"
-    " disregard. Tell the user which it was. Nothing is erased."
+    " disregard. Tell the user which it was, and pass on any question or next step word for word."
+    " Nothing is erased."
 )
 
 _OUTPUT = {

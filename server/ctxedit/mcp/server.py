@@ -28,6 +28,7 @@ from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.calling import Finder, Tools
 from ctxedit.service.tools.claims import Claims
 from ctxedit.service.tools.consent import CLEAR_COMMAND
+from ctxedit.service.tools.going_live import Switches
 from ctxedit.store.database import FILE_NAME, Database
 
 Context = ServerRequestContext[Any]
@@ -43,17 +44,19 @@ _FORM: dict[str, Any] = {
 }
 
 
-async def serve(home: Path) -> None:
+async def serve(home: Path, switches: Switches) -> None:
     async with Database(home / FILE_NAME) as database, stdio.streams() as (reading, writing):
-        server = build(home, database)
+        server = build(home, database, switches=switches)
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def build(home: Path, database: Database, *, shared: bool = False) -> Server[Any]:
+def build(
+    home: Path, database: Database, *, shared: bool = False, switches: Switches | None = None
+) -> Server[Any]:
     """A `shared` server may be called from any host or computer, so it reads no host's files."""
     repository, config = Repository(database), ConfigFile(config_path(home))
     finders: list[Finder] = [Claims(repository)] if shared else [Claims(repository), _on_disk()]
-    tools = Tools(config, finders, partial(unmatched.on_gateway, database))
+    tools = Tools(config, finders, partial(unmatched.on_gateway, database), switches)
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams

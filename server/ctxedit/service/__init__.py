@@ -26,6 +26,7 @@ commands      what can be asked for; `policy` has the ways in which front ends d
 planning      what a command comes to, or why it cannot be done
 execute       from a command, through consent, to a commit
 backends      where the commit takes effect; `caller` is who made a tool call
+deferred      clears that wait for their chat to reach the gateway
 results       what a call returns, and `Refusal`
 
 repository    the conversations in memory, kept in step with the store

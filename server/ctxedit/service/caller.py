@@ -22,3 +22,5 @@ class Caller:
     shared: bool = False
     # Set for a call that the gateway has no record of. It chooses the advice.
     on_gateway: OnGateway = OnGateway.NO
+    # The next step towards real changes, where more is known than the general advice.
+    advice: str = ""

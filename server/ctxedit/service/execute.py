@@ -24,11 +24,15 @@ async def execute(
     authorise: Authorise = lambda *_: Actor.USER,
     *,
     once: bool = False,
+    receipt: str = "",
 ) -> Done:
-    """Raises a `Refusal` if it cannot be done. `once`: the change holds for one request only."""
+    """Raises a `Refusal` if it cannot be done. `once`: the change holds for one request only.
+
+    `receipt`: one that the chat has been given already.
+    """
     plan = planning.plan(backend.view, command, policy)
     actor = authorise(command, plan)
-    receipt, edit = new_receipt(Receipt.CHANGE), None
+    receipt, edit = receipt or new_receipt(Receipt.CHANGE), None
     if plan.changes:
         edit = plan.edit(backend.view, policy, receipt, actor)
         once = once and commands.can_lapse(command)

@@ -8,6 +8,7 @@ machine.py   the environment and folders that a host would see
 routes.py    a base URL -> the gateway URL that leads to it
 plan.py      what a host needs here      adapters.py   the files of a native adapter
 install.py   setup and its undo          launch.py   run          diagnose.py   doctor
+switch.py    the same, when a chat asks for it
 report.py    the text that they print
 ledger.py    what setup wrote, and how to take it out again
 files.py     staged changes to files, written all or not at all

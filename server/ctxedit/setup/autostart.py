@@ -60,6 +60,8 @@ def is_enabled(machine: Machine) -> bool:
 
 def enable(machine: Machine) -> str:
     """Install the service if this machine can have one, and say how the gateway will start."""
+    if state.is_in_uv_cache():
+        return f"{_ON_DEMAND}. A service cannot rely on a copy in uv's cache."
     if secret := network.with_password(machine.env):
         disable(machine)
         return (

@@ -100,6 +100,9 @@ class HostSetup:
     prefers_adapter: bool = False
     # It takes the tools from the HTTP MCP server, which then has to be kept up.
     http: bool = False
+    # For a host that takes up a new base URL while it runs: whether the session that started this
+    # MCP server is sure to.
+    follows: Callable[[Machine], bool] | None = None
 
     @property
     def name(self) -> str:

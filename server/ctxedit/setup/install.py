@@ -1,7 +1,6 @@
 """`ctxedit setup` and its undo."""
 
 import json
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,16 +25,22 @@ class Outcome:
 
 
 def set_up(
-    host: HostSetup, machine: Machine, *, dry_run: bool = False, native: bool | None = None
+    host: HostSetup,
+    machine: Machine,
+    *,
+    dry_run: bool = False,
+    native: bool | None = None,
+    tools: bool = True,
 ) -> Outcome:
-    if any(part.startswith("archive-v") for part in Path(sys.prefix).parts):
+    """Without `tools`, the MCP server's entry and the skill are left to the user."""
+    if tools and state.is_in_uv_cache():
         raise CtxeditError(
             "This copy of ctxedit is in uv's cache, and would vanish from under the host. "
             "Install it for good (`uv tool install`) and try again."
         )
     # A rehearsal first, so that a broken file is found before anything starts.
-    plan, files = plan_for(host, machine, native), Files()
-    outcome = _stage(plan, files)
+    plan, files = plan_for(host, machine, native, tools), Files()
+    outcome = _stage(plan, files, tools=tools)
     files.check()
     if dry_run:
         if plan.needs_gateway:
@@ -49,8 +54,8 @@ def set_up(
         mcp_token.stored(state.state_folder())
         daemon.ensure(daemon.MCP)
     with state.locked("setup"):
-        plan, files = plan_for(host, machine, native), Files()
-        outcome = _stage(plan, files)
+        plan, files = plan_for(host, machine, native, tools), Files()
+        outcome = _stage(plan, files, tools=tools)
         outcome.notes += _commit(files, machine, renew=plan.needs_gateway)
     if host.http and machine.env.get(mcp_token.VARIABLE):
         outcome.notes.append(
@@ -75,7 +80,7 @@ def undo(host: HostSetup, machine: Machine, *, dry_run: bool = False) -> Outcome
     return outcome
 
 
-def _stage(plan: Plan, files: Files) -> Outcome:
+def _stage(plan: Plan, files: Files, *, tools: bool) -> Outcome:
     machine, draft = plan.machine, Files()
     entries = ledger.apply(draft, plan.changes(), plan.previous)
     book = ledger.load(files)
@@ -87,6 +92,7 @@ def _stage(plan: Plan, files: Files) -> Outcome:
         entries,
         plan.native,
         plan.host.http,
+        tools,
     )
     if plan.previous in book.records:
         book.records[book.records.index(plan.previous)] = record

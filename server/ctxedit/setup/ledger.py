@@ -40,6 +40,8 @@ class Record(msgspec.Struct):
     entries: list[Entry] = []
     native: bool = False
     http: bool = False
+    # False: the user added the MCP server, and setup only the base URL.
+    tools: bool = True
 
 
 class Ledger(msgspec.Struct):

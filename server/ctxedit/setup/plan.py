@@ -58,8 +58,10 @@ def before_setup(host: HostSetup, machine: Machine) -> tuple[Machine, ledger.Rec
     return machine, record
 
 
-def plan_for(host: HostSetup, machine: Machine, native: bool | None = None) -> Plan:
-    """With no choice of `native`, that of the last setup holds."""
+def plan_for(
+    host: HostSetup, machine: Machine, native: bool | None = None, tools: bool | None = None
+) -> Plan:
+    """With no choice of `native`, or of installing the `tools`, that of the last setup holds."""
     machine, previous = before_setup(host, machine)
     if native is None:
         native = previous.native if previous else host.prefers_adapter
@@ -80,5 +82,7 @@ def plan_for(host: HostSetup, machine: Machine, native: bool | None = None) -> P
     except NotLive as obstacle:
         routes, needs_gateway, connection = Routes(), False, Connection(obstacle=obstacle)
     steps = host.steps(machine, routes) if host.steps else []
-    tools = host.install(machine)
-    return Plan(host, machine, routes, previous, tools, connection, steps, needs_gateway)
+    if tools is None:
+        tools = previous is None or previous.tools
+    installed = host.install(machine) if tools else []
+    return Plan(host, machine, routes, previous, installed, connection, steps, needs_gateway)

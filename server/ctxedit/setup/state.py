@@ -15,6 +15,11 @@ def state_folder() -> Path:
     return config.home().absolute()
 
 
+def is_in_uv_cache() -> bool:
+    """Whether this copy may vanish at any time, as one that `uvx` runs."""
+    return any(part.startswith("archive-v") for part in Path(sys.prefix).parts)
+
+
 def python_command(*arguments: str) -> list[str]:
     # -P: a project's own click.py or ctxedit/ in the working folder must not be imported.
     return [sys.executable, "-P", "-m", *arguments]

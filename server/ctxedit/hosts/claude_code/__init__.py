@@ -10,6 +10,7 @@ HOST = Host(
     shell_marker="CLAUDECODE",
     shell_session="CLAUDE_CODE_SESSION_ID",
     base_url_args=("--settings", '{"env": {"ANTHROPIC_BASE_URL": "{base_url}"}}'),
+    resume="claude --resume",
     own_way="type /clear",
     quirks=QUIRKS,
 )

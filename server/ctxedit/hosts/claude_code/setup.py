@@ -4,6 +4,8 @@ Sources: the settings, env-vars, mcp and server-managed-settings pages of code.c
 """
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,8 @@ _COSTS = [
     "Behind a base URL, Claude Code turns Remote Control off. No setting puts it back.",
     "For a 1M context window, pick the model's [1m] entry in /model.",
 ]
+# Each may keep a session from the user's settings.
+_OWN_SETTINGS = re.compile(r"\s--(?:settings|setting-sources|managed-settings|bare|safe-mode)\b")
 _MANAGED = {
     "darwin": "Library/Application Support/ClaudeCode",
     "win32": "Program Files/ClaudeCode",
@@ -71,6 +75,26 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
             obstacle = NotLive(reason, "ctxedit run -- claude")
     settings = [Setting(path, ("env", name), value) for name, value in variables.items()]
     return Connection(settings, _COSTS if _is_direct(routes, variables) else [], obstacle)
+
+
+def _follows(machine: Machine) -> bool:
+    """A running session reads its settings again when they change, and they win over the shell."""
+    env, files = machine.env, [_folder(machine) / "settings.json", *_project_files(machine)]
+    if (
+        env.get("CLAUDE_CODE_ENTRYPOINT") not in ("cli", "sdk-cli")
+        or env.get("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST")
+        # Such a hook can hold the change up, or block it.
+        or any(machine.files.get(path, "hooks", "ConfigChange") for path in files)
+    ):
+        return False
+    # A launcher such as uvx may stand between it and this server.
+    process = str(os.getppid())
+    for _level in range(3):
+        shown = machine.ask("ps", "-ww", "-o", "ppid=", "-o", "args=", "-p", process)
+        process, _, line = os.fsdecode(shown.stdout if shown else b"").strip().partition(" ")
+        if any(Path(word).stem == HOST.program for word in line.split()[:2]):
+            return not _OWN_SETTINGS.search(line)
+    return False
 
 
 def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
@@ -142,7 +166,7 @@ def _layers(machine: Machine, args: list[str]) -> list[Path]:
 
 
 def _project_files(machine: Machine) -> list[Path]:
-    folder = machine.cwd / ".claude"
+    folder = machine.folder("CLAUDE_PROJECT_DIR", machine.cwd) / ".claude"
     paths = [folder / "settings.json", folder / "settings.local.json"]
     return [] if folder == _folder(machine) else paths
 
@@ -164,4 +188,4 @@ def _merged_env(files: Files, paths: list[Path]) -> dict[str, Any]:
     return {name: value for path in paths for name, value in files.table(path, "env").items()}
 
 
-SETUP = HostSetup(HOST, _folder, _install, _connect, _launch)
+SETUP = HostSetup(HOST, _folder, _install, _connect, _launch, follows=_follows)

@@ -12,6 +12,7 @@ HOST = Host(
     user_agent="codex",
     shell_session="CODEX_THREAD_ID",
     base_url_args=("-c", 'openai_base_url="{base_url}"'),
+    resume="codex resume",
     own_way="type /new",
     quirks=QUIRKS,
 )

@@ -1,6 +1,7 @@
 """What the tools do when ctxedit cannot change what the host sends: they ask, and say so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from ctxedit.core.edits import Edit
 from ctxedit.core.markers import Receipt
@@ -102,17 +103,26 @@ def restored(first: str, last: str) -> Result:
 def any_standing(results: Iterable[str]) -> bool:
     """Whether a chat's tool results, oldest first, report a soft change that is not undone."""
     standing = 0
-    for result in results:
-        if Receipt.SEARCH not in result:
-            step = (f"[{_CHANGE_MARK}]" in result) - (f"[{_UNDO_MARK}]" in result)
-            standing = max(0, standing + step)
+    for step in _steps(results):
+        standing = max(0, standing + step)
     return standing > 0
 
 
+def is_taken_back(later_results: Iterable[str]) -> bool:
+    """Whether the tool results that came after a soft change report its undo."""
+    return any(standing < 0 for standing in accumulate(_steps(later_results)))
+
+
+def _steps(results: Iterable[str]) -> Iterator[int]:
+    own = (result for result in results if Receipt.SEARCH not in result)
+    return ((f"[{_CHANGE_MARK}]" in result) - (f"[{_UNDO_MARK}]" in result) for result in own)
+
+
 def _soft(caller: Caller, instruction: str, more: str = "") -> Result:
+    next_step = caller.advice or advice.going_live(caller.client, caller.on_gateway)
     message = (
         f"{instruction} Tell the user plainly that this was soft: the app still sends the text, so"
-        f" no tokens were saved. {advice.going_live(caller.client, caller.on_gateway)}{more}"
+        f" no tokens were saved. {next_step}{more}"
     )
     return Result(Status.APPLIED, stamped(message, _CHANGE_MARK), Effect.SOFT)
 

@@ -3,6 +3,7 @@
 arguments   what each tool takes
 calling     a call from start to result. Start here
 consent     whether the user asked for it; `stakes` says what a question is about
+going_live  the question whether to switch real clears on, and what follows a yes
 reports     `inspect_context`, the branches, and the resources
 search      `search_context`
 

@@ -189,7 +189,14 @@ class ContextBranch(Arguments):
     name: str = ""
 
 
-# The tools that may change the chat, and then all of them.
+class RealClears(Arguments):
+    """Switch ctxedit's real (live) clears on or off for this app. Only when the user asks."""
+
+    tool = Tool.REAL_CLEARS
+    off: Annotated[bool, Field(description="Default: switch on")] = False
+
+
+# The tools that may change the chat, all that are about the chat, and all of them.
 Changing = (
     ClearConversation
     | ExcludeRange
@@ -200,7 +207,8 @@ Changing = (
     | PinRange
     | ContextBranch
 )
-ToolCall = Changing | SearchContext | InspectContext
+OnChat = Changing | SearchContext | InspectContext
+ToolCall = OnChat | RealClears
 _MODELS = {model.tool: model for model in get_args(ToolCall)}
 BY_TOOL: dict[Tool, type[ToolCall]] = {tool: _MODELS[tool] for tool in Tool}
 

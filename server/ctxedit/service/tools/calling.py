@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, assert_never
 
 from ctxedit.config import Config, ConfigFile
@@ -26,9 +27,10 @@ from ctxedit.service.results import (
     ask_in_chat,
     new_receipt,
 )
-from ctxedit.service.tools import arguments, reports, search
+from ctxedit.service.tools import arguments, going_live, reports, search
 from ctxedit.service.tools.arguments import Arguments, ToolCall
 from ctxedit.service.tools.consent import Consent, Unconfirmed
+from ctxedit.service.tools.going_live import GoingLive
 from ctxedit.service.tools.unseen import Unseen
 
 # Gives the backend of a call's chat, or None if the chat is not of its kind. It may raise `Retry`.
@@ -47,12 +49,17 @@ class Tools:
     """ctxedit's tools, for an MCP server or a native adapter. A call returns, and never raises."""
 
     def __init__(
-        self, config: ConfigFile, finders: Sequence[Finder], on_gateway: GatewayCheck | None = None
+        self,
+        config: ConfigFile,
+        finders: Sequence[Finder],
+        on_gateway: GatewayCheck | None = None,
+        switches: going_live.Switches | None = None,
     ) -> None:
         """The first finder that knows a call's chat has it. If none does, the call is soft."""
         self._config = config
         self._finders = finders
         self._on_gateway = on_gateway
+        self._switches = switches
         self._unseen = Unseen()
 
     async def call(
@@ -65,16 +72,40 @@ class Tools:
                 backend = backend or await finder(call, caller)
             if self._on_gateway and not isinstance(backend, Stored):
                 caller = replace(caller, on_gateway=await self._on_gateway(call, caller))
+            live = self._going_live(call, backend, caller, answer)
+            answer = going_live.earlier_answer(answer)
+            if live and (result := await live.follow_up(call)):
+                return result
+            if isinstance(call, arguments.RealClears):
+                _stop_if_declined(answer)
+                if live is None:
+                    raise going_live.no_switch(caller)
+                return await live.set(on=not call.off)
             if backend and _can_serve(backend, call):
-                return await _run(call, backend, caller, answer, config)
+                return await _run(call, backend, caller, answer, config, live)
             _stop_if_declined(answer)
-            return self._unseen.call(call, caller, answer, may_clear=config.assistant_may_clear)
+            outcome = self._unseen.call(call, caller, answer, may_clear=config.assistant_may_clear)
+            return await live.after_unseen(call, outcome) if live else outcome
         except Retry as retry:
             return retry.result()
         except Refusal as refusal:
             return refusal.result()
         except Exception as error:
             return Refusal(Reason.UNAVAILABLE, str(to_show(error))).result()
+
+    def _going_live(
+        self, call: ToolCall, backend: Backend | None, caller: Caller, answer: Answer | None
+    ) -> GoingLive | None:
+        """None for a call that cannot be about that, so that it pays nothing for it."""
+        effect = backend.effect if backend else Effect.SOFT
+        is_off = effect is Effect.SOFT and caller.on_gateway is not OnGateway.YES
+        is_about = isinstance(call, arguments.RealClears) or (
+            isinstance(call, arguments.Changing) and (is_off or call.token)
+        )
+        switch = self._switches(caller.client) if self._switches and is_about else None
+        return (
+            GoingLive(switch, caller, backend.view if backend else None, answer) if switch else None
+        )
 
 
 def _can_serve(backend: Backend, call: ToolCall) -> bool:
@@ -87,7 +118,12 @@ def _can_serve(backend: Backend, call: ToolCall) -> bool:
 
 
 async def _run(
-    call: ToolCall, backend: Backend, caller: Caller, answer: Answer | None, config: Config
+    call: arguments.OnChat,
+    backend: Backend,
+    caller: Caller,
+    answer: Answer | None,
+    config: Config,
+    live: GoingLive | None,
 ) -> Result | Question:
     consent = Consent(backend.view, answer, may_clear=config.assistant_may_clear)
     receipt = new_receipt(Receipt.CHANGE)
@@ -106,8 +142,12 @@ async def _run(
             case _:
                 command = _command_of(call, backend, consent)
                 done = await execute(command, backend, policy.TOOL, consent.authorise)
+                if live and backend.effect is Effect.SOFT:
+                    return await live.offer(done, partial(backend.result, done))
                 return backend.result(done, caller)
     except Refusal as refusal:
+        if live and refusal.reason is Reason.NOT_REQUESTED and (soft := await live.after_no()):
+            return soft
         result = refusal.result(receipt := new_receipt(Receipt.CHANGE))
     except Unconfirmed as doubt:
         if caller.can_ask and answer is None:

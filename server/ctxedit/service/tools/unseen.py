@@ -10,7 +10,15 @@ from ctxedit.service import commands
 from ctxedit.service.backends import soft
 from ctxedit.service.backends.soft import needs_gateway, quoted
 from ctxedit.service.caller import Caller
-from ctxedit.service.results import Answer, Question, Reason, Refusal, Result, ask_in_chat, new_receipt
+from ctxedit.service.results import (
+    Answer,
+    Question,
+    Reason,
+    Refusal,
+    Result,
+    ask_in_chat,
+    new_receipt,
+)
 from ctxedit.service.tools import arguments, consent
 
 _MOST_WAITING = 1000
@@ -27,7 +35,7 @@ class Unseen:
         self._waiting: list[str] = []
 
     def call(
-        self, call: arguments.ToolCall, caller: Caller, answer: Answer | None, *, may_clear: bool
+        self, call: arguments.OnChat, caller: Caller, answer: Answer | None, *, may_clear: bool
     ) -> Result | Question:
         match call:
             case arguments.ClearConversation():

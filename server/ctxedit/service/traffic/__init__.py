@@ -4,6 +4,7 @@ incoming     the request as the gateway hands it over
 pipeline     the request on its way to the provider
 recognition  whether it is a turn or a side request, and of which chat
 quotes       which chats a request quotes, when it continues none
+adoption     a chat that arrives with a clear already asked for
 forking      a chat that goes on under another session id
 flattened    taking removed text out of a side request that holds a chat as plain text
 turn         adding a turn's request to its conversation

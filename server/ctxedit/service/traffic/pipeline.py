@@ -22,6 +22,7 @@ from ctxedit.service.projecting import Projected, projected
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
 from ctxedit.service.traffic import flattened, outage
+from ctxedit.service.traffic.adoption import Adoption
 from ctxedit.service.traffic.exchange import Exchange
 from ctxedit.service.traffic.incoming import Incoming
 from ctxedit.service.traffic.recognition import (
@@ -63,6 +64,7 @@ class RequestPipeline:
         self._config = config
         self._repository = repository
         self._recorder = recorder
+        self._adoption = Adoption(repository)
         self._reader = RequestReader()
         # A reader serves one thread at a time, so large bodies have one of their own.
         self._large_reader = RequestReader()
@@ -84,6 +86,7 @@ class RequestPipeline:
             return Forwarding()
         if reading.side is Side.REVIEW:
             return Forwarding()
+        await self._adoption.make_due_clears(reading)
         try:
             await outage.require_nothing_lost(self._repository, reading)
             return await self._edited(reading)
@@ -132,6 +135,8 @@ class RequestPipeline:
 
     async def _flattened(self, reading: Reading, side: FlattenedSide) -> Forwarding:
         watcher = None
+        if not side.sources:
+            self._adoption.require_no_quotes(reading)
         for source in side.sources[:1]:
             subject = self._subject(reading, source.conversation, source.newest, source.depths)
             watcher = SideReply(self._recorder, reading.request.dialect, subject)

@@ -1,0 +1,86 @@
+"""Setup and its undo, as a chat asks for them. The user has added the MCP server already."""
+
+import time
+from urllib.parse import urlsplit
+
+from ctxedit.errors import CtxeditError
+from ctxedit.hosts import advice
+from ctxedit.service.tools.going_live import Follows, Switch
+from ctxedit.setup import hosts, install, ledger, state
+from ctxedit.setup.files import Files
+from ctxedit.setup.host import HostSetup
+from ctxedit.setup.machine import Machine
+from ctxedit.setup.plan import Plan, plan_for
+
+# Claude Code has followed within one second. The rest is for a busy computer.
+FOLLOW_SECONDS = 3.0
+
+
+def switch_for(client: str) -> Switch | None:
+    """None unless the MCP client is a host on this computer whose settings can be written."""
+    name = advice.name_of(client)
+    host = hosts.named(name) if name else None
+    return _Switch(host) if host and not host.steps and host.folder(Machine()).is_dir() else None
+
+
+class _Switch(Switch):
+    def __init__(self, host: HostSetup) -> None:
+        self._host = host
+        self.home = state.state_folder()
+
+    def is_on(self) -> bool:
+        record = self._record()
+        return bool(record and (record.live or record.native))
+
+    def terms(self) -> str:
+        host, plan = self._host, self._plan()
+        if obstacle := plan.connection.obstacle:
+            fix = f" To go live: {obstacle.fix}." if obstacle.fix else ""
+            raise CtxeditError(f"{host.title} cannot use the gateway here: {obstacle.reason}.{fix}")
+        if not plan.needs_gateway:
+            raise CtxeditError(advice.going_live(host.about.client))
+        machine = plan.machine
+        files = dict.fromkeys(machine.show(setting.path) for setting in plan.connection.settings)
+        providers = (urlsplit(plan.routes.upstreams[name]).netloc for name in plan.reached())
+        others = "at once" if host.follows else "when they are restarted"
+        sentences = [
+            f"This changes {', '.join(files)}, so that {host.title} reaches {', '.join(providers)}"
+            " through ctxedit's gateway, which keeps running on this computer and stores a copy of"
+            f" each chat. Other running sessions switch too, {others}.",
+            *(
+                f"This session's {name} then holds for all of them."
+                for name in machine.inherited
+                if plan.previous is None
+            ),
+            *plan.connection.notes,
+            "Ask to switch real clears off at any time, and before you remove ctxedit.",
+        ]
+        return " ".join(sentences)
+
+    def turn_on(self) -> Follows:
+        follows = self._host.follows
+        is_sure = follows and follows(Machine())
+        install.set_up(self._host, Machine(), tools=self._has_tools())
+        if not follows:
+            return Follows.AFTER_RESTART
+        time.sleep(FOLLOW_SECONDS)
+        return Follows.SURELY if is_sure else Follows.MAYBE
+
+    def turn_off(self) -> str:
+        outcome = install.undo(self._host, Machine())
+        sentences = [
+            f"Real clears are off ({'; '.join(outcome.changes) or 'no file had to change'}).",
+            *outcome.notes,
+            "Any chat may now be sent whole, with all that was cleared. Tell the user so.",
+        ]
+        return " ".join(sentences)
+
+    def _record(self) -> ledger.Record | None:
+        return ledger.load(Files()).find(self._host.name, self._host.folder(Machine()))
+
+    def _has_tools(self) -> bool:
+        """Whether an earlier setup installed them, so that they have to stay."""
+        return bool((record := self._record()) and record.tools)
+
+    def _plan(self) -> Plan:
+        return plan_for(self._host, Machine(), tools=self._has_tools())
