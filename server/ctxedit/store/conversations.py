@@ -252,8 +252,7 @@ async def of_edits(database: Database) -> dict[str, str]:
 
 
 async def edited_since(database: Database, seq: int) -> list[str]:
-    rows = await database.rows("SELECT DISTINCT conversation FROM edits WHERE seq > ?", (seq,))
-    return [conversation for (conversation,) in rows]
+    return await database.column("SELECT DISTINCT conversation FROM edits WHERE seq > ?", (seq,))
 
 
 async def holding(
@@ -298,14 +297,13 @@ async def candidates(
         ("nodes", "id", nodes),
         ("nodes", "fingerprint", replies),
     )
-    found: dict[str, None] = {}
+    found: list[str] = []
     for table, column, values in lookups:
         if values:
-            rows = await database.rows(
+            found += await database.column(
                 f"SELECT conversation FROM {table} JOIN conversations c ON c.id = conversation"
                 f" WHERE {table}.{column} IN (SELECT value FROM json_each(?)) GROUP BY 1"
                 f" ORDER BY count(DISTINCT {table}.{column}) DESC, last_used DESC LIMIT ?",
                 (json.dumps(list(values)), _PER_LOOKUP),
             )
-            found.update(dict.fromkeys(conversation for (conversation,) in rows))
-    return list(found)
+    return list(dict.fromkeys(found))

@@ -101,6 +101,14 @@ class Database:
         with explained(self.path):
             return list(await reader.execute_fetchall(sql, parameters))
 
+    async def column(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        return [value for (value,) in await self.rows(sql, parameters)]
+
+    async def write(self, sql: str, parameters: Sequence[object] = ()) -> int:
+        """One statement as a transaction of its own. Returns how many rows it changed."""
+        async with self.transaction() as writer:
+            return (await writer.execute(sql, parameters)).rowcount
+
     async def peek(self, sql: str) -> Any:
         """One value, with no hop to a thread. Only for what costs microseconds.
 
@@ -114,7 +122,7 @@ class Database:
     async def transaction(self) -> AsyncIterator[Writer]:
         async with self._writing:
             await self._close_if_moved()
-            opened = await self._opened()
+            opened = self._open or await self._opened()
             writer, writer.appended = opened.writer, []
             with explained(self.path):
                 try:
@@ -130,8 +138,7 @@ class Database:
                 self.index.confirm(id)
 
     async def require_writable(self) -> None:
-        async with self.transaction() as writer:
-            await writer.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        await self.write(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     async def compact(self) -> None:
         """Write the file anew without its free pages, and empty its log."""
@@ -174,13 +181,12 @@ class Database:
             await opened.closer.aclose()
 
     async def _opened(self) -> _Open:
-        if self._open is None:
-            async with self._opening:
-                if self._open is None:
-                    with explained(self.path), self._minding_locks():
-                        self._open = await self._connect()
-                    self.generation += 1
-        return self._open
+        async with self._opening:
+            if self._open is None:
+                with explained(self.path), self._minding_locks():
+                    self._open = await self._connect()
+                self.generation += 1
+            return self._open
 
     async def _connect(self) -> _Open:
         await anyio.to_thread.run_sync(self._prepare)

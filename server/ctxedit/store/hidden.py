@@ -28,6 +28,4 @@ async def push(database: Database, conversation: str, targets: frozenset[Target]
 
 
 async def pop(database: Database, conversation: str) -> bool:
-    async with database.transaction() as writer:
-        cursor = await writer.execute(f"DELETE FROM hidden WHERE seq = ({_TOP})", (conversation,))
-    return cursor.rowcount > 0
+    return bool(await database.write(f"DELETE FROM hidden WHERE seq = ({_TOP})", (conversation,)))

@@ -40,7 +40,7 @@ async def count(database: Database, conversation: str) -> tuple[int, int]:
 async def idle_since(database: Database, moment: float) -> list[str]:
     """The conversations that have text, and no request since then."""
     sql = "SELECT id FROM conversations WHERE active_at < ? AND purged_at < active_at"
-    return [id for (id,) in await database.rows(sql, (moment,))]
+    return await database.column(sql, (moment,))
 
 
 async def delete_text(database: Database, conversations: Sequence[str]) -> None:
@@ -63,8 +63,7 @@ async def sweep(database: Database) -> None:
     [(newest,)] = await database.rows("SELECT max(seq) FROM purges WHERE NOT swept")
     if newest:
         await database.compact()
-        async with database.transaction() as writer:
-            await writer.execute("UPDATE purges SET swept = 1 WHERE seq <= ?", (newest,))
+        await database.write("UPDATE purges SET swept = 1 WHERE seq <= ?", (newest,))
 
 
 async def last(database: Database) -> int:
@@ -72,8 +71,7 @@ async def last(database: Database) -> int:
 
 
 async def since(database: Database, seq: int) -> list[str]:
-    rows = await database.rows("SELECT DISTINCT conversation FROM purges WHERE seq > ?", (seq,))
-    return [conversation for (conversation,) in rows]
+    return await database.column("SELECT DISTINCT conversation FROM purges WHERE seq > ?", (seq,))
 
 
 async def _strip(writer: aiosqlite.Connection, conversation: str) -> None:
@@ -95,10 +93,9 @@ async def _strip(writer: aiosqlite.Connection, conversation: str) -> None:
         "UPDATE conversations SET title = '', purged_at = max(?, active_at) WHERE id = ?",
         (time.time(), conversation),
     )
-    await writer.execute("DELETE FROM latest WHERE conversation = ?", key)
-    await writer.execute("DELETE FROM snapshots WHERE conversation = ?", key)
+    for table in ("latest", "snapshots", "calls"):
+        await writer.execute(f"DELETE FROM {table} WHERE conversation = ?", key)
     await writer.execute(
         "DELETE FROM comparisons WHERE ? IN (SELECT value FROM json_each(conversations))", key
     )
-    await writer.execute("DELETE FROM calls WHERE conversation = ?", key)
     await writer.execute("INSERT INTO purges (conversation) VALUES (?)", key)

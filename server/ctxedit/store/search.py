@@ -70,12 +70,11 @@ async def ranked(database: Database, conversation: str, terms: list[str]) -> dic
 
 async def conversations(database: Database, terms: list[str], limit: int) -> list[str]:
     """The most recently used conversations with a message that holds every term."""
-    rows = await database.rows(
+    return await database.column(
         "SELECT id FROM conversations WHERE id IN (SELECT conversation FROM nodes WHERE message IN"
         " (SELECT rowid FROM search WHERE search MATCH ?)) ORDER BY last_used DESC LIMIT ?",
         (await _query(database, terms), limit),
     )
-    return [id for (id,) in rows]
 
 
 async def _query(database: Database, terms: list[str]) -> str:

@@ -9,12 +9,8 @@ from ctxedit.store.database import Database
 
 async def add(database: Database, name: str, conversation: str, body: bytes) -> bool:
     """False if the name is taken."""
-    async with database.transaction() as writer:
-        cursor = await writer.execute(
-            "INSERT OR IGNORE INTO snapshots (name, conversation, body) VALUES (?, ?, ?)",
-            (name, conversation, zstd.compress(body, 1)),
-        )
-        return cursor.rowcount == 1
+    sql = "INSERT OR IGNORE INTO snapshots (name, conversation, body) VALUES (?, ?, ?)"
+    return bool(await database.write(sql, (name, conversation, zstd.compress(body, 1))))
 
 
 async def get(database: Database, name: str) -> bytes | None:
@@ -24,22 +20,20 @@ async def get(database: Database, name: str) -> bytes | None:
 
 async def names(database: Database) -> list[str]:
     """Newest first."""
-    return [name for (name,) in await database.rows("SELECT name FROM snapshots ORDER BY seq DESC")]
+    return await database.column("SELECT name FROM snapshots ORDER BY seq DESC")
 
 
 async def delete(database: Database, name: str) -> None:
-    async with database.transaction() as writer:
-        await writer.execute("DELETE FROM snapshots WHERE name = ?", (name,))
+    await database.write("DELETE FROM snapshots WHERE name = ?", (name,))
 
 
 async def add_comparison(
     database: Database, id: str, conversations: Iterable[str], about: bytes, body: bytes
 ) -> None:
-    async with database.transaction() as writer:
-        await writer.execute(
-            "INSERT INTO comparisons (id, conversations, about, body) VALUES (?, ?, ?, ?)",
-            (id, json.dumps(sorted(conversations)), about, zstd.compress(body, 1)),
-        )
+    await database.write(
+        "INSERT INTO comparisons (id, conversations, about, body) VALUES (?, ?, ?, ?)",
+        (id, json.dumps(sorted(conversations)), about, zstd.compress(body, 1)),
+    )
 
 
 async def comparison(database: Database, id: str) -> bytes | None:
@@ -56,21 +50,19 @@ async def comparisons(database: Database) -> list[tuple[bytes, int]]:
 
 
 async def delete_comparison(database: Database, id: str) -> None:
-    async with database.transaction() as writer:
-        await writer.execute("DELETE FROM comparisons WHERE id = ?", (id,))
+    await database.write("DELETE FROM comparisons WHERE id = ?", (id,))
 
 
 async def note_run(
     database: Database, comparison: str, arm: int, number: int, succeeded: bool, body: bytes
 ) -> None:
     """It takes the place of a failed attempt. Nothing is written once its comparison is gone."""
-    async with database.transaction() as writer:
-        await writer.execute(
-            "INSERT OR REPLACE INTO runs SELECT id, ?, ?, ?, ? FROM comparisons WHERE id = ?",
-            (arm, number, succeeded, body, comparison),
-        )
+    await database.write(
+        "INSERT OR REPLACE INTO runs SELECT id, ?, ?, ?, ? FROM comparisons WHERE id = ?",
+        (arm, number, succeeded, body, comparison),
+    )
 
 
 async def runs(database: Database, comparison: str) -> list[bytes]:
     sql = "SELECT body FROM runs WHERE comparison = ? ORDER BY arm, number"
-    return [body for (body,) in await database.rows(sql, (comparison,))]
+    return await database.column(sql, (comparison,))
