@@ -302,6 +302,9 @@ class EditState:
     def cleared(self, depth: int) -> BlockEdit | None:
         return next((block_edit for cut, block_edit in self._cuts if depth < cut), None)
 
+    def override(self, kind: OverrideKind, name: str) -> Override:
+        return self.overrides.get((kind, name), Override(kind, name))
+
     def singles_out(self, node: Node) -> bool:
         return node.id in self.targeted
 
@@ -359,10 +362,6 @@ class EditState:
             self.targeted.setdefault(target.node, {})[target.block] = block_edit
 
     def _forget(self, node: int) -> None:
-        block_edits = self.targeted.pop(node, {})
-        if kept := {
-            key: block_edit
-            for key, block_edit in block_edits.items()
-            if key.startswith(Kind.STANDING)
-        }:
+        old = self.targeted.pop(node, {})
+        if kept := {key: old[key] for key in old if key.startswith(Kind.STANDING)}:
             self.targeted[node] = kept

@@ -7,7 +7,7 @@ Two kinds of result can come in a later step, and go by their ids alone: that of
 provider runs, and a further result of a call that went on running.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ctxedit.core.messages import Block, Kind, Message, Role
@@ -32,6 +32,14 @@ def step_around(messages: Sequence[Message], index: int) -> range:
     while stop < len(messages) and not _starts_step(messages, stop):
         stop += 1
     return range(start, stop)
+
+
+def steps_around(messages: Sequence[Message], indexes: Iterable[int]) -> Iterator[range]:
+    """The steps that hold these sorted indexes, each once."""
+    step = range(0)
+    for index in indexes:
+        if index >= step.stop:
+            yield (step := step_around(messages, index))
 
 
 def pairs_in(messages: Sequence[Message], span: range) -> list[Pair]:

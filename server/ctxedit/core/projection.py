@@ -10,14 +10,14 @@ A message that none of this touches is passed on as the same object, and so as t
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ctxedit.core import notes, rewording
 from ctxedit.core.edits import BlockEdit, EditState, Exclude, Replace, Target
 from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node, Origin, Rewritten
-from ctxedit.core.pairs import Pair, Place, late_results, pairs_in, provider_pairs, step_around
+from ctxedit.core.pairs import Pair, late_results, pairs_in, provider_pairs, steps_around
 from ctxedit.core.scrub import scrub
 from ctxedit.core.second_pass import Road, SecondPass
 
@@ -37,7 +37,8 @@ def project(
     """
     draft = Draft(messages)
     if state.edits or state.targeted:
-        drafter = _Drafter(draft, nodes, rewritten or {}, state, keep_prompt)
+        prompt = latest_prompt(messages) if keep_prompt else None
+        drafter = _Drafter(draft, nodes, rewritten or {}, state, prompt)
         drafter.run()
         if second_pass and second_pass.is_active:
             drafter.check(second_pass)
@@ -45,23 +46,19 @@ def project(
     return close_gaps(draft)
 
 
+@dataclass
 class _Drafter:
     """Works out which blocks of a request survive, and writes that into the draft."""
 
-    def __init__(
-        self,
-        draft: Draft,
-        nodes: Sequence[Node | None],
-        rewritten: Mapping[int, Rewritten],
-        state: EditState,
-        keep_prompt: bool,
-    ) -> None:
-        self.draft = draft
-        self.messages = draft.messages
-        self.nodes = nodes
-        self.rewritten = rewritten
-        self.state = state
-        self.prompt = latest_prompt(self.messages) if keep_prompt else None
+    draft: Draft
+    nodes: Sequence[Node | None]
+    rewritten: Mapping[int, Rewritten]
+    state: EditState
+    # The index of the prompt that stays whatever the edits say.
+    prompt: int | None
+
+    def __post_init__(self) -> None:
+        self.messages = self.draft.messages
         self.summarised: set[int] = set()
 
     def check(self, second_pass: SecondPass) -> None:
@@ -96,13 +93,9 @@ class _Drafter:
             self._apply_edits(index)
         for index in named:
             self._take_companions(index)
-        stop = 0
-        for index in sorted({*named, draft.cut} - {len(self.messages)}):
-            if index >= stop:
-                step = step_around(self.messages, index)
-                stop = step.stop
-                for pair in pairs_in(self.messages, step):
-                    self._keep_together(pair)
+        for step in steps_around(self.messages, sorted({*named, draft.cut} - {len(self.messages)})):
+            for pair in pairs_in(self.messages, step):
+                self._keep_together(pair)
         self._keep_together_across_steps()
 
     def _cut(self) -> int:
@@ -150,11 +143,8 @@ class _Drafter:
         self, index: int, position: int, address: str
     ) -> tuple[BlockEdit | None, Origin | None]:
         """An edit follows its block into whichever message now holds it."""
-        message, node, rewritten = (
-            self.messages[index],
-            self.nodes[index],
-            self.rewritten.get(index),
-        )
+        message, node = self.messages[index], self.nodes[index]
+        rewritten = self.rewritten.get(index)
         assert node is not None
         block = message.blocks[position]
         origin = rewritten.origins.get(position) if rewritten else None
@@ -202,7 +192,7 @@ class _Drafter:
         draft = self.draft
         has_call, has_result = draft.at(pair.call) is not None, draft.at(pair.result) is not None
         if has_result and not has_call and pair.call[0] < draft.cut <= pair.result[0]:
-            draft.put(pair.call, self._original(pair.call))
+            draft.put(pair.call, self.messages[pair.call[0]].blocks[pair.call[1]])
         elif has_call != has_result:
             draft.put(pair.call, None)
             draft.put(pair.result, None)
@@ -230,9 +220,6 @@ class _Drafter:
         for position, block in enumerate(blocks):
             if block and block.kind is Kind.MEDIA:
                 self.draft.put((index, position), None)
-
-    def _original(self, place: Place) -> Block:
-        return self.messages[place[0]].blocks[place[1]]
 
 
 def latest_prompt(messages: Sequence[Message]) -> int | None:

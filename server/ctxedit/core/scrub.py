@@ -17,7 +17,7 @@ from ctxedit.core.gap_repair import Draft
 from ctxedit.core.markers import FREE_TEXT
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node
-from ctxedit.core.pairs import Pair, pairs_in, step_around
+from ctxedit.core.pairs import Pair, pairs_in, steps_around
 from ctxedit.core.references import REFERENCE
 
 # A string literal given to one of those names, in JSON, JavaScript or Python.
@@ -30,13 +30,8 @@ _LISTED = re.compile(r"(?:\b|\\n)m(\d+)\b")
 
 def scrub(draft: Draft, nodes: Sequence[Node | None], state: EditState) -> None:
     messages = draft.messages
-    stop = 0
-    for index in [i for i, message in enumerate(messages) if message.has_ours]:
-        if index < stop:
-            continue
-        step = step_around(messages, index)
-        stop = step.stop
-        first = next((node for node in nodes[step.start : stop] if node), None)
+    for step in steps_around(messages, [i for i, m in enumerate(messages) if m.has_ours]):
+        first = next((node for node in nodes[step.start : step.stop] if node), None)
         if first is None or first.message.role is not Role.ASSISTANT:
             continue
         if later := state.made_after(first.depth - 1):

@@ -24,6 +24,7 @@ AS_OUTPUT = "/output"
 _MODEL_IN_PATH = re.compile(r"[mM]odels/([^/]+):\w+/?$")
 # A field with one of these values counts as left out.
 EMPTY = re.compile(rb'null|""|\[\s*\]|{\s*}')
+_TEXT_KINDS = {Role.SYSTEM: Kind.STANDING, Role.ASSISTANT: Kind.ANSWER}
 _T = TypeVar("_T")
 
 # Where a value lies in a body.
@@ -277,13 +278,9 @@ def pairing_id(call_id: str | None) -> str:
     return f"{digest(call_id) & 0xFFFFFFFF:08x}" if call_id else ""
 
 
-def text_kind(role: Role) -> Kind:
-    return {Role.SYSTEM: Kind.STANDING, Role.ASSISTANT: Kind.ANSWER}.get(role, Kind.USER)
-
-
 def text_block(role: Role, text: str, slot: int) -> list[Block]:
     _require_text(text)
-    return [Block(text_kind(role), text, slot)] if text else []
+    return [Block(_TEXT_KINDS.get(role, Kind.USER), text, slot)] if text else []
 
 
 def opaque_block(kind: Kind, label: object, payload: object, slot: int) -> Block:

@@ -36,13 +36,8 @@ def tools(request: Request) -> list[Definition]:
     lists += [
         wire.loads(message.raw).get("tools") for message in request.messages if holds_tools(message)
     ]
-    found = {definition.name: definition for group in lists for definition in _flattened(group)}
+    found = {definition.name: definition for group in lists for definition in defined_in(group)}
     return list(found.values())
-
-
-def defined_in(tools: Any) -> list[Definition]:
-    """The same for the value of one field."""
-    return list(_flattened(tools))
 
 
 def holds_tools(message: Message) -> bool:
@@ -78,12 +73,13 @@ def _inner(tool: wire.Json) -> wire.Json:
     return inner if isinstance(inner, dict) else tool
 
 
-def _flattened(group: Any, namespace: str = "") -> Iterator[Definition]:
+def defined_in(group: Any, namespace: str = "") -> Iterator[Definition]:
+    """The tools in the value of one field."""
     for tool in group if isinstance(group, list) else []:
         if not isinstance(tool, dict):
             continue
         if key := group_key(tool):
-            yield from _flattened(tool[key], f"{tool['name']}." if "name" in tool else "")
+            yield from defined_in(tool[key], f"{tool['name']}." if "name" in tool else "")
             continue
         inner, name = _inner(tool), name_of(tool)
         description = str(inner.get("description") or "")

@@ -7,13 +7,10 @@ enough alone: Kimi's signatures look like Anthropic's, and a relay may give a mo
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.reasoning import is_unsigned
-
-if TYPE_CHECKING:
-    from ctxedit.dialects.base import Request
+from ctxedit.dialects.base import Request
 
 # The reasoning of an answer that ctxedit gives in the model's place.
 OWN_REASONING = "[answered by ctxedit]"
@@ -27,12 +24,12 @@ def has_their_form(block: Block) -> bool:
     return is_unsigned(block) or bool(_UUID.fullmatch(block.signature))
 
 
-def unbound_in(request: "Request") -> Callable[[Block], bool]:
+def unbound_in(request: Request) -> Callable[[Block], bool]:
     """The test for a block of this request that is a third party's reasoning."""
     return _is_readable_reasoning if _names_their_model(request) else has_their_form
 
 
-def answers_need_reasoning(request: "Request") -> bool:
+def answers_need_reasoning(request: Request) -> bool:
     """Whether an answer of ctxedit's own needs some, for the provider to take it back later."""
     blocks = (
         block for message in request.messages if message.is_signed for block in message.blocks
@@ -40,7 +37,7 @@ def answers_need_reasoning(request: "Request") -> bool:
     return _names_their_model(request) or any(map(has_their_form, blocks))
 
 
-def _names_their_model(request: "Request") -> bool:
+def _names_their_model(request: Request) -> bool:
     return bool(_MODELS.search(str(request.field("model"))))
 
 

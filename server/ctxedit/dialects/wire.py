@@ -5,6 +5,7 @@ the fast decoder refuses. Text that is read has it replaced; what is written bac
 """
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -37,6 +38,15 @@ def dumps(value: Any) -> bytes:
 def text_of(value: Any) -> str:
     """A string as it is, and anything else as JSON."""
     return value if isinstance(value, str) else dumps(value).decode()
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with each of its strings changed, apart from the keys."""
+    if isinstance(value, list):
+        return [map_strings(inner, change) for inner in value]
+    if isinstance(value, dict):
+        return {key: map_strings(inner, change) for key, inner in value.items()}
+    return change(value) if isinstance(value, str) else value
 
 
 def well_formed(text: str) -> str:

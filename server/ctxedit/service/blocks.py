@@ -75,11 +75,6 @@ class BlockRef:
         """Why its text cannot be changed; empty if it can."""
         if self.node.message.purged:
             return Phrase("readOnly.purged")
-        match self.kind:
-            case Kind.REASONING:
-                return Phrase("readOnly.reasoning")
-            case Kind.CALL:
-                return Phrase("readOnly.call")
-            case Kind.STANDING:
-                return Phrase("readOnly.standing")
+        if self.kind in (Kind.REASONING, Kind.CALL, Kind.STANDING):
+            return Phrase(f"readOnly.{self.kind}")
         return "" if self.kind in EDITABLE else Phrase("readOnly.noText")

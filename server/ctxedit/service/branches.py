@@ -8,7 +8,7 @@ import re
 
 from msgspec import Struct
 
-from ctxedit.core.edits import MAIN, ORIGINAL, Actor, Override
+from ctxedit.core.edits import MAIN, ORIGINAL, Actor
 from ctxedit.phrases import Phrase
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.results import Reason, Refusal
@@ -70,10 +70,8 @@ def key_of(view: ConversationView, name: str) -> str:
     known = view.branches
     key = known.named(name) if name else known.active
     if key is None:
-        raise Refusal(
-            Reason.UNKNOWN_REFERENCE,
-            Phrase("refusal.noBranch", names=", ".join(known.names.values())),
-        )
+        names = ", ".join(known.names.values())
+        raise Refusal(Reason.UNKNOWN_REFERENCE, Phrase("refusal.noBranch", names=names))
     return key
 
 
@@ -83,9 +81,8 @@ def diff(view: ConversationView, first: str, second: str) -> list[Difference]:
         Difference(old.ref, _text(old), _text(new), _state(old), _state(new))
         for old, new in differing(one, other)
     ]
-    before, after = one.state.overrides, other.state.overrides
-    for kind, name in sorted({*before, *after}):
-        was, now = (side.get((kind, name), Override(kind, name)) for side in (before, after))
+    for key in sorted({*one.state.overrides, *other.state.overrides}):
+        was, now = one.state.override(*key), other.state.override(*key)
         if was != now:
             texts = ("\n\n".join(filter(None, [e.description, e.text])) for e in (was, now))
             # The other side of an added skill has no such skill at all.
@@ -93,7 +90,7 @@ def diff(view: ConversationView, first: str, second: str) -> list[Difference]:
                 "absent" if (was.added or now.added) and not e.added else e.state
                 for e in (was, now)
             ]
-            found.append(Difference(f"{kind} {name}", *texts, *states))
+            found.append(Difference(" ".join(key), *texts, *states))
     return found
 
 

@@ -6,12 +6,12 @@ text. An added skill goes in whole before the first user message: the host could
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from ctxedit.core import notes
 from ctxedit.core.edits import Override
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
-from ctxedit.dialects import extras, toolset
+from ctxedit.dialects import extras, toolset, wire
 from ctxedit.dialects.base import Request
 from ctxedit.hosts import catalog
 
@@ -30,10 +30,11 @@ def applied(request: Request, overrides: Collection[Override]) -> bytes:
         added = [Block(Kind.USER, _in_full(each)) for each in overrides if each.added]
         messages[first] = messages[first].with_blocks([*added, *messages[first].blocks])
     items = [request.dialect.bytes_of(message) for message in messages]
+    relisted = partial(_relisted, skills=skills, tools=tools)
     fields = {
         name: new
         for name in extras.SYSTEM_FIELDS
-        if (new := _everywhere(old := request.field(name), skills, tools)) != old
+        if (new := wire.map_strings(old := request.field(name), relisted)) != old
     }
     if tools:
         items, changed = toolset.without(request, items, tools)
@@ -60,14 +61,6 @@ def _rewritten(message: Message, skills: Mapping[str, Override], tools: Collecti
         block if (text := text_of(block)) == block.text else replace(block, text=text)
         for block in message.blocks
     )
-
-
-def _everywhere(value: Any, skills: Mapping[str, Override], tools: Collection[str]) -> Any:
-    if isinstance(value, list):
-        return [_everywhere(inner, skills, tools) for inner in value]
-    if isinstance(value, dict):
-        return {key: _everywhere(inner, skills, tools) for key, inner in value.items()}
-    return _relisted(value, skills, tools) if isinstance(value, str) else value
 
 
 def _relisted(text: str, skills: Mapping[str, Override], tools: Collection[str]) -> str:

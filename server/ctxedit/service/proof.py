@@ -20,7 +20,7 @@ from ctxedit.core.second_pass import Road, SecondPass
 from ctxedit.phrases import Phrase
 from ctxedit.store import requests
 from ctxedit.store.database import Database
-from ctxedit.store.requests import Check, Finding, Sent
+from ctxedit.store.requests import Check, Finding
 
 _MOST_FINDINGS = 10
 _MOST_COUNTED = 1000
@@ -99,7 +99,8 @@ async def of_chat(database: Database, conversation: str, state: EditState) -> Pr
     recent = await requests.recent(database, conversation, _MOST_COUNTED)
     if any(sent.effect != "live" for sent in recent[:1]):
         return None
-    checks = list(takewhile(lambda check: check.edits == edits, map(_check_of, recent)))
+    every = (sent.check or Check(0) for sent in recent)
+    checks = list(takewhile(lambda check: check.edits == edits, every))
     clean = sum(1 for _ in takewhile(lambda check: not check.came_back, checks))
     return Proof(clean, checks[0].came_back, checks[0].taken_out) if checks else Proof(0)
 
@@ -121,10 +122,6 @@ def sentences(proof: Proof) -> list[Phrase]:
 def _advice(found: Finding) -> Phrase:
     how = "inApp" if not found.ref else "detach" if found.road == Road.ATTACHMENT else "remove"
     return Phrase(f"proof.{how}", ref=found.ref, road=Phrase(f"road.{found.road}"))
-
-
-def _check_of(sent: Sent) -> Check:
-    return sent.check or Check(0)
 
 
 def _in_system(second_pass: SecondPass, text: str) -> Road | None:

@@ -111,16 +111,12 @@ def measure(
         sizes[Category.FREE] = room - sizes[Category.RESERVED]
     full, cells = window or used or 1, _cells(sizes)
     shares = [
-        Share(category, _label(category), size, round(100 * size / full, 1), cells[category])
-        for category, size in sizes.items()
+        Share(c, str(Phrase(f"category.{c}")), size, round(100 * size / full, 1), cells[c])
+        for c, size in sizes.items()
     ]
     percent = round(100 * used / window, 1) if window else None
     grid = [category for category, count in cells.items() for _ in range(count)]
     return Usage(used, estimated, whole, reported, window, percent, shares, grid, scale)
-
-
-def _label(category: Category) -> str:
-    return str(Phrase(f"category.{category}"))
 
 
 def _category(role: Role, block: Block) -> Category:

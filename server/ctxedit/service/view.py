@@ -12,7 +12,7 @@ from ctxedit.core.edits import EVERY, ORIGINAL, Actor, Branches, Edit, EditState
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import PASSING, Kind, Message, Role
 from ctxedit.core.nodes import Node
-from ctxedit.core.pairs import pairs_in, step_around
+from ctxedit.core.pairs import pairs_in, steps_around
 from ctxedit.core.projection import project
 from ctxedit.core.references import REFERENCE, Spans
 from ctxedit.core.routes import Route
@@ -247,12 +247,7 @@ class ConversationView:
 
     def pairs_around(self, depths: Sequence[int]) -> Iterator[tuple[BlockRef, BlockRef | None]]:
         """Each call, with its result, in the steps that hold these sorted depths."""
-        stop = 0
-        for depth in depths:
-            if depth < stop:
-                continue
-            step = step_around(self._messages, depth)
-            stop = step.stop
+        for step in steps_around(self._messages, depths):
             for pair in pairs_in(self._messages, step):
                 result = self._block(*pair.result) if pair.result else None
                 yield self._block(*pair.call), result

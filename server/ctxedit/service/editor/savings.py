@@ -51,17 +51,12 @@ def routed(
 ) -> Routed:
     """As if the router were on. `fresh`: as if the cache had expired too."""
     view, config = workspace.view, editor.config.current()
-    body = workspace.latest.received if workspace.latest else b""
     stop = turn_start(view.prompt) if workspace.busy and view.prompt else len(view.path)
-    prices = _cache(editor, workspace, body)
-    router = Router()
+    prices, router = _cache(editor, workspace), Router()
+    prices = Cache(prices.price, is_cold=True) if fresh else prices
+    can_search = bool(workspace.latest and routing.can_search(workspace.latest.received))
     decision = router.decide(
-        view,
-        stop,
-        prompt,
-        config.router_budget,
-        Cache(prices.price, is_cold=True) if fresh else prices,
-        can_search=routing.can_search(body),
+        view, stop, prompt, config.router_budget, prices, can_search=can_search
     )
     left_out, choice = set(decision.left_out), decision.choice
     shared, turns = router.chooser(view, stop).shared_words(prompt), []
@@ -86,10 +81,10 @@ def routed(
 
 
 def suggested(editor: Editor, workspace: Workspace) -> Review:
-    body = workspace.latest.received if workspace.latest else b""
-    return suggestions.review(workspace.view, _cache(editor, workspace, body))
+    return suggestions.review(workspace.view, _cache(editor, workspace))
 
 
-def _cache(editor: Editor, workspace: Workspace, body: bytes) -> Cache:
+def _cache(editor: Editor, workspace: Workspace) -> Cache:
     idle = time.time() - workspace.view.conversation.active_at
+    body = workspace.latest.received if workspace.latest else b""
     return routing.cache_of(editor.config.current(), idle, body)

@@ -10,7 +10,6 @@ from dataclasses import replace
 import msgspec
 from msgspec import Struct, structs
 
-from ctxedit.core.edits import Override
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.projection import latest_prompt
 from ctxedit.dialects import DIALECTS
@@ -70,9 +69,6 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return {name: value for name, value in structs.asdict(self).items() if name != "body"}
 
 
-_SNAPSHOT = msgspec.json.Decoder(Snapshot)
-
-
 def freeze(
     editor: Editor, workspace: Workspace, branch: str = "", prompt: str | None = None
 ) -> Snapshot:
@@ -101,7 +97,6 @@ def freeze(
         request = upcoming.again()
     blocks = upcoming.view.blocks(view.prompt) if view.prompt else []
     words = [block.text for block in blocks if block.kind is Kind.USER]
-    overrides: list[Override] = list(upcoming.view.state.overrides.values())
     body = request.dialect.completed(request) if is_next else request.body
     frozen = Snapshot(
         name=view.branches.names[key],
@@ -114,7 +109,7 @@ def freeze(
         model=last.model,
         headers=last.headers,
         prompt=prompt if is_next and prompt else "".join(words[-1:]),
-        tools_off=tuple(each.name for each in overrides if each.kind == "tool"),
+        tools_off=tuple(name for kind, name in upcoming.view.state.overrides if kind == "tool"),
         tokens=size_of(request),
         body=body.decode("utf-8", "replace"),
     )
@@ -148,7 +143,7 @@ async def load(editor: Editor, name: str) -> Snapshot:
     if body is None:
         message = f"There is no snapshot {name!r}. `ctxedit snapshot list` shows them."
         raise Refusal(Reason.UNKNOWN_REFERENCE, message)
-    return _SNAPSHOT.decode(body)
+    return msgspec.json.decode(body, type=Snapshot)
 
 
 async def listing(editor: Editor) -> list[Snapshot]:

@@ -44,36 +44,23 @@ class OverrideRequest(Struct, frozen=True, forbid_unknown_fields=True):
 
 def listing(workspace: Workspace) -> list[ToolOrSkill]:
     """Empty where ctxedit has seen no request."""
-    view = workspace.view
-    upcoming = workspace.upcoming
+    view, upcoming = workspace.view, workspace.upcoming
     if upcoming is None:
         return []
     hosts = Inventory(view, Contents.of(upcoming.received))
     skills, tools = hosts.skills(), hosts.tools()
-    found: dict[tuple[OverrideKind, str], ToolOrSkill] = {}
-    for item in tools.loaded + tools.available:
-        found["tool", item.name] = ToolOrSkill(
-            "tool", item.name, "", item.description, "", item.tokens
-        )
     about = {item.name: item.description for item in skills.available}
+    # Each one's description and size, which are the host's where it has the skill or tool.
+    found = {key: ("", tokens.estimate(own.text)) for key, own in view.state.overrides.items()}
+    for item in tools.loaded + tools.available:
+        found["tool", item.name] = item.description, item.tokens
     for item in skills.available + skills.loaded:
-        each = ToolOrSkill("skill", item.name, "", about.get(item.name, ""), "", item.tokens)
-        found["skill", item.name] = each
-    for key, own in view.state.overrides.items():
-        found.setdefault(
-            key, ToolOrSkill(own.kind, own.name, "", "", "", tokens.estimate(own.text))
-        )
-    return [
-        ToolOrSkill(
-            each.kind,
-            each.name,
-            (own := view.state.overrides.get(key, Override(each.kind, each.name))).state,
-            own.description or each.description,
-            own.text,
-            each.tokens,
-        )
-        for key, each in sorted(found.items())
-    ]
+        found["skill", item.name] = about.get(item.name, ""), item.tokens
+    listed = []
+    for key, (description, size) in sorted(found.items()):
+        own = view.state.override(*key)
+        listed.append(ToolOrSkill(*key, own.state, own.description or description, own.text, size))
+    return listed
 
 
 def command(workspace: Workspace, asked: OverrideRequest) -> commands.SetOverride:
@@ -85,9 +72,7 @@ def command(workspace: Workspace, asked: OverrideRequest) -> commands.SetOverrid
             " `ctxedit doctor` says how to connect this host.",
         )
     names = [each.name for each in listing(workspace) if each.kind == asked.kind]
-    now = workspace.view.state.overrides.get(
-        (asked.kind, asked.name), Override(asked.kind, asked.name)
-    )
+    now = workspace.view.state.override(asked.kind, asked.name)
     if asked.verb == "write":
         return commands.SetOverride(_written(asked, now, is_new=asked.name not in names))
     if asked.name not in names:

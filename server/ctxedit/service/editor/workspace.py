@@ -1,6 +1,7 @@
 """One conversation as the editor shows it at one moment. Nothing here changes anything."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from ctxedit.core import edits
@@ -24,27 +25,22 @@ from ctxedit.service.view import ConversationView
 from ctxedit.store.requests import Latest, Sent
 
 
+@dataclass(eq=False)
 class Workspace:
     """A view, with what only the editor adds: a title, the last request, and hidden blocks."""
 
-    def __init__(
-        self,
-        view: ConversationView,
-        title: str,
-        last: Sent,
-        latest: Latest | None,
-        hidden: frozenset[Target],
-    ) -> None:
-        self.view = view
-        self.id = view.conversation.id
-        self.title = title
-        # The latest request: its figures, and its body if that is kept.
-        self.last, self.latest = last, latest
-        self.hidden = hidden
-        self.effect = Effect(last.effect)
-        self.busy = view.busy
-        self._edit_count = len(view.conversation.edits)
-        self.version = f"{self._edit_count}-{view.path[-1].id}"
+    view: ConversationView
+    title: str
+    # The latest request: its figures, and its body if that is kept.
+    last: Sent
+    latest: Latest | None
+    hidden: frozenset[Target]
+
+    def __post_init__(self) -> None:
+        self.id, self.busy = self.view.conversation.id, self.view.busy
+        self.effect = Effect(self.last.effect)
+        self._edit_count = len(self.view.conversation.edits)
+        self.version = f"{self._edit_count}-{self.view.path[-1].id}"
 
     def __len__(self) -> int:
         """The number of messages."""

@@ -3,7 +3,7 @@
 from itertools import count
 
 from ctxedit.core import references
-from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Override, Routing, Switch
+from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Routing, Switch
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
 from ctxedit.service.branches import differing, key_of, require_name, size_of
@@ -49,11 +49,10 @@ def delete(view: ConversationView, command: commands.DeleteBranch) -> Plan:
 
 def override(view: ConversationView, command: commands.SetOverride) -> Plan:
     change = command.change
-    now = view.state.overrides.get((change.kind, change.name), Override(change.kind, change.name))
     if change.kind == "tool" and change.state in ("edited", "added"):
         raise Refusal(Reason.PROTECTED, Phrase("refusal.toolEdit"))
     label = Phrase(f"did.{change.kind}.{change.state}", name=change.name)
-    if now == change:
+    if view.state.override(change.kind, change.name) == change:
         return Plan((), label, [Phrase("remark.alreadySo")])
     return Plan((change,), label, [Phrase("remark.missesCache")])
 
