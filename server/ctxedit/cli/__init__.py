@@ -1,4 +1,4 @@
-"""The command line: one module per command, imported only when that command runs."""
+"""The command line. A command is a module, imported only when it runs, or is in `_changes`."""
 
 import importlib
 import pkgutil
@@ -14,14 +14,21 @@ _COMMANDS = [found.name for found in pkgutil.iter_modules(__path__) if found.nam
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_COMMANDS)
+        from ctxedit.cli._changes import group
+
+        return sorted([*_COMMANDS, *group.commands])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        # Click would cut it off where the line ends.
-        command.short_help = command.get_short_help_str(limit=200)
+        command: click.Command | None
+        if cmd_name in _COMMANDS:
+            command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        else:
+            from ctxedit.cli._changes import group
+
+            command = group.commands.get(cmd_name)
+        if command:
+            # Click would cut it off where the line ends.
+            command.short_help = command.get_short_help_str(limit=200)
         return command
 
     def invoke(self, ctx: click.Context) -> object:

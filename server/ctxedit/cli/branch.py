@@ -1,10 +1,10 @@
 """`ctxedit branch`."""
 
-from difflib import unified_diff
 from pathlib import Path
 
 import click
 
+from ctxedit import terminal
 from ctxedit.cli._shared import files, options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.service import branches, commands
@@ -93,11 +93,7 @@ async def gear(script: Script) -> None:
 @click.option("--off", is_flag=True, help="Stop sending it.")
 @click.option("--reset", is_flag=True, help="Send it as the host does.")
 @click.option("--description", default="", help="In the place of its line in the list of skills.")
-@click.option(
-    "--file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Its instructions: a SKILL.md, or plain text.",
-)
+@click.option("--file", type=options.FILE, help="Its instructions: a SKILL.md, or plain text.")
 @options.changing
 async def skill(
     script: Script, name: str, off: bool, reset: bool, description: str, file: Path | None
@@ -107,13 +103,12 @@ async def skill(
         raise click.UsageError(
             "Give --off, or --reset, or one or both of --description and --file."
         )
-    text = files.read(file) if file else ""
-    await _override(
-        script,
-        OverrideRequest(
-            "skill", name, "off" if off else "reset" if reset else "write", description, text
-        ),
-    )
+    wish = OverrideRequest("skill", name, "off" if off else "reset")
+    if description or file:
+        wish = OverrideRequest(
+            "skill", name, "write", description, files.read(file) if file else ""
+        )
+    await _override(script, wish)
 
 
 @command.command()
@@ -134,6 +129,7 @@ async def _override(script: Script, wish: OverrideRequest) -> None:
 
 
 def _lines(found: Difference) -> list[str]:
-    changed = list(unified_diff(found.before.splitlines(), found.after.splitlines(), lineterm=""))
-    body = [line for line in changed[2:] if not line.startswith("@@")]
+    body = [
+        line for line in terminal.diff(found.before, found.after)[2:] if not line.startswith("@@")
+    ]
     return [f"@@ {found.ref}: {found.before_state} -> {found.after_state}", *body]

@@ -119,17 +119,12 @@ async def _start(script: Script, comparison: Comparison, jobs: int, yes: bool) -
         return
     design.routes(comparison, config)
     _tell(text.estimate(estimate))
-    if not yes:
-        _confirm()
+    if not (yes or sys.stdin.isatty()):
+        raise CtxeditError("Nothing was run, as nobody is here to agree to the cost. Add --yes.")
+    if not (yes or click.confirm("Run them?", err=True)):
+        raise CtxeditError("Nothing was run.")
     await design.save(script.editor, comparison)
     await _run(script, comparison, jobs)
-
-
-def _confirm() -> None:
-    if not sys.stdin.isatty():
-        raise CtxeditError("Nothing was run, as nobody is here to agree to the cost. Add --yes.")
-    if not click.confirm("Run them?", err=True):
-        raise CtxeditError("Nothing was run.")
 
 
 async def _run(script: Script, comparison: Comparison, jobs: int) -> None:

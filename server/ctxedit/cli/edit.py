@@ -88,9 +88,11 @@ async def _rewrite(
         draft.write(written)
     path, is_saved = Path(draft.name), False
     try:
-        _open_editor(path)
+        click.edit(filename=str(path))
         await script.change(action(files.read(path)), workspace)
         is_saved = not script.dry_run
+    except click.ClickException as error:
+        raise CtxeditError(f"{error.message}. Set $EDITOR to your editor's command.") from error
     finally:
         if is_saved or not path.exists() or path.read_bytes() == written:
             path.unlink(missing_ok=True)
@@ -98,10 +100,3 @@ async def _rewrite(
             name = shlex.quote(script.conversation or workspace.id)
             again = f"ctxedit edit {target} -c {name} --file {path}"
             click.echo(f"Your text is kept in {path}. To apply it: {again}", err=True)
-
-
-def _open_editor(path: Path) -> None:
-    try:
-        click.edit(filename=str(path))
-    except click.ClickException as error:
-        raise CtxeditError(f"{error.message}. Set $EDITOR to your editor's command.") from error

@@ -15,12 +15,9 @@ from ctxedit.service.editor.inspection import inspect
 @click.option("--resolved", is_flag=True, help="As the model receives it, without removed text.")
 @click.option("--document", is_flag=True, help="As the document that `edit --all --file` takes.")
 @click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write this file, with the text exactly as it is.",
+    "--output", "-o", type=options.FILE, help="Write this file, with the text exactly as it is."
 )
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@options.force
 @options.conversation
 async def command(
     script: Script, resolved: bool, document: bool, output: Path | None, force: bool

@@ -13,7 +13,6 @@ from ctxedit.service.editor import inspection
 from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.views import BlockView
-from ctxedit.service.editor.workspace import Workspace
 
 
 @click.command("show")
@@ -34,7 +33,13 @@ async def command(
         raise click.UsageError("Give only one of REF, --history and --request.")
     workspace = await script.open()
     if request:
-        _show_request(script, workspace, request)
+        body = inspection.BODIES[request](workspace)
+        if body is None:
+            raise CtxeditError(
+                "No request of this conversation is stored: it is purged, or does not pass through"
+                " the gateway. `ctxedit export --resolved` gives its messages."
+            )
+        printing.say_json(body.text if script.json else body.indented())
     elif history:
         entries = workspace.history()
         script.print(entries, "\n".join(map(_entry, entries)) or "No changes.")
@@ -45,16 +50,6 @@ async def command(
         found, blocks = await inspection.inspect(script.editor, workspace), workspace.blocks()
         whole = msgspec.structs.asdict(found) | {"title": workspace.title, "blocks": blocks}
         script.print(whole, "\n".join([*_overview(found), "", *map(_row, blocks)]))
-
-
-def _show_request(script: Script, workspace: Workspace, which: str) -> None:
-    body = inspection.BODIES[which](workspace)
-    if body is None:
-        raise CtxeditError(
-            "No request of this conversation is stored: it is purged, or does not pass through the"
-            " gateway. `ctxedit export --resolved` gives its messages."
-        )
-    printing.say_json(body.text if script.json else body.indented())
 
 
 def _overview(found: Inspection) -> Iterator[str]:

@@ -10,8 +10,6 @@ from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.service.editor import sharing, snapshots
 from ctxedit.service.editor.snapshots import Snapshot
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.group("snapshot")
 def command() -> None:
@@ -54,8 +52,8 @@ async def show(script: Script, name: str) -> None:
 @command.command()
 @scripted
 @click.argument("name")
-@click.argument("file", type=_FILE)
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.argument("file", type=options.FILE)
+@options.force
 async def export(script: Script, name: str, file: Path, force: bool) -> None:
     """Write a snapshot to one file. It holds the chat's text, and no credentials."""
     files.write(file, sharing.write(await snapshots.load(script.editor, name)), force)
@@ -64,7 +62,7 @@ async def export(script: Script, name: str, file: Path, force: bool) -> None:
 
 @command.command("import")
 @scripted
-@click.argument("file", type=_FILE)
+@click.argument("file", type=options.FILE)
 @click.option("--name", default="", help="Default: the name that it was exported with.")
 async def import_(script: Script, file: Path, name: str) -> None:
     """Add a snapshot from a file."""

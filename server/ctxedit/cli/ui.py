@@ -1,21 +1,19 @@
 """`ctxedit ui`."""
 
-import asyncio
 import contextlib
 import gc
 import json
-import signal
 import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager
 
 import click
 
 from ctxedit import config, web
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.script import first_shown
+from ctxedit.cli._shared.serving import run_until_stopped
 from ctxedit.service.editor.opening import Editor
 
 
@@ -36,9 +34,20 @@ def command(
     conversation: str, port: int | None, no_browser: bool, as_json: bool, embed_in: tuple[str, ...]
 ) -> None:
     """See and edit what the model receives, in the browser."""
-    server = _serve(conversation, port, embed_in)
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(_run(server, as_json=as_json, browse=not (no_browser or as_json)))
+
+    def announce(url: str) -> None:
+        gc.freeze()
+        words = f"The Context Manager is at {url}\nPress Ctrl+C to stop it."
+        click.echo(json.dumps({"url": url}) if as_json else words)
+        if not (no_browser or as_json):
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    # Long chats are many small objects that stay, and a full collection would stall a search.
+    gc.set_threshold(50_000, 20, 100)
+    # A search waits this long for its turn, several times over, while a preview is worked out.
+    sys.setswitchinterval(0.0005)
+    run_until_stopped(_serve(conversation, port, embed_in), announce)
 
 
 @contextlib.asynccontextmanager
@@ -47,21 +56,3 @@ async def _serve(name: str, port: int | None, embed_in: tuple[str, ...]) -> Asyn
         name = await first_shown(editor, name)
     async with web.serve(config.home(), port=port, conversation=name, embed_in=embed_in) as url:
         yield url
-
-
-async def _run(server: AbstractAsyncContextManager[str], *, as_json: bool, browse: bool) -> None:
-    stop = asyncio.Event()
-    with contextlib.suppress(NotImplementedError):
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-    # Long chats are many small objects that stay, and a full collection would stall a search.
-    gc.set_threshold(50_000, 20, 100)
-    # A search waits this long for its turn, several times over, while a preview is worked out.
-    sys.setswitchinterval(0.0005)
-    async with server as url:
-        gc.freeze()
-        words = f"The Context Manager is at {url}\nPress Ctrl+C to stop it."
-        click.echo(json.dumps({"url": url}) if as_json else words)
-        if browse:
-            # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        await stop.wait()

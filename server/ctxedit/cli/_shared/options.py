@@ -1,6 +1,7 @@
 """The options that mean the same in every command."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
@@ -8,6 +9,8 @@ import click
 from ctxedit.service import finding
 
 _F = TypeVar("_F", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 conversation = click.option(
     "--conversation",
@@ -18,6 +21,7 @@ conversation = click.option(
     " this is, else the latest.",
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Say what it would do, and change nothing.")
+force = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 once = click.option("--once", is_flag=True, help="Hold for the next request only.")
 refs = click.argument("refs", metavar="REF...", nargs=-1, required=True)
 kinds = click.option(

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import unified_diff
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -68,7 +68,8 @@ class Script:
             done = previews.unquoted(done)
         text, chat = self._describe(done), NamedChat.of(workspace)
         fields = about | {"chat": chat} | msgspec.structs.asdict(done) | {"message": text}
-        self.print(fields, f"{text}\n{chat}{_diff(done)}")
+        diffs = (terminal.diff(d.before, d.after, (d.ref, d.ref)) for d in done.differences)
+        self.print(fields, "\n".join([text, str(chat), *chain.from_iterable(diffs)]))
 
     def _describe(self, done: Preview) -> str:
         if not done.changes_anything:
@@ -124,17 +125,3 @@ def _cleaned(value: object) -> object:
 def _forecast(done: Preview) -> str:
     sentences = [f"Dry run, not done: {done.label}.", *done.remarks, saving(done.saved_tokens)]
     return " ".join(filter(None, sentences))
-
-
-def _diff(done: Preview) -> str:
-    return "".join(
-        f"\n{line}"
-        for change in done.differences
-        for line in unified_diff(
-            change.before.splitlines(),
-            change.after.splitlines(),
-            change.ref,
-            change.ref,
-            lineterm="",
-        )
-    )
