@@ -5,10 +5,10 @@ import ipaddress
 import logging
 import socket
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
 
-from aiohttp import hdrs, web
+from aiohttp import web
 from yarl import URL
 
 from ctxedit.errors import CtxeditError
@@ -37,16 +37,16 @@ def host_name(header: str) -> str:
         return ""
 
 
-def names_this_machine(request: web.BaseRequest) -> bool:
-    """A page that rebinds its own name to this machine still sends that name."""
-    return is_loopback(host_name(request.headers.get(hdrs.HOST, "")))
-
-
-async def listen(runner: web.BaseRunner, port: int, advice: str, also: Sequence[str] = ()) -> int:
-    """Serve on the sockets of `bind`, and return their port."""
-    for bound in bind(port, advice, also):
-        await web.SockSite(runner, bound).start()
-    return int(runner.addresses[0][1])
+@asynccontextmanager
+async def serving(runner: web.BaseRunner, sockets: Sequence[socket.socket]) -> AsyncIterator[int]:
+    """Serve on the sockets that `bind` gave, and yield their port."""
+    await runner.setup()
+    try:
+        for bound in sockets:
+            await web.SockSite(runner, bound).start()
+        yield int(runner.addresses[0][1])
+    finally:
+        await runner.cleanup()
 
 
 def bind(port: int, advice: str, also: Sequence[str] = ()) -> list[socket.socket]:

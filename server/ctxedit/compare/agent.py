@@ -78,19 +78,8 @@ async def starting_commit(folder: Path) -> str:
             f"An agent needs a git repository with a commit, and {folder} is not in one ({error})."
             " Run this in the project's folder."
         ) from None
-    tree = await _tree(folder)
-    made = await _git(
-        folder,
-        *_IDENTITY,
-        "commit-tree",
-        "--no-gpg-sign",
-        tree,
-        "-p",
-        head,
-        "-m",
-        "Start of a comparison",
-    )
-    return made.strip()
+    commit = ("commit-tree", "--no-gpg-sign", "-m", "Start of a comparison", "-p", head)
+    return (await _git(folder, *_IDENTITY, *commit, await _tree(folder))).strip()
 
 
 @asynccontextmanager

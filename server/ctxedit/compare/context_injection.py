@@ -9,6 +9,7 @@ import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -51,13 +52,9 @@ class ContextInjector:
             self._relay, handler_cancellation=True, access_log=None, logger=loopback.silent_logger()
         )
         runner = web.ServerRunner(server, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            port = await loopback.listen(runner, 0, "Try again.")
+        async with loopback.serving(runner, loopback.bind(0, "Try again.")) as port:
             base = _ROUTE.split(self._arm.path.partition("?")[0])[0]
             yield f"http://{loopback.HOST}:{port}{self._secret}{base}"
-        finally:
-            await runner.cleanup()
 
     async def _relay(self, http: web.BaseRequest) -> web.StreamResponse:
         if not http.raw_path.startswith(self._secret + "/"):
@@ -152,17 +149,9 @@ class ContextInjector:
 def moved(arm: Snapshot, source: Path, copy: Path) -> Snapshot:
     """A model that remembers the user's own paths would go and edit the user's own files."""
     old = re.compile(rf"(?:{'|'.join(map(re.escape, _spellings(source)))})(?![\w-]|\.\w)")
-    new = copy.as_posix()
-
-    def rewrite(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: rewrite(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [rewrite(inner) for inner in value]
-        return old.sub(lambda _: new, value) if isinstance(value, str) else value
-
-    body = wire.dumps(rewrite(wire.loads_exact(arm.body.encode()))).decode()
-    return structs.replace(arm, body=body, prompt=old.sub(lambda _: new, arm.prompt))
+    rewrite = partial(old.sub, lambda _: copy.as_posix())
+    body = wire.dumps(wire.map_strings(wire.loads_exact(arm.body.encode()), rewrite)).decode()
+    return structs.replace(arm, body=body, prompt=rewrite(arm.prompt))
 
 
 def _spellings(path: Path) -> list[str]:

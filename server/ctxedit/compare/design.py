@@ -46,10 +46,6 @@ class Wish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timeout: float = 600
 
     @property
-    def has_check(self) -> bool:
-        return bool(self.expect or self.check)
-
-    @property
     def has_commands(self) -> bool:
         return bool(self.check or self.agent)
 
@@ -93,9 +89,6 @@ class Estimate(Struct, frozen=True):
     fewest_runs: int | None
 
 
-_COMPARISON = msgspec.json.Decoder(Comparison)
-
-
 async def prepare(editor: Editor, wish: Wish, folder: Path) -> Comparison:
     """Freeze the arms. Nothing is sent, and nothing is kept until `save`."""
     _require_sound(wish)
@@ -131,7 +124,7 @@ def estimate(comparison: Comparison, prices: Mapping[str, Price]) -> Estimate:
         costs = [price.cost(arm.tokens, out) for arm, price, out in triples if price and out]
         return runs * sum(costs) if len(costs) == len(arms) else None
 
-    is_judged = comparison.wish.has_check and len(arms) > 1
+    is_judged = (comparison.wish.expect or comparison.wish.check) and len(arms) > 1
     return Estimate(
         arms=[arm.name for arm in arms],
         runs=runs,
@@ -160,7 +153,7 @@ async def load(editor: Editor, id: str) -> Comparison:
     if body is None:
         message = f"There is no comparison {id!r}. `ctxedit compare --list` shows them."
         raise Refusal(Reason.UNKNOWN_REFERENCE, message)
-    return _COMPARISON.decode(body)
+    return msgspec.json.decode(body, type=Comparison)
 
 
 async def listing(editor: Editor) -> list[Listed]:

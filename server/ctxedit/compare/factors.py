@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ctxedit.core.messages import Role
-from ctxedit.dialects import settings
+from ctxedit.dialects import extras, settings
 from ctxedit.hosts import catalog
 from ctxedit.service.editor.snapshots import Snapshot
 
@@ -13,10 +13,7 @@ from ctxedit.service.editor.snapshots import Snapshot
 _NOT_PARAMETERS = frozenset(
     [
         "model",
-        "system",
-        "instructions",
-        "systemInstruction",
-        "system_instruction",
+        *extras.SYSTEM_FIELDS,
         "tools",
         "functions",
         "stream",

@@ -12,6 +12,7 @@ from ctxedit.compare.running import Run
 from ctxedit.compare.statistics import Interval
 from ctxedit.core.prices import Price
 from ctxedit.service.editor.opening import Editor
+from ctxedit.service.editor.snapshots import Snapshot
 
 
 class Arm(Struct, frozen=True):
@@ -57,13 +58,7 @@ class Report(Struct, frozen=True):
 async def of(editor: Editor, comparison: Comparison) -> Report:
     runs, prices = await running.runs_of(editor, comparison), editor.config.current().prices
     arms = [
-        _arm(
-            arm.name,
-            arm.model,
-            arm.prompt,
-            [r for r in runs if r.arm == index],
-            comparison.price(arm, prices),
-        )
+        _arm(arm, [run for run in runs if run.arm == index], comparison.price(arm, prices))
         for index, arm in enumerate(comparison.arms)
     ]
     wish = comparison.wish
@@ -74,24 +69,24 @@ async def of(editor: Editor, comparison: Comparison) -> Report:
     )
 
 
-def _arm(label: str, model: str, prompt: str, runs: list[Run], price: Price | None) -> Arm:
+def _arm(arm: Snapshot, runs: list[Run], price: Price | None) -> Arm:
     good = [run for run in runs if not run.error]
     verdicts = [run.passed for run in good if run.passed is not None]
     alike = Counter((run.answer, run.code_diff) for run in good)
     typical = max(good, key=lambda run: alike[run.answer, run.code_diff], default=None)
     return Arm(
-        label=label,
-        model=model,
-        prompt=prompt,
+        label=arm.name,
+        model=arm.model,
+        prompt=arm.prompt,
         finished=len(good),
         failed=len(runs) - len(good),
         passes=sum(verdicts),
         checked=len(verdicts),
         pass_rate=statistics.rate(sum(verdicts), len(verdicts)) if verdicts else None,
-        input_tokens=_mean([run.input_tokens for run in good]),
-        output_tokens=_mean([run.output_tokens for run in good]),
-        cost=_mean([_cost(run, price) for run in good] if price else []),
-        seconds=_mean([run.seconds for run in good]),
+        input_tokens=statistics.mean([run.input_tokens for run in good]),
+        output_tokens=statistics.mean([run.output_tokens for run in good]),
+        cost=statistics.mean([_cost(run, price) for run in good] if price else []),
+        seconds=statistics.mean([run.seconds for run in good]),
         estimated=any(run.estimated for run in good),
         typical=typical.number if typical else None,
         runs=runs,
@@ -100,10 +95,6 @@ def _arm(label: str, model: str, prompt: str, runs: list[Run], price: Price | No
 
 def _cost(run: Run, price: Price) -> float:
     return price.cost(run.input_tokens, run.output_tokens, run.cached_tokens, run.written_tokens)
-
-
-def _mean(values: Sequence[float]) -> Interval | None:
-    return statistics.mean(values) if values else None
 
 
 def _verdict(arms: Sequence[Arm], runs: int) -> Conclusion:

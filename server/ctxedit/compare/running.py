@@ -1,7 +1,7 @@
 """The runs. Each is written down as it ends, so running a comparison again resumes it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import anyio
@@ -40,11 +40,9 @@ class Run(Struct, frozen=True):
     code_diff: str = ""
 
 
-_RUN = msgspec.json.Decoder(Run)
-
-
 async def runs_of(editor: Editor, comparison: Comparison) -> list[Run]:
-    return [_RUN.decode(body) for body in await stored.runs(editor.database, comparison.id)]
+    bodies = await stored.runs(editor.database, comparison.id)
+    return [msgspec.json.decode(body, type=Run) for body in bodies]
 
 
 async def run(
@@ -94,19 +92,12 @@ def _order(comparison: Comparison) -> Iterator[tuple[int, int]]:
         yield from (((number + step) % count, number + 1) for step in range(count))
 
 
-@contextmanager
-def _alone(editor: Editor, comparison: Comparison) -> Iterator[None]:
-    lock = filelock.FileLock(
-        editor.database.path.with_name(f"compare-{comparison.id}.lock"), mode=0o600
-    )
+def _alone(editor: Editor, comparison: Comparison) -> AbstractContextManager[object]:
+    path = editor.database.path.with_name(f"compare-{comparison.id}.lock")
     try:
-        lock.acquire(blocking=False)
+        return filelock.FileLock(path, mode=0o600).acquire(blocking=False)
     except filelock.Timeout:
         raise CtxeditError("This comparison is running already. Wait for it to end.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 async def _run(

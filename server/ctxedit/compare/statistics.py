@@ -31,11 +31,11 @@ def rate(passes: int, runs: int) -> Interval:
     return Interval(passes / runs, low, high)
 
 
-def mean(values: Sequence[float]) -> Interval:
+def mean(values: Sequence[float]) -> Interval | None:
     """Student's interval, for amounts that cannot be negative."""
-    value = fmean(values)
     if len(values) < 2:
-        return Interval(value)
+        return Interval(fmean(values)) if values else None
+    value = fmean(values)
     margin = _t(len(values) - 1) * stdev(values) / math.sqrt(len(values))
     return Interval(value, max(0.0, value - margin), value + margin)
 

@@ -1,12 +1,13 @@
 """Estimates and reports for a terminal."""
 
 from collections.abc import Callable, Iterator
-from difflib import unified_diff
 
+from ctxedit import terminal
 from ctxedit.compare.design import Estimate
 from ctxedit.compare.report import Arm, Report
 from ctxedit.compare.running import Run
 from ctxedit.compare.statistics import Interval
+from ctxedit.phrases import Phrase
 
 
 def estimate(found: Estimate) -> str:
@@ -96,15 +97,12 @@ def _money(amount: float) -> str:
 
 def _verdict(found: Report) -> str:
     verdict = found.verdict
-    p, threshold = verdict.p or 0, verdict.threshold or 0
-    test = f"Fisher's exact test, p = {p:.2g}; it takes under {threshold:.2g}"
-    return {
-        "winner": f"{verdict.winner} passes more often ({test}).",
-        "undecided": f"No winner: the difference could be chance ({test}).",
-        "unfinished": "No winner is named until every run has a result.",
-        "unchecked": "No winner is named unless every answer is checked (--expect or --check).",
-        "single": "There is only one arm.",
-    }[verdict.kind]
+    if verdict.kind == "unchecked":
+        return "No winner is named unless every answer is checked (--expect or --check)."
+    p, threshold = f"{verdict.p or 0:.2g}", f"{verdict.threshold or 0:.2g}"
+    return Phrase(
+        f"versus.verdict.{verdict.kind}", name=verdict.winner or "", p=p, threshold=threshold
+    )
 
 
 def _problems(arms: list[Arm]) -> list[str]:
@@ -128,6 +126,5 @@ def _answers(arms: list[Arm]) -> Iterator[str]:
             yield f"-- check\n{run.check_output}"
     for arm, run in shown[1:]:
         first, base = shown[0]
-        old, new = base.answer.splitlines(), run.answer.splitlines()
-        lines = list(unified_diff(old, new, first.label, arm.label, lineterm=""))
+        lines = terminal.diff(base.answer, run.answer, (first.label, arm.label))
         yield "\n".join(lines) or f"{first.label} and {arm.label} gave the same answer."

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from aiohttp import web
 
+from ctxedit import loopback
 from ctxedit.core import tokens
 from ctxedit.dialects import wire
 from ctxedit.dialects.wire import Json
@@ -34,13 +35,9 @@ class Model:
 async def running() -> AsyncIterator[Model]:
     model = Model()
     runner = web.ServerRunner(web.Server(model.handle, access_log=None))
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        model.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+    async with loopback.serving(runner, loopback.bind(0, "Try again.")) as port:
+        model.url = f"http://{loopback.HOST}:{port}"
         yield model
-    finally:
-        await runner.cleanup()
 
 
 def _reply(messages: list[Json]) -> Json:

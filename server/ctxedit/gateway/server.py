@@ -53,13 +53,12 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
             max_line_size=2**16,
         )
         runner = web.ServerRunner(server, shutdown_timeout=2)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
         advice = (
             "If a gateway is running there, use that one; otherwise choose another port with"
             " --port."
         )
-        yield await loopback.listen(runner, port, advice, addresses)
+        async with loopback.serving(runner, loopback.bind(port, advice, addresses)) as bound:
+            yield bound
 
 
 async def _stop(task: asyncio.Task[None]) -> None:

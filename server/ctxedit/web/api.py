@@ -62,7 +62,7 @@ class Api:
     def routes(self) -> list[web.RouteDef]:
         one = "/api/conversations/{id}"
         return [
-            web.get("/api/stamp", answering(self._stamp)),
+            web.get("/api/stamp", answering(lambda _: self._editor.stamp())),
             web.get("/api/search", answering(self._search_all)),
             web.get("/api/conversations", answering(self._conversations)),
             web.get(one, answering(self._conversation)),
@@ -108,9 +108,6 @@ class Api:
                 return await inspection.inspect(editor, workspace)
 
         return await self._aside(lambda: asyncio.run(inspect()))
-
-    async def _stamp(self, _: web.Request) -> object:
-        return await self._editor.stamp()
 
     async def _conversations(self, _: web.Request) -> object:
         stamp = await self._editor.stamp()

@@ -23,7 +23,7 @@ class ComparisonApi:
     def routes(self) -> list[web.RouteDef]:
         comparison = "/api/comparisons/{id}"
         return [
-            web.get("/api/comparisons", answering(self._comparisons)),
+            web.get("/api/comparisons", answering(lambda _: design.listing(self._editor))),
             web.post("/api/comparisons", answering(self._start)),
             web.post("/api/estimate", answering(self._estimate)),
             web.get(comparison, answering(self._report)),
@@ -35,9 +35,6 @@ class ComparisonApi:
     async def close(self) -> None:
         for id in list(self._running):
             await self._cancel(id)
-
-    async def _comparisons(self, _: web.Request) -> object:
-        return await design.listing(self._editor)
 
     async def _prepared(self, request: web.Request) -> Comparison:
         wish = await body_of(request, Wish)

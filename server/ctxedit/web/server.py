@@ -6,8 +6,9 @@ page needs no cookie, which a browser would send to every port of this machine.
 
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from socket import socket
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
@@ -58,20 +59,17 @@ async def serve(
         app.add_subapp(f"/{token}", inner)
         # An access log would hold the token.
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        url = f"http://{loopback.HOST}:{await _listen(runner, port)}/{token}/"
-        yield f"{url}#/{first}" if conversation else url
+        async with loopback.serving(runner, _bind(port)) as bound:
+            url = f"http://{loopback.HOST}:{bound}/{token}/"
+            yield f"{url}#/{first}" if conversation else url
 
 
-async def _listen(runner: web.AppRunner, port: int | None) -> int:
+def _bind(port: int | None) -> list[socket]:
     advice = "Choose another with --port, or leave that out to get a free one."
-    try:
-        return await loopback.listen(runner, USUAL_PORT if port is None else port, advice)
-    except CtxeditError:
-        if port is not None:
-            raise
-        return await loopback.listen(runner, 0, advice)
+    if port is None:
+        with suppress(CtxeditError):
+            return loopback.bind(USUAL_PORT, advice)
+    return loopback.bind(port or 0, advice)
 
 
 def _door(token: str, ancestors: str) -> Middleware:
@@ -94,7 +92,8 @@ def _door(token: str, ancestors: str) -> Middleware:
 
 
 def _refusal(request: web.Request, token: str) -> str | None:
-    if not loopback.names_this_machine(request):
+    # A page that rebinds its own name to this machine still sends that name.
+    if not loopback.is_loopback(loopback.host_name(request.headers.get(hdrs.HOST, ""))):
         return loopback.FOREIGN_HOST
     own = f"http://{request.host}"
     if request.headers.get(hdrs.ORIGIN, own) != own:
@@ -106,12 +105,10 @@ def _refusal(request: web.Request, token: str) -> str | None:
 
 
 def _local_origin(text: str) -> str:
-    try:
+    with suppress(ValueError):
         url = URL(text)
         if url.scheme in ("http", "https") and loopback.is_loopback(url.host or ""):
             return str(url.origin())
-    except ValueError:
-        pass
     raise CtxeditError(
         f"Cannot embed in {text!r}: it is not an origin on this machine."
         " Give one like http://127.0.0.1:3000."
