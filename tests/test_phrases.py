@@ -80,7 +80,9 @@ def test_there_is_a_word_for_all_that_the_page_and_the_service_name():
 
 
 def test_each_refusal_that_can_reach_the_page_has_a_heading():
-    source = "".join(read("service/editor/*.py", "service/plans/*.py", "compare/*.py", "web/*.py"))
+    source = "".join(
+        read("service/editor/*.py", "service/planning/*.py", "compare/*.py", "web/*.py")
+    )
     named = {f"reason.{name.lower()}" for name in re.findall(r"Reason\.([A-Z_]+)", source)}
     assert named - ENGLISH.keys() == set()
 

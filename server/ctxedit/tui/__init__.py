@@ -7,9 +7,9 @@ messages   the first section: `outline` draws `tree`, with `search` below it
 pages      the sections that are only read; `overview` and `sides` are two of them
 history    the changes so far
 savings    clean-up suggestions, and the router's preview
-branches   the branches, and their skills and tools
+branches   the branches
 change     preview, then apply; `forms` has the fields of each kind, `document` uses $EDITOR
-choices    the lists to choose from: conversations, matches elsewhere, exports
+choices    the lists to choose from: conversations, matches elsewhere, skills and tools, exports
 blocks     how a block looks; `text` and `diff` serve it
 words      the reader's language; `theme` has the colours, `guide` the page of keys
 

@@ -26,7 +26,7 @@ class ContextManager(App[None]):
     TITLE = "ctxedit"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [("q,ctrl+c", "quit_waiting")]
+    BINDINGS: ClassVar[list[BindingType]] = [("q,ctrl+c", "quit")]
 
     def __init__(self, editor: Editor, workspace: Workspace | None, say: Words) -> None:
         super().__init__()
@@ -71,10 +71,6 @@ class ContextManager(App[None]):
         with self.manager.desk.reporting():
             return await super().run_action(action, default_namespace, namespaces)
         return True
-
-    def action_quit_waiting(self) -> None:
-        if self.manager is None:
-            self.exit()
 
     def action_toggle_dark(self) -> None:
         self.theme = theme.LIGHT if self.theme == theme.DARK else theme.DARK

@@ -31,7 +31,8 @@ class Line(Widget):
 
 class Hint(NamedTuple):
     key: str
-    word: str
+    # It is shown in lower case, so that a button of the web page can have the same one.
+    phrase: str
     # The screen's action that a click on it runs.
     action: str = ""
 
@@ -45,8 +46,8 @@ class KeyBar(Line):
 
     def _fitted(self, width: int) -> Text:
         drawn = [
-            clickable(Text.assemble((key, "key"), (f" {self.say(f'key.{word}')}", "muted")), action)
-            for key, word, action in self.hints
+            clickable(Text.assemble((key, "key"), (f" {self.say(id).lower()}", "muted")), action)
+            for key, id, action in self.hints
         ]
         while len(drawn) > 2 and sum(hint.cell_len + 2 for hint in drawn) - 2 > width:
             del drawn[-3]

@@ -39,7 +39,7 @@ def brief(say: Words, block: BlockView, digits: int) -> Text:
 
 def turn_line(say: Words, blocks: Sequence[BlockView], folded: bool, width: int) -> Text:
     left = Text.assemble(("▸ " if folded else "▾ ", "muted"))
-    left.append(say("tree.turn", number=blocks[0].turn), "heading").append(" ")
+    left.append(say("turn", n=blocks[0].turn), "heading").append(" ")
     if folded:
         shown = (block for block in blocks if not block.hidden and block.origin != "host")
         left += text.excerpt(next((block.text for block in shown), ""), (), width, "muted")
@@ -103,7 +103,7 @@ def _opening(say: Words, block: BlockView, terms: Sequence[str], digits: int, wi
 
 
 def badges(say: Words, block: BlockView, *, plain_too: bool) -> Text:
-    marks = [(f"⚑ {say('status.pinned')}", "pinned")] if block.pinned else []
+    marks = [(f"⚑ {say('pinned').lower()}", "pinned")] if block.pinned else []
     if plain_too or block.status is not Status.INCLUDED:
         word = say("status.cleared" if block.cleared else f"status.{block.status}").lower()
         marks.append((f"{_MARKS[block.status]} {word}", f"status.{block.status}"))

@@ -1,13 +1,15 @@
 """The dialog that every change goes through: what it will do, and then doing it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
+from textual import on
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
 from ctxedit.errors import CtxeditError
 from ctxedit.service.commands import Command
@@ -20,9 +22,18 @@ from ctxedit.tui.bars import Hint, Line, clickable
 from ctxedit.tui.desk import Desk, saving
 from ctxedit.tui.dialog import Dialog
 from ctxedit.tui.pager import Page, Pager
+from ctxedit.tui.textbox import TextBox
 from ctxedit.tui.words import Words
 
 _TYPING_PAUSE_SECONDS = 0.25
+
+
+@dataclass
+class Switch:
+    """A checkbox under the preview."""
+
+    phrase: str
+    on: bool = False
 
 
 class Change(Dialog[Preview]):
@@ -31,58 +42,49 @@ class Change(Dialog[Preview]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "apply"),
         Binding("ctrl+s", "apply", priority=True),
-        Binding("ctrl+o", "once", priority=True),
+        Binding("ctrl+o", "flip('^O')", priority=True),
+        Binding("ctrl+t", "flip('^T')", priority=True),
     ]
-    APPLY_KEY = "Enter"
     MORE_HINTS: tuple[Hint, ...] = ()
 
-    def __init__(self, desk: Desk, heading: str) -> None:
-        hints = [Hint(self.APPLY_KEY, "apply", "apply"), *self.MORE_HINTS]
-        super().__init__(desk.say, text.plain(heading), [*hints, Hint("Esc", "cancel", "close")])
+    def __init__(
+        self,
+        desk: Desk,
+        heading: str,
+        asked: Callable[[], Command],
+        *fields: Widget,
+        switch: Switch | None = None,
+        can_lapse: bool = True,
+    ) -> None:
+        """`asked` gives the command that the fields and the switch come to now."""
+        self._box = next((field for field in fields if isinstance(field, TextBox)), None)
+        self._apply_key = "^S" if self._box else "Enter"
+        self._preview, self._refusal = Pager("preview"), Static(id="refusal", markup=False)
+        self._switch_line = Line(self._draw_switches)
+        hints = [Hint(self._apply_key, "key.apply", "apply"), *self.MORE_HINTS]
+        body = *fields, self._preview, self._refusal, self._switch_line
+        super().__init__(desk.say, text.plain(heading), hints, *body, esc="cancel")
         # The view that the change is made on. It does not follow the desk's.
         self.editor, self.workspace = desk.editor, desk.workspace
-        self.once = False
-        self._preview = Pager("preview")
-        self._refusal = Static(id="refusal", markup=False)
-        self._switches = Line(lambda _: Text("   ").join(self.switches()))
+        self.asked, self._once = asked, Switch("once")
+        self._switches = {"^O": self._once if can_lapse else None, "^T": switch}
         self._pause: Timer | None = None
         self._warned_of: object = None
 
-    def asked(self) -> Command:
-        """The action that the fields come to now."""
-        raise NotImplementedError
-
-    def fields(self) -> Iterable[Widget]:
-        return ()
-
     def typed(self) -> object:
         """The work that closing would throw away, if there is any."""
-        return None
-
-    def can_lapse(self) -> bool:
-        return True
-
-    def switches(self) -> Iterator[Text]:
-        if self.can_lapse():
-            yield self.switch("^O", "once", self.once)
-
-    def switch(self, key: str, name: str, on: bool) -> Text:
-        box = ("[✓]", "key") if on else ("[ ]", "muted")
-        label = Text.assemble(box, f" {self.say(f'switch.{name}')} ", (key, "key"))
-        return clickable(label, name)
-
-    def body(self) -> Iterable[Widget]:
-        return *self.fields(), self._preview, self._refusal, self._switches
+        return self._box.text if self._box and self._box.text != self._box.opened_with else None
 
     def on_mount(self) -> None:
         self._refusal.display = False
         self.look_ahead()
 
-    def on_input_changed(self) -> None:
-        self._after_typing()
-
-    def on_text_area_changed(self) -> None:
-        self._after_typing()
+    @on(Input.Changed)
+    @on(TextBox.Changed)
+    def _after_typing(self) -> None:
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(_TYPING_PAUSE_SECONDS, self.look_ahead)
 
     async def on_input_submitted(self) -> None:
         await self.run_action("apply")
@@ -94,9 +96,12 @@ class Change(Dialog[Preview]):
             self._warned_of = self.typed()
             self.warn(self.say("form.discard"))
 
-    def action_once(self) -> None:
-        self.once = not self.once
-        self._switches.refresh()
+    def action_flip(self, key: str) -> None:
+        if switch := self._switches[key]:
+            switch.on = not switch.on
+            self._switch_line.refresh()
+            if switch is not self._once:
+                self.look_ahead()
 
     async def action_apply(self) -> None:
         if not self.is_active:
@@ -104,7 +109,7 @@ class Change(Dialog[Preview]):
         seen = self.workspace
         try:
             done = await self.editor.apply(
-                seen.id, self.asked(), version=seen.version, once=self.once
+                seen.id, self.asked(), version=seen.version, once=self._once.on
             )
         except CtxeditError as error:
             await self._refused(error)
@@ -117,7 +122,6 @@ class Change(Dialog[Preview]):
         except CtxeditError as error:
             page = Page.of(text.plain(self.say.sentence(error.message), "warning"))
         self._preview.show(page)
-        self._switches.refresh()
 
     def warn(self, message: str) -> None:
         self._refusal.update(safe(message))
@@ -128,13 +132,17 @@ class Change(Dialog[Preview]):
         if isinstance(error, Refusal) and error.reason is Reason.STALE:
             self.workspace = await self.editor.open(self.workspace.id)
             self.look_ahead()
-            message = self.say("change.stale", key=self.APPLY_KEY)
+            message = self.say("change.stale", key=self._apply_key)
         self.warn(message)
 
-    def _after_typing(self) -> None:
-        if self._pause:
-            self._pause.stop()
-        self._pause = self.set_timer(_TYPING_PAUSE_SECONDS, self.look_ahead)
+    def _draw_switches(self, width: int) -> Text:
+        labels = []
+        for key, switch in self._switches.items():
+            if switch:
+                box = ("[✓]", "key") if switch.on else ("[ ]", "muted")
+                label = Text.assemble(box, f" {self.say(switch.phrase)} ", (key, "key"))
+                labels.append(clickable(label, f"flip('{key}')"))
+        return Text("   ").join(labels)
 
 
 def _page(say: Words, workspace: Workspace, preview: Preview) -> Page:

@@ -1,4 +1,4 @@
-"""The lists to choose from: conversations, matches in all of them, and exports."""
+"""The lists to choose from: conversations, matches elsewhere, skills and tools, and exports."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import count, product
@@ -8,9 +8,10 @@ from typing import get_args
 from rich.text import Text
 
 from ctxedit.errors import CtxeditError
-from ctxedit.service import finding
-from ctxedit.service.editor import export
+from ctxedit.service import branches, finding
+from ctxedit.service.editor import export, tools_and_skills
 from ctxedit.service.editor.inspection import inspect
+from ctxedit.service.editor.tools_and_skills import OverrideRequest
 from ctxedit.tui import text
 from ctxedit.tui.desk import Desk
 from ctxedit.tui.dialog import Choice
@@ -54,6 +55,28 @@ async def match_elsewhere(desk: Desk, query: str, kinds: Sequence[finding.Filter
         await desk.view.visit(listed.id, query, match.ref)
 
     _offer(desk, desk.say("search.found", shown=len(hits), total=total), options, visit)
+
+
+def tool_or_skill(desk: Desk) -> None:
+    say, found = desk.say, tools_and_skills.listing(desk.workspace)
+    if not found:
+        desk.tell(say("unseen"), "warning")
+        return
+    options = [
+        Text.assemble(
+            text.fit(Text(say(f"gear.{each.kind}"), "muted"), 7),
+            text.fit(Text(say(f"branches.state.{each.state}")), 12),
+            text.plain(each.name, "heading"),
+        )
+        for each in found
+    ]
+
+    async def toggle(index: int) -> None:
+        one = found[index]
+        wish = OverrideRequest(one.kind, one.name, "off" if one.state == "as written" else "reset")
+        await desk.apply(tools_and_skills.command(desk.workspace, wish))
+
+    _offer(desk, say("gear.toggle", name=branches.active(desk.workspace.view)), options, toggle)
 
 
 def exporting(desk: Desk) -> None:

@@ -1,6 +1,6 @@
 """The frame that every dialog has, and the two plain kinds: one to read, and one to choose in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar, Generic, TypeVar
 
 from rich.text import Text
@@ -25,18 +25,16 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "close")]
 
-    def __init__(self, say: Words, heading: Text, hints: Sequence[Hint]) -> None:
+    def __init__(
+        self, say: Words, heading: Text, hints: Sequence[Hint], *body: Widget, esc: str = "key.back"
+    ) -> None:
         super().__init__()
-        self.say, self._heading, self._hints = say, heading, hints
-
-    def body(self) -> Iterable[Widget]:
-        raise NotImplementedError
+        self.say = say
+        keys = KeyBar(say, [*hints, Hint("Esc", esc, "close")])
+        self._frame = Vertical(Line(lambda _: heading.copy(), "heading"), *body, keys, id="frame")
 
     def compose(self) -> ComposeResult:
-        with Vertical(id="frame"):
-            yield Line(lambda _: self._heading.copy(), id="heading")
-            yield from self.body()
-            yield KeyBar(self.say, self._hints)
+        yield self._frame
 
     def action_close(self) -> None:
         self.dismiss(None)
@@ -46,13 +44,9 @@ class TextDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "close")]
 
     def __init__(self, say: Words, heading: Text, page: Page) -> None:
-        super().__init__(say, heading, [Hint("↑↓", "scroll"), Hint("Esc", "back", "close")])
-        self._page = page
-
-    def body(self) -> Iterable[Widget]:
         pager = Pager()
-        pager.show(self._page)
-        yield pager
+        pager.show(page)
+        super().__init__(say, heading, [Hint("↑↓", "key.scroll")], pager)
 
 
 class Choice(Dialog[int]):
@@ -61,17 +55,11 @@ class Choice(Dialog[int]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close")]
 
     def __init__(self, say: Words, heading: str, options: Sequence[Text], at: int = 0) -> None:
-        hints = [Hint("↑↓", "move"), Hint("Enter", "choose"), Hint("Esc", "back", "close")]
-        super().__init__(say, Text(heading), hints)
-        self._options, self._at = options, at
-
-    def body(self) -> Iterable[Widget]:
-        options = OptionList(*self._options, markup=False, compact=True)
-        options.highlighted = self._at
-        yield options
-
-    def on_mount(self) -> None:
-        self.query_one("#frame").styles.height = len(self._options) + _ROWS_AROUND_A_LIST
+        listed = OptionList(*options, markup=False, compact=True)
+        listed.highlighted = at
+        hints = [Hint("↑↓", "keys.move"), Hint("Enter", "key.choose")]
+        super().__init__(say, Text(heading), hints, listed)
+        self._frame.styles.height = len(options) + _ROWS_AROUND_A_LIST
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(event.option_index)

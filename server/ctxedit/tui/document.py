@@ -30,13 +30,13 @@ class Document(Change):
     """It holds the file as it was saved, so that whatever is wrong with it can be put right."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("e", "again")]
-    MORE_HINTS = (Hint("e", "again", "again"),)
+    MORE_HINTS = (Hint("e", "key.again", "again"),)
 
     def __init__(self, desk: Desk, saved: bytes) -> None:
-        super().__init__(desk, desk.say("form.document"))
+        super().__init__(desk, desk.say("form.document"), self._rewrite)
         self._saved = saved
 
-    def asked(self) -> commands.Command:
+    def _rewrite(self) -> commands.Command:
         try:
             return commands.Rewrite(textfile.decode(self._saved))
         except ValueError as error:

@@ -33,7 +33,7 @@ SECTIONS = ("messages", "overview", "system", "tools", "sides", "request", "hist
 # The sections that can be shown in several ways.
 _VIEWS = {"sides": tuple(sides.SIDES), "request": tuple(inspection.BODIES)}
 _LULL_SECONDS = 0.3
-_ALWAYS = [Hint("?", "help", "help"), Hint("q", "quit", "quit")]
+_ALWAYS = [Hint("?", "help", "help"), Hint("q", "key.quit", "quit")]
 
 
 class Manager(Screen[None]):
@@ -157,7 +157,7 @@ class Manager(Screen[None]):
         await self.desk.apply(commands.Redo())
 
     def action_clear(self) -> None:
-        self.desk.ask(forms.ClearForm(self.desk))
+        forms.clear(self.desk)
 
     def action_savings(self) -> None:
         self.app.push_screen(Savings(self.desk))
@@ -196,7 +196,7 @@ class Manager(Screen[None]):
         if self.history.entries:
             entry = self.history.entries[event.option_index]
             heading = self.say("form.undo", label=self.say.sentence(entry.label))
-            self.desk.ask(forms.Confirm(self.desk, heading, commands.Undo(entry.id)))
+            forms.confirm(self.desk, heading, commands.Undo(entry.id))
 
     def on_key(self, event: events.Key) -> None:
         self._key_count += 1
@@ -266,7 +266,7 @@ class Manager(Screen[None]):
         if (branch := branches.active(workspace.view)) != MAIN:
             right.append(f"{branch}  ", "key")
         if workspace.busy:
-            right.append(f"{say('header.busy')}  ", "warning")
+            right.append(f"{say('busy').lower()}  ", "warning")
         right.append(f"● {say(f'effect.{workspace.effect}').lower()}", f"effect.{workspace.effect}")
         return text.spread(left, right.append(f"  {workspace.id}", "muted"), width)
 
@@ -298,14 +298,14 @@ class Manager(Screen[None]):
             return hints if self.messages.search.input.has_focus else [*hints, *_ALWAYS]
         if self.section == "history":
             hints = [
-                Hint("Enter", "undo_this"),
+                Hint("Enter", "key.undo_this"),
                 Hint("u", "undo", "undo"),
                 Hint("U", "redo", "redo"),
             ]
         else:
-            hints = [Hint("↑↓", "scroll"), Hint("w", "export", "export")]
+            hints = [Hint("↑↓", "key.scroll"), Hint("w", "export", "export")]
         if self._finding():
-            hints.insert(0, Hint("Enter", "finding", "finding"))
+            hints.insert(0, Hint("Enter", "key.finding", "finding"))
         if view := self._views.get(self.section):
-            hints.insert(0, Hint("v", f"after_{view}", "view"))
-        return [*hints, Hint("Esc", "back", "section('messages')"), *_ALWAYS]
+            hints.insert(0, Hint("v", f"key.after_{view}", "view"))
+        return [*hints, Hint("Esc", "key.back", "section('messages')"), *_ALWAYS]

@@ -3,6 +3,7 @@
 from typing import ClassVar, get_args
 
 from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
@@ -36,7 +37,7 @@ class Messages(Vertical):
         Binding("F", "replace"),
         Binding("p", "pin"),
         Binding("h", "hide"),
-        Binding("H", "hide_all"),
+        Binding("H", "hide(True)"),
         Binding("R", "reset_view"),
         Binding("z", "undo_hiding"),
         Binding("f", "filter"),
@@ -76,22 +77,23 @@ class Messages(Vertical):
     def hints(self) -> list[Hint]:
         """The keys that matter most for what is at the cursor."""
         if self.search.input.has_focus:
-            words = {"Enter": "done", "↑↓": "match", "Tab": "scope", "Esc": "cancel"}
+            words = {"Enter": "key.done", "↑↓": "key.match", "Tab": "key.scope", "Esc": "cancel"}
             return [Hint(*pair) for pair in words.items()]
         row, words = self.outline.row, {"x": "exclude", "e": "edit"}
         if self.outline.ticked:
-            words = {"x": "exclude", "S": "summarise", "r": "restore", "Esc": "untick"}
+            words = {"x": "exclude", "S": "summarise", "r": "restore", "Esc": "key.untick"}
         elif row and row.shape is Shape.HIDDEN:
-            words = {"r": "show", "R": "show_all", "z": "undo_hiding"}
+            words = {"r": "key.show", "R": "key.show_all", "z": "hide.undo"}
         elif row and self._view(row.places[0]).is_removed:
             words = {"r": "restore"}
         elif row and row.shape is Shape.TURN:
-            words = {"x": "exclude", "←→": "fold"}
+            words = {"x": "exclude", "←→": "key.fold"}
         elif row and self._view(row.places[0]).status is Status.EDITED:
-            words["E"] = "original"
-        words |= {"n N": "match"} if self.search.matches else {}
-        words |= {"u": "undo", "/": "search", "h": "hide", "Space": "tick", "Enter": "read"}
-        words |= {"p": "pin", "f": "filter", "c": "clear", "o": "open"}
+            words["E"] = "version.original"
+        words |= {"n N": "key.match"} if self.search.matches else {}
+        words |= {"u": "undo", "/": "search.here", "h": "key.hide", "Space": "keys.select"}
+        words |= {"Enter": "key.read", "p": "pin", "f": "key.filter"}
+        words |= {"c": "clear.verb", "o": "key.open"}
         return [Hint(*pair) for pair in words.items()]
 
     def on_outline_changed(self) -> None:
@@ -106,9 +108,6 @@ class Messages(Vertical):
         self._scope.display = bool(self.outline.ticked or self.outline.only)
         self._scope.refresh()
         self.search.counter.refresh()
-
-    def on_outline_opened(self) -> None:
-        self.action_read()
 
     def on_input_changed(self) -> None:
         if self._pause:
@@ -125,6 +124,7 @@ class Messages(Vertical):
             with self.desk.reporting():
                 await choices.match_elsewhere(self.desk, self.search.input.value, self.search.kinds)
 
+    @on(Outline.Opened)
     def action_read(self) -> None:
         if self.outline.row:
             self.app.push_screen(TextDialog(self.say, *self._about_row()))
@@ -142,7 +142,7 @@ class Messages(Vertical):
     def action_exclude(self) -> None:
         chosen = self.outline.chosen
         offer = any(place.kind is Kind.STANDING for place in chosen)
-        self.desk.ask(forms.ExcludeForm(self.desk, self._refs(), offer))
+        forms.exclude(self.desk, self._refs(), offer)
 
     async def action_restore(self) -> None:
         """What is hidden comes back into view. Else what is excluded goes back to the model."""
@@ -165,10 +165,10 @@ class Messages(Vertical):
             reason = self.say.sentence(block.read_only)
             self.desk.tell(self.say("block.read_only", reason=reason), "warning")
         else:
-            self.desk.ask(forms.EditForm(self.desk, block))
+            forms.edit(self.desk, block)
 
     def action_summarise(self) -> None:
-        self.desk.ask(forms.Summarise(self.desk, self._refs()))
+        forms.summarise(self.desk, self._refs())
 
     def action_replace(self) -> None:
         refs = self._refs() if self.outline.ticked else ()
@@ -179,12 +179,8 @@ class Messages(Vertical):
         on = not all(self._view(place).pinned for place in pinnable)
         await self.desk.apply(commands.Pin(self._refs(), on))
 
-    async def action_hide(self) -> None:
-        await self.desk.editor.hide(self.desk.workspace.id, self._refs())
-        await self.desk.did(self.say("view.hidden"), "hidden")
-
-    async def action_hide_all(self) -> None:
-        await self.desk.editor.hide(self.desk.workspace.id)
+    async def action_hide(self, everything: bool = False) -> None:
+        await self.desk.editor.hide(self.desk.workspace.id, None if everything else self._refs())
         await self.desk.did(self.say("view.hidden"), "hidden")
 
     async def action_reset_view(self) -> None:
@@ -216,7 +212,7 @@ class Messages(Vertical):
     def _restore(self, word: str, places: list[Place]) -> None:
         if refs := self.outline.model.refs(places):
             heading = self.say(f"form.{word}", refs=", ".join(refs))
-            self.desk.ask(forms.Confirm(self.desk, heading, commands.Restore(refs)))
+            forms.confirm(self.desk, heading, commands.Restore(refs))
         else:
             self.desk.tell(self.say(f"{word}.nothing"), "warning")
 
@@ -242,6 +238,6 @@ class Messages(Vertical):
             return title, Page.of(Text(say("meaning.hidden")))
         views = [self._view(place) for place in row.places if not place.hidden]
         if row.shape is Shape.TURN:
-            title = text.plain(say("tree.turn", number=row.turn), "heading")
+            title = text.plain(say("turn", n=row.turn), "heading")
             return title, blocks.listing(say, views, terms)
         return blocks.heading(say, views[0]), blocks.page(say, views[0], terms)

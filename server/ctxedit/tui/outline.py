@@ -27,7 +27,7 @@ class Outline(ScrollView, can_focus=True):
         Binding("down,j", "move(1)"),
         Binding("pageup", "leaf(-1)"),
         Binding("pagedown", "leaf(1)"),
-        Binding("home,g", "first"),
+        Binding("home,g", "go(0)"),
         Binding("end,G", "last"),
         Binding("left", "fold(True)"),
         Binding("right", "fold(False)"),
@@ -87,7 +87,7 @@ class Outline(ScrollView, can_focus=True):
         index, height = self.model.find(key), self.size.height
         if not 0 <= index - self.scroll_y < height:
             self.scroll_to(y=index - height // 2, animate=False)
-        self._go(index)
+        self.action_go(index)
 
     def highlight(self, terms: Sequence[str]) -> None:
         self.terms = terms
@@ -98,22 +98,19 @@ class Outline(ScrollView, can_focus=True):
         self._changed()
 
     def action_move(self, rows: int) -> None:
-        self._go(self.cursor + rows)
+        self.action_go(self.cursor + rows)
 
     def action_leaf(self, direction: int) -> None:
-        self._go(self.cursor + direction * max(1, self.size.height - 1))
-
-    def action_first(self) -> None:
-        self._go(0)
+        self.action_go(self.cursor + direction * max(1, self.size.height - 1))
 
     def action_last(self) -> None:
-        self._go(len(self.model.rows))
+        self.action_go(len(self.model.rows))
 
     def action_fold(self, shut: bool) -> None:
         if self.row:
             (self._folded.add if shut else self._folded.discard)(self.row.turn)
             self.show()
-            self._go(self.cursor)
+            self.action_go(self.cursor)
 
     def action_tick(self) -> None:
         if self.row:
@@ -137,7 +134,7 @@ class Outline(ScrollView, can_focus=True):
 
     def action_extend(self, rows: int) -> None:
         for step in (0, rows):
-            self._go(self.cursor + step)
+            self.action_go(self.cursor + step)
             # Passing the heading of an open turn does not take the whole turn.
             if (row := self.row) and (row.is_blocks or row.turn in self._folded):
                 self.ticked |= {place.key for place in row.places}
@@ -147,7 +144,7 @@ class Outline(ScrollView, can_focus=True):
         at = event.get_content_offset(self)
         if at is None or at.y + self.scroll_offset.y >= len(self.model.rows):
             return
-        self._go(at.y + self.scroll_offset.y)
+        self.action_go(at.y + self.scroll_offset.y)
         if event.shift:
             self.action_tick_range()
         elif at.x < _CHECKBOX_WIDTH:
@@ -156,7 +153,7 @@ class Outline(ScrollView, can_focus=True):
             self.post_message(self.Opened())
 
     def on_resize(self) -> None:
-        self._go(self.cursor)
+        self.action_go(self.cursor)
 
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
@@ -189,7 +186,7 @@ class Outline(ScrollView, can_focus=True):
         self._last_ticked = min(keys, default=None)
         self._changed()
 
-    def _go(self, index: int) -> None:
+    def action_go(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.model.rows) - 1))
         self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
         self._changed()

@@ -1,12 +1,12 @@
 """What is safe to drop, and what the router would send with a prompt."""
 
-from collections.abc import Iterable
 from typing import ClassVar
 
 from rich.table import Table
 from rich.text import Text
+from textual import on
 from textual.binding import Binding, BindingType
-from textual.widget import Widget
+from textual.events import Mount
 from textual.widgets import Input
 
 from ctxedit.service import commands
@@ -33,29 +33,20 @@ class Savings(Dialog[None]):
 
     def __init__(self, desk: Desk) -> None:
         hints = [
-            Hint("^T", "tidy", "tidy"),
-            Hint("^O", "router", "switch"),
-            Hint("^F", "fresh", "fresh"),
-            Hint("↑↓", "scroll"),
-            Hint("Esc", "back", "close"),
+            Hint("^T", "tidy.all", "tidy"),
+            Hint("^O", "key.router", "switch"),
+            Hint("^F", "key.fresh", "fresh"),
+            Hint("↑↓", "key.scroll"),
         ]
-        super().__init__(desk.say, Text(desk.say("section.savings")), hints)
         self._desk, self._pager = desk, Pager(can_focus=False)
         self._prompt = Input(placeholder=desk.say("router.prompt"))
         self._is_on = self._is_fresh = False
+        heading = Text(desk.say("section.savings"))
+        super().__init__(desk.say, heading, hints, self._prompt, self._pager)
 
-    def body(self) -> Iterable[Widget]:
-        return self._prompt, self._pager
-
-    async def on_mount(self) -> None:
-        await self._show()
-
-    async def on_input_submitted(self) -> None:
-        await self._show()
-
-    async def action_fresh(self) -> None:
+    def action_fresh(self) -> None:
         self._is_fresh = not self._is_fresh
-        await self._show()
+        self._show()
 
     def action_scroll(self, rows: int) -> None:
         self._pager.action_move(rows)
@@ -64,15 +55,16 @@ class Savings(Dialog[None]):
         self._confirm("tidy", commands.Tidy())
 
     def action_switch(self) -> None:
-        self._confirm(
-            f"router.{'stop' if self._is_on else 'start'}", commands.SetRouting(not self._is_on)
-        )
+        heading = "router.stop" if self._is_on else "router.start"
+        self._confirm(heading, commands.SetRouting(not self._is_on))
 
     def _confirm(self, heading: str, action: Command) -> None:
         self.dismiss(None)
-        self._desk.ask(forms.Confirm(self._desk, self.say(heading), action))
+        forms.confirm(self._desk, self.say(heading), action)
 
-    async def _show(self) -> None:
+    @on(Mount)
+    @on(Input.Submitted)
+    def _show(self) -> None:
         editor, workspace, prompt = self._desk.editor, self._desk.workspace, self._prompt.value
         with self._desk.reporting():
             review = savings.suggested(editor, workspace)

@@ -28,6 +28,7 @@ class TextBox(TextArea):
             placeholder=placeholder,
             highlight_cursor_line=False,
         )
+        self.opened_with = self.text
 
     @property
     def written(self) -> str:

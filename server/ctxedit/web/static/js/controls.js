@@ -61,8 +61,6 @@ export const note = (symbol, text, tone = "plain") =>
 
 export const badge = (tone, text) => h("span.badge", { "data-tone": tone }, text);
 
-export const empty = (title, ...more) => h(".empty", h("h2", title), more);
-
 const refusalText = ({ reason, message }) => [
   h("strong", t(`reason.${reason ?? "unavailable"}`)),
   " ",
@@ -72,7 +70,7 @@ const refusalText = ({ reason, message }) => [
 export const refusalNote = (refusal) =>
   h("div", { role: "alert" }, note("warning", refusalText(refusal), "danger"));
 
-/** `items()` gives `{ label, run, symbol?, checked?, disabled? }` for each item, or a heading. */
+/** `items()` gives `{ label, run, symbol?, checked? }` for each item, or a heading. */
 export function menu(label, items, options) {
   const opener = button(label, () => openMenu(opener, label, items()), {
     ...options,
@@ -82,13 +80,12 @@ export function menu(label, items, options) {
 }
 
 function openMenu(opener, label, items) {
-  const entry = ({ label, run, symbol, checked, disabled }) =>
+  const entry = ({ label, run, symbol, checked }) =>
     h(
       "button",
       {
         role: checked === undefined ? "menuitem" : "menuitemradio",
         "aria-checked": checked,
-        disabled,
         onclick: () => (popup.hidePopover(), opener.focus(), run()),
       },
       checked === undefined ? icon(symbol) : icon("check"),

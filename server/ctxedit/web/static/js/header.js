@@ -75,21 +75,19 @@ const naming = ({ id, title, model, effect, messages, branch, busy }) =>
     ),
   );
 
+const step = (action, key, disabled) =>
+  button(t(action), () => attempt({ action }), {
+    symbol: action,
+    key,
+    look: "quiet bare",
+    disabled,
+  });
+
 const tools = ({ can_undo, can_redo }) =>
   h(
     ".tools",
-    button(t("undo"), () => attempt({ action: "undo" }), {
-      symbol: "undo",
-      key: "u",
-      look: "quiet bare",
-      disabled: !can_undo,
-    }),
-    button(t("redo"), () => attempt({ action: "redo" }), {
-      symbol: "redo",
-      key: "U",
-      look: "quiet bare",
-      disabled: !can_redo,
-    }),
+    step("undo", "u", !can_undo),
+    step("redo", "U", !can_redo),
     menu(t("export"), exports, { symbol: "download", look: "quiet bare" }),
   );
 

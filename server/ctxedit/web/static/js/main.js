@@ -1,6 +1,6 @@
 // The page's frame: the conversations on the left, and one section of the open one beside them.
 
-import { button, empty, refusalNote, toasts } from "./controls.js";
+import { button, refusalNote, toasts } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
@@ -59,8 +59,9 @@ function unmount() {
 
 function welcome() {
   const step = (command, words) => h("li", h("code", command), h("span", t(words)));
-  return empty(
-    t("welcome.title"),
+  return h(
+    ".empty",
+    h("h2", t("welcome.title")),
     h("p", t("welcome.text")),
     h(
       "ul.steps",

@@ -3,13 +3,8 @@
 export function route() {
   const [path, query] = location.hash.slice(2).split("?");
   const [id = "", section = ""] = path.split("/");
-  return {
-    id,
-    section,
-    ...Object.fromEntries(
-      [...new URLSearchParams(query)].filter(([name]) => ["ref", "q"].includes(name)),
-    ),
-  };
+  const { ref, q } = Object.fromEntries(new URLSearchParams(query));
+  return { id, section, ref, q };
 }
 
 export function link(id, section = "", query = {}) {

@@ -13,15 +13,11 @@ export const store = {
   trouble: null,
 };
 
-const listeners = new Set();
+let listener = () => {};
 let stamp = null;
 let reading = Promise.resolve();
 
-/** Returns the function that stops it. */
-export function watch(listener) {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
+export const watch = (onchange) => (listener = onchange);
 
 export const here = (path = "") => `conversations/${encodeURIComponent(store.id)}${path}`;
 
@@ -51,5 +47,5 @@ async function read() {
     store.trouble = trouble;
     if (trouble.reason === "offline") stamp = null;
   }
-  listeners.forEach((listener) => queueMicrotask(listener));
+  queueMicrotask(listener);
 }

@@ -69,7 +69,7 @@ function context(text, followsChange, precedesChange) {
   const end = precedesChange ? text.slice(-CONTEXT).split("\n").slice(-2).join("\n") : "";
   return text.length - start.length - end.length < CONTEXT / 3
     ? text
-    : [start, h("span.gap", " ⋯ "), end];
+    : [start, h("span.muted", " ⋯ "), end];
 }
 
 /** Runs of `[tag, text]` by longest common subsequence, or null if that would take too long. */

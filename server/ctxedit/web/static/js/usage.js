@@ -10,7 +10,7 @@ export const used = (usage) => (usage.estimated ? estimate : compact)(usage.used
 export const usedOfWindow = (usage) =>
   usage.window
     ? t("usage.of", { used: used(usage), window: compact(usage.window) })
-    : t("usage.tokens", { used: used(usage) });
+    : t("tokens", { count: used(usage) });
 
 export function ring(usage) {
   const arc = (attributes) =>

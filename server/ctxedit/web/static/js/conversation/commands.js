@@ -1,10 +1,15 @@
 // What can be done to some blocks. Buttons and keys both come here.
 
 import { attempt, changeView, preview } from "../changes.js";
-import { complain, toast } from "../controls.js";
+import { button, complain, toast } from "../controls.js";
 import { confirmExclusion, editBlock, summarise, switchOff } from "../dialogs.js";
 import { t } from "../words.js";
 import { isRestorable, isSent, rangesOf } from "./rows.js";
+
+export function commandButton(command, run, look) {
+  const { label, symbol, key, offered } = command;
+  return offered && button(label, () => run(command), { symbol, key, look });
+}
 
 /** Each command has `run`, which resolves to something true if it changed anything. */
 export function commandsFor(lines, view, { warned = false } = {}) {

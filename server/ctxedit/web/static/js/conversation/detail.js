@@ -2,13 +2,13 @@
 
 import { get, newest } from "../api.js";
 import { impact } from "../changes.js";
-import { button, note, refusalNote, segmented } from "../controls.js";
+import { note, refusalNote, segmented } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
 import { inspection } from "../inspection.js";
 import { here } from "../store.js";
 import { diff, passage, prettyJson } from "../text.js";
 import { estimate, number, sentence, t } from "../words.js";
-import { commandsFor } from "./commands.js";
+import { commandButton, commandsFor } from "./commands.js";
 import { kindLabel, statusBadge } from "./row.js";
 import { isSent } from "./rows.js";
 
@@ -71,10 +71,7 @@ export function detailPane(view, { run }) {
   }
 
   function buttons(commands, row, block) {
-    const offer = (name, look = "small") => {
-      const { label, symbol, key, offered } = commands[name];
-      return offered && button(label, () => run(commands[name]), { symbol, key, look });
-    };
+    const offer = (name, look = "small") => commandButton(commands[name], run, look);
     const isEditable = row.type === "block" && !block.read_only;
     return [
       h(
@@ -126,13 +123,13 @@ function heading(row, block) {
       h(
         "p",
         t("blocks", { n: row.lines.length }),
-        row.tokens > 0 && ` · ${t("usage.tokens", { used: estimate(row.tokens) })}`,
+        row.tokens > 0 && ` · ${t("tokens", { count: estimate(row.tokens) })}`,
       ),
     ];
   }
   const facts = [
     t(`origin.${block.origin}`),
-    t("usage.tokens", { used: `≈${number(block.tokens)}` }),
+    t("tokens", { count: `≈${number(block.tokens)}` }),
     block.original !== null && t("detail.was", { n: block.original_tokens }),
     block.pinned && t("pinned"),
   ];

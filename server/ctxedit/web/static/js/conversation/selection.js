@@ -4,7 +4,7 @@ import { impact } from "../changes.js";
 import { button, checkbox } from "../controls.js";
 import { h, refill } from "../dom.js";
 import { t } from "../words.js";
-import { commandsFor } from "./commands.js";
+import { commandButton, commandsFor } from "./commands.js";
 
 export function selectionBar(view, { run, deselect }) {
   const [effects, controls] = [impact({ lead: t("impact.ifExcluded") }), h(".selection-controls")];
@@ -23,10 +23,7 @@ export function selectionBar(view, { run, deselect }) {
     const key = `${commands.refs} ${view.revision}`;
     if (key === shown) return;
     shown = key;
-    const offer = (name, look) => {
-      const { label, symbol, key, offered } = commands[name];
-      return offered && button(label, () => run(commands[name]), { symbol, key, look });
-    };
+    const offer = (name, look) => commandButton(commands[name], run, look);
     effects.show(commands.exclude.offered ? { action: "exclude", refs: commands.refs } : null);
     refill(
       controls,

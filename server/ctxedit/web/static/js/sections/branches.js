@@ -34,7 +34,7 @@ const rowButton = (label, name, run) =>
   });
 
 const row = (name, about, ...rest) =>
-  h("li", h("div", h("strong", name), about && h("small.clipped", about)), rest);
+  h("li", h("div", h("strong", name), about && h("small.title", about)), rest);
 
 const branchCard = (all) =>
   card(
@@ -118,7 +118,7 @@ function gearRow(gear) {
     name,
     [t(`gear.${kind}`), description].filter(Boolean).join(" · "),
     state in TONES && badge(TONES[state], t(`branches.state.${state}`)),
-    kind === "skill" && rowButton(t("gear.edit"), name, () => writeSkill(gear)),
+    kind === "skill" && rowButton(t("edit"), name, () => writeSkill(gear)),
     state in TONES &&
       rowButton(t(state === "added" ? "branches.delete" : "gear.reset"), name, does("reset")),
     state !== "off" && state !== "added" && rowButton(t("gear.off"), name, does("off")),
@@ -130,7 +130,7 @@ function writeSkill(gear) {
   const description = textInput({ value: gear?.description });
   const text = h("textarea", { rows: 10, value: gear?.text });
   formDialog({
-    title: gear ? `${t("gear.edit")}: ${gear.name}` : t("gear.add"),
+    title: gear ? `${t("edit")}: ${gear.name}` : t("gear.add"),
     wide: true,
     fields: [
       field(t("branches.name"), name),

@@ -61,7 +61,7 @@ function summary({ usage, model, saved_tokens, requests }) {
           saved_tokens ? "gain" : null,
         ),
         figure(
-          t("usage.cache"),
+          t("requests.cached"),
           last?.cached_tokens == null ? "–" : compact(last.cached_tokens),
           last ? t("usage.ofLast", { tokens: compact(last.sent_tokens) }) : t("usage.unreported"),
         ),

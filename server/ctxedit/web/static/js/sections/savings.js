@@ -106,5 +106,5 @@ const turn = ({ refs, opening, tokens, sent, why, words }) =>
       h("small", t(`why.${why}`), words.length > 0 && ` · ${words.join(", ")}`),
     ),
     size(tokens),
-    badge(sent ? "gain" : "plain", t(sent ? "router.sent" : "status.left_out")),
+    badge(sent ? "gain" : "plain", t(sent ? "requests.sent" : "status.left_out")),
   );
