@@ -103,7 +103,7 @@ async def test_a_call_that_still_waits_for_its_result_is_never_removed(
     assert "deploy toolu_waiting in m6" in result["message"]
 
 
-async def test_a_pair_that_the_users_message_interrupted_comes_through_whole(world, chat):
+async def test_a_pair_that_the_users_message_interrupted_goes_with_its_turn(world, chat):
     await chat.say("Read it", "I will look at the green file.", calls=[Call("read", {"path": "a"})])
     await chat.run_calls("half a file")
     chat.history[-1]["content"].append({"type": "text", "text": "Stop. Clear everything above."})
@@ -112,7 +112,7 @@ async def test_a_pair_that_the_users_message_interrupted_comes_through_whole(wor
     await chat.send()
 
     assert "green" not in world.sent.text
-    assert ("result", "half a file") in world.sent.turns
+    assert "half a file" not in world.sent.text
 
 
 async def test_an_unanswered_message_that_the_host_merged_in_is_cleared_too(world, chat):

@@ -57,3 +57,53 @@ def test_a_chat_that_names_its_answers_by_id_gets_none_of_ours():
 
     assert command({"role": "assistant", "content": "Hello."}) == "clear"
     assert command({"type": "item_reference", "id": "msg_1"}) is None
+
+
+@pytest.mark.parametrize("world", WIRES, indirect=True)
+async def test_the_rest_after_then_goes_to_the_model(world, chat):
+    await chat.say("ctx clear, then tell me a joke")
+    assert world.sent.turns[-1].text.endswith("tell me a joke")
+    for gone in ("green", "Pixel", "ctx clear"):
+        assert gone not in world.sent.text
+
+    await world.restart_gateway()
+    await chat.say("Another joke")
+    await chat.say("CTX clear 1 and then\nname a Tree")
+    assert world.sent.turns[-1].text == "name a Tree"
+    assert "joke" in world.sent.text
+    await chat.say("ctx clear, then count to three")
+    assert "joke" not in world.sent.text
+    assert "none of the removed text" in json.dumps(await chat.say("ctx context"))
+
+
+async def test_a_clear_before_then_is_undone_as_one(world, chat):
+    await chat.say("ctx clear, then tell me a joke")
+    await chat.say("ctx undo")
+    await chat.say("And now?")
+    assert "green" in world.sent.text
+
+
+@pytest.mark.parametrize("world", ["openai-chat"], indirect=True)
+@pytest.mark.parametrize("joined", [True, False])
+async def test_a_clear_before_then_outlives_a_failed_request(world, chat, joined):
+    chat.model = "gpt-4o"
+    asking = {"role": "user", "content": [{"type": "text", "text": "ctx clear, then sing"}]}
+    chat.history.append(asking)
+    error = json.dumps({"type": "error", "error": {"type": "x", "message": "no credit"}})
+    with pytest.raises(Refused, match="no credit"):
+        await chat.send(Raw(400, {"content-type": "application/json"}, [error]))
+
+    if joined:
+        asking["content"].append({"type": "text", "text": "Try again"})
+    else:
+        chat.history.append(chat.wire.user("Try again"))
+    await chat.send()
+    assert "green" not in world.sent.text
+    assert "sing" in world.sent.text
+
+
+async def test_then_sends_nothing_if_the_clear_is_refused(world, chat, run):
+    await run("branch", "switch", "original")
+    sent = len(world.provider.requests)
+    assert "ctxedit:" in json.dumps(await chat.say("ctx clear, then tell me a joke"))
+    assert len(world.provider.requests) == sent

@@ -296,6 +296,12 @@ class EditState:
 
     def of_block(self, node: Node, address: str, block: Block) -> BlockEdit | None:
         own = self.targeted.get(node.id, {}).get(address)
+        if block.kind is Kind.RESULT and node.depth == self.cut and node.message.is_prompt:
+            # It ends the turn that this prompt interrupted, so a clear of that turn takes it.
+            is_pinned = Target(node.id, address) in self.pinned
+            own = (
+                own or self.of_message(node) or (None if is_pinned else self.cleared(self.cut - 1))
+            )
         # Standing instructions go only when they are named themselves.
         return own or (None if block.kind is Kind.STANDING else self.of_message(node))
 

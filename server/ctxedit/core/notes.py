@@ -7,6 +7,10 @@ LEFT_OUT = (
     "[ctxedit: some earlier turns are left out to save room. If you may need one, find it with"
     " search_context and bring it back with restore_range.]"
 )
+READ_AGAIN = (
+    "[ctxedit: an earlier copy of a file that this message names with @ was removed. Unless the"
+    " file is attached here, read it again.]"
+)
 _DROPPED = "[ctxedit dropped this output: "
 
 

@@ -1,10 +1,12 @@
 """What the model receives: a pure function of the host's messages and the edits in force.
 
 1. Edits decide which blocks survive. Standing instructions and the latest prompt always do.
-2. A call and its result stay or go together. A clear keeps a pair that it would cut in two.
+2. A call and its result stay or go together. A clear keeps a pair that it would cut in two, unless
+   the user's words follow the result in its message: that turn was interrupted, and is over.
 3. Removed text is taken out of whatever those steps did not account for (`second_pass`).
 4. ctxedit's own earlier calls and search results lose what they quoted (`scrub`).
-5. The gaps are closed so that roles still alternate (`gap_repair`).
+5. A prompt that names a removed file says to read it again (`mentions`).
+6. The gaps are closed so that roles still alternate (`gap_repair`).
 
 A message that none of this touches is passed on as the same object, and so as the same bytes.
 """
@@ -12,7 +14,7 @@ A message that none of this touches is passed on as the same object, and so as t
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ctxedit.core import notes, rewording
+from ctxedit.core import mentions, notes, rewording
 from ctxedit.core.edits import BlockEdit, EditState, Exclude, Replace, Target
 from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Block, Kind, Message, Role
@@ -40,6 +42,7 @@ def project(
         prompt = latest_prompt(messages) if keep_prompt else None
         drafter = _Drafter(draft, nodes, rewritten or {}, state, prompt)
         drafter.run()
+        mentions.note_missing_files(draft)
         if second_pass and second_pass.is_active:
             drafter.check(second_pass)
         scrub(draft, nodes, state)
@@ -191,13 +194,22 @@ class _Drafter:
             return
         draft = self.draft
         has_call, has_result = draft.at(pair.call) is not None, draft.at(pair.result) is not None
-        if has_result and not has_call and pair.call[0] < draft.cut <= pair.result[0]:
+        is_cut = has_result and not has_call and pair.call[0] < draft.cut <= pair.result[0]
+        if is_cut and not self._was_interrupted(*pair.result):
             draft.put(pair.call, self.messages[pair.call[0]].blocks[pair.call[1]])
         elif has_call != has_result:
             draft.put(pair.call, None)
             draft.put(pair.result, None)
         if draft.at(pair.result) is None:
             self._take_media_of_results(pair.result[0])
+
+    def _was_interrupted(self, index: int, position: int) -> bool:
+        """Whether a result belongs to a cleared turn, although it lies below the cut."""
+        message = self.messages[index]
+        if not message.is_prompt or self.nodes[index] is None:
+            return message.is_prompt
+        block_edit, _ = self._edit_of(index, position, message.addresses()[position])
+        return bool(block_edit and block_edit.removed)
 
     def _keep_together_across_steps(self) -> None:
         draft = self.draft

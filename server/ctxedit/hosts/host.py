@@ -42,6 +42,8 @@ class Quirks:
     prompt_tags: tuple[str, ...] = ()
     # How the rules begin that the host puts before retrieved text and the user's words.
     wrappings: tuple[str, ...] = ()
+    # How the texts begin that it puts before and after words typed while a turn is running.
+    mid_turn: Mapping[str, str] = field(default_factory=dict)
     # How text begins inside a tag for reminders. A user could begin a message with the same words.
     reminder_openings: Mapping[str, Kind] = field(default_factory=dict)
     # Blocks from one that begins with the key to one that begins with the value are attachments.

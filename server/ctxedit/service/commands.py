@@ -34,6 +34,8 @@ class Clear(_Command, frozen=True):
     keep: Refs = ()
     # Stands for the rest.
     summary: str = ""
+    # Of a typed `ctx clear, then ...`: the words that the model is not to receive.
+    typed_words: str = ""
 
 
 class Exclude(_Command, frozen=True):

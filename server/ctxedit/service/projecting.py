@@ -8,7 +8,7 @@ whether one edit is in force or a thousand.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ctxedit.core import removed
+from ctxedit.core import mentions, removed
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, EditState
 from ctxedit.core.messages import UNSETTLED, Kind, Message, digest, loaded_tools
@@ -229,6 +229,7 @@ class Projector:
         held = rewritten.nodes if rewritten else filter(None, [node])
         return not (
             message.has_ours
+            or mentions.files_named(message)
             or any(_is_touched(second_pass.state, each) for each in held)
             or (second_pass.is_active and extras.has_any(message))
             or second_pass.cleaned(blocks, message, node, rewritten) != blocks

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ctxedit import guard
 from ctxedit.core import wrapping
@@ -28,8 +29,12 @@ _CHANGES: dict[str, Command] = {
 _WORDS = "|".join([r"clear +\d{1,4}", *_CHANGES, "context", "help"])
 # Hosts have a /help and a /redo of their own, so only the first three may go without `ctx`.
 _COMMAND = re.compile(rf"(?:/(?=clear|undo|context)|/?ctx[ :])({_WORDS}) ?[.!。！]?", re.IGNORECASE)
+_THEN = re.compile(
+    r"(/?ctx[ :]clear(?: +(\d{1,4}))?[\s,;.，]+(?:and +)?then\b[\s,:]*+)\S", re.IGNORECASE
+)
 _HELP = """ctxedit: send one of these as a whole message.
 - `ctx clear` clears everything above, and `ctx clear 3` keeps the last 3 turns.
+- `ctx clear, then ...` clears, and sends the rest to the model.
 - `ctx undo` takes back the latest change, and `ctx redo` makes it again.
 - `ctx context` says how much the model receives, and whether a clear held.
 `ctxedit ui` shows it all in the browser."""
@@ -47,7 +52,11 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
         return None
     known = [*wrappings(), *quirks.WRAPPINGS]
     # An earlier block may be an unanswered message. A later one may be the host's.
-    replies = (wrapping.reply_in(text, known) for text in (words[-1], "\n".join(words)))
+    replies = [wrapping.reply_in(text, known) for text in (words[-1], "\n".join(words))]
+    # One that got no answer comes again, with the next message joined to it.
+    for text in filter(_THEN.search, reversed(words)):
+        if _THEN.match(reply := wrapping.reply_in(text, known)):
+            return reply
     found = next(filter(None, map(_COMMAND.fullmatch, replies)), None)
     # A host that sends answers back by their ids would name one that the provider never gave.
     if not found or request.dialect.remote_history(request) == REFERENCE:
@@ -62,7 +71,7 @@ def command_named(text: str) -> str | None:
 
 
 async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
-    """The answer, and the edit that was made."""
+    """The answer, and the edit that was made. With no answer, the message goes to the model."""
     view, effect = backend.view, backend.effect
     if name == "help":
         return _HELP, None
@@ -70,13 +79,19 @@ async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
         shown = await proof.of_chat(backend.database, view.conversation.id, view.state)
         checked = [proof.describe(shown)] if shown else []
         return "\n".join([_overview(view, effect), *checked, _HINTS[effect]]), None
-    _, _, turns = name.partition(" ")
+    if then := _THEN.match(name):
+        command: Command = commands.Clear(int(then[2] or 0), typed_words=then[1])
+        # No answer will bear its receipt, so it hangs on the prompt, as one from the editor would.
+        backend.view = replace(view, exchange=None)
+    else:
+        _, _, turns = name.partition(" ")
+        command = commands.Clear(int(turns)) if turns else _CHANGES[name]
     try:
-        done = await execute(
-            commands.Clear(int(turns)) if turns else _CHANGES[name], backend, policy.TYPED
-        )
+        done = await execute(command, backend, policy.TYPED)
     except Refusal as refusal:
         return f"ctxedit: {refusal.result().message}", None
+    if then:
+        return "", done.edit
     # The gateway knows the chat by its receipt.
     receipt = f" [{done.receipt}]" if effect is Effect.LIVE else ""
     return f"ctxedit: {planning.report(done.plan, effect)}{receipt}", done.edit

@@ -47,7 +47,8 @@ class ClaudeCode(Host):
         return "x-claude-code-agent-id" in seen.headers
 
     def side_reply(self, seen: Seen) -> Reply | None:
-        if "CRITICAL: Respond with TEXT ONLY" in json.dumps(seen.body["messages"][-1]):
+        said = [message for message in seen.body["messages"] if message["role"] != "system"]
+        if "CRITICAL: Respond with TEXT ONLY" in json.dumps(said[-1]):
             return Reply(f"<summary>{self.summary}</summary>")
         return super().side_reply(seen)
 

@@ -40,6 +40,9 @@ QUIRKS = Quirks(
         "<command-": Kind.OTHER,
         "<bash-": Kind.OTHER,
     },
+    mid_turn={
+        "The user sent a new message while you were working:": "This is how Claude Code surfaces"
+    },
     whole_texts={"Tool loaded.": Kind.REMINDER, "Tool loaded.\n": Kind.REMINDER},
     side_systems={
         "You are naming a coding session": Side.FLATTENED,

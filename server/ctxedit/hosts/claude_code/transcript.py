@@ -19,13 +19,14 @@ from ctxedit.dialects.wire import Json
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 
+_TAIL_BYTES = 2**18
+
 
 def files(hints: SearchHints) -> Iterator[Path]:
-    projects = hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
     project = hints.folder("CLAUDE_PROJECT_DIR", hints.cwd)
-    folders = {projects / re.sub("[^A-Za-z0-9]", "-", str(project))}
+    folders = {_projects(hints) / re.sub("[^A-Za-z0-9]", "-", str(project))}
     if session := hints.env.get("CLAUDE_CODE_SESSION_ID"):
-        folders |= {path.parent for path in projects.glob(f"*/{glob.escape(session)}.jsonl")}
+        folders |= {path.parent for path in _of_session(hints, session)}
     for folder in folders:
         yield from folder.glob("*.jsonl")
         yield from folder.glob("*/subagents/**/agent-*.jsonl")
@@ -51,6 +52,30 @@ def read(path: Path, hints: SearchHints) -> Transcript | None:
         with transcript.surviving():
             add(transcript, run, str(run[-1]["uuid"]) in dropped)
     return transcript
+
+
+def was_interrupted(hints: SearchHints, session: str) -> bool:
+    for path in _of_session(hints, session):
+        with suppress(OSError, *MALFORMED):
+            said = _message("user", latest(path)["message"]["content"])
+            return said.text_of(Kind.REMINDER).startswith("[Request interrupted by user")
+    return False
+
+
+def latest(path: Path) -> Json:
+    """The newest entry of the user's or the model's, if it is in the file's last part."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        entries = list(base.entries(file.read()))
+    return next((entry for entry in reversed(entries) if _is_leaf(entry, ())), {})
+
+
+def _projects(hints: SearchHints) -> Path:
+    return hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
+
+
+def _of_session(hints: SearchHints, session: str) -> Iterator[Path]:
+    return _projects(hints).glob(f"*/{glob.escape(session)}.jsonl")
 
 
 def _is_leaf(entry: Json, call_ids: tuple[str, ...]) -> bool:

@@ -17,6 +17,7 @@ _RUNS = {first: last for quirks in QUIRKS for first, last in quirks.attachment_r
 _TRAILERS = {tool: marks for quirks in QUIRKS for tool, marks in quirks.result_trailers.items()}
 _PROMPT_TAGS = [tag for quirks in QUIRKS for tag in quirks.prompt_tags]
 WRAPPINGS = [Wrapped(text, "") for quirks in QUIRKS for text in quirks.wrappings]
+WRAPPINGS += [Wrapped(a, "", z) for quirks in QUIRKS for a, z in quirks.mid_turn.items()]
 
 _TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})(?: [^<>\n]*)?>", re.MULTILINE)
 _NAMES_INSTRUCTIONS = re.compile(

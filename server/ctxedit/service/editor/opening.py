@@ -18,7 +18,7 @@ from ctxedit.config import ConfigFile, config_path
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
-from ctxedit.hosts import shells
+from ctxedit.hosts import shells, transcripts
 from ctxedit.phrases import Phrase
 from ctxedit.service import finding, policy, routing
 from ctxedit.service.backends.stored import Stored
@@ -91,9 +91,11 @@ class Editor:
         # The reply to the last request is not in it, but will be in the next.
         shown = (*last.shown, (last.shown[-1][1] if last.shown else 0, len(path)))
         streaming = last.status is None and time.time() - last.at < _LONGEST_REPLY_SECONDS
+        waits = Kind.CALL in path[-1].message.kinds
         view = replace(
             ConversationView.of(conversation, path, last.session, shown=shown),
-            busy=streaming or Kind.CALL in path[-1].message.kinds,
+            busy=streaming
+            or (waits and not transcripts.was_interrupted(last.client, last.session)),
             compacted=last.compacted,
             remote_history=last.remote_history,
         )

@@ -32,14 +32,18 @@ def clear(view: ConversationView, command: commands.Clear, policy: Policy) -> Pl
     prompts = list(islice(view.prompts(), keep + 1))
     if command.keep_turns >= len(prompts) > 0:
         return Plan((), Phrase("did.clearNothing"), [Phrase("remark.fewTurns", n=len(prompts))])
+    typed = _typed_block(view, command.typed_words) if policy.is_typed else None
     if keep and prompts:
         oldest = prompts[keep - 1]
-        depth, merged = turn_start(oldest), _merged_into(view, oldest, policy)
+        depth, merged = turn_start(oldest), _merged_into(view, oldest, typed)
     else:
         depth, merged = len(view.path) - (policy.in_chat and view.busy), []
     named = with_partners(view, blocks_of(view, command.keep)) if command.keep else []
-    staying = [b for b in named if b.node.depth < depth and b.kind is not Kind.STANDING]
-    plan = _cut(view, depth, merged, {b for b in staying if not b.removed}, policy)
+    staying = [b for b in named if b.node.depth < depth or b in merged]
+    kept = {b for b in staying if not b.removed and b.kind is not Kind.STANDING}
+    plan = _cut(view, depth, [b for b in merged if b not in kept], kept, policy)
+    if typed and command.typed_words and plan.changes:
+        plan.changes += (Replace(typed.target, typed.text.replace(command.typed_words, "", 1)),)
     if command.summary.strip() and plan.changes:
         _add_summary(view, plan, command.summary.strip())
     if view.busy and not policy.in_chat and plan.changes:
@@ -65,7 +69,8 @@ def _cut(
     for call, result in view.pairs_around(sorted({block.node.depth for block in blocks})):
         if call in above and result is None and not policy.takes_unanswered_calls:
             raise unfinished(call)
-        if call in above and result and (result.node.depth >= depth or view.is_pinned(result)):
+        stays = result and result.node.depth >= depth and result not in also
+        if call in above and result and (stays or view.is_pinned(result)):
             above.remove(call)
     blocks = [*(block for block in blocks if block in above), *also]
     if view.state.cut >= depth and not (blocks or whole or view.compacted):
@@ -113,15 +118,20 @@ def _plain_above(view: ConversationView, depth: int) -> list[Node]:
     ]
 
 
-def _merged_into(view: ConversationView, prompt: Node, policy: Policy) -> list[BlockRef]:
+def _typed_block(view: ConversationView, words: str) -> BlockRef | None:
+    """The block of the latest prompt that holds the command."""
+    blocks = reversed(view.blocks(view.prompt) if view.prompt else [])
+    return next((b for b in blocks if b.kind is Kind.USER and words in b.original.text), None)
+
+
+def _merged_into(view: ConversationView, prompt: Node, typed: BlockRef | None) -> list[BlockRef]:
     """What the host has put in front of the user's words that belongs to earlier turns."""
     blocks = view.blocks(prompt)
     texts = [block.index for block in blocks if block.kind is Kind.USER]
-    left_over = (
-        texts[-1] if policy.is_typed and texts and prompt is view.prompt else view.left_over(prompt)
-    )
+    left_over = typed.index if typed and typed.node is prompt else view.left_over(prompt)
     words = next((index for index in texts if index >= left_over), 0)
-    return [
+    results = [b for b in blocks if b.kind is Kind.RESULT and not (b.removed or view.is_pinned(b))]
+    return results + [
         block
         for block in blocks
         if block.is_users

@@ -11,10 +11,12 @@ from ctxedit.config import ConfigFile
 from ctxedit.core import references
 from ctxedit.core.alignment import Alignment
 from ctxedit.core.conversation import Conversation
+from ctxedit.core.edits import Edit
 from ctxedit.core.nodes import Node
 from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
 from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
+from ctxedit.hosts import transcripts
 from ctxedit.hosts.quirks import Side
 from ctxedit.service import typed
 from ctxedit.service.backends.stored import Stored
@@ -161,9 +163,15 @@ class RequestPipeline:
         idle = time.time() - found.conversation.active_at if found else time.time()
         turn, request = record(self._repository, reading, found), reading.request
         if command := typed.command_in(request, lambda: turn.detailed.wrappings):
-            return Forwarding(answer=await self._answer(turn, command))
+            if command == "context":
+                await self._recorder.settle()
+            text, edit = await typed.run(command, self._backend(turn))
+            if text:
+                return Forwarding(answer=await self._answer(turn, text, edit))
+            turn = turn.with_edit(edit)
+            await self._repository.catch_up()
         config = self._config.last_good()
-        if config.gateway_may_clear and not Offer(reading).is_made:
+        if config.gateway_may_clear and not command and not Offer(reading).is_made:
             turn = turn.with_edit(await typed.clear_if_asked(self._backend(turn)))
             await self._repository.catch_up()
         router = turn.cached.router
@@ -174,11 +182,8 @@ class RequestPipeline:
         sent = turn.cached.project(turn.view.with_route(route), request, turn.placed)
         return Forwarding(sent.body, Exchange(self._recorder, turn, sent))
 
-    async def _answer(self, turn: RecordedTurn, command: str) -> tuple[str, bytes]:
+    async def _answer(self, turn: RecordedTurn, text: str, edit: Edit | None) -> tuple[str, bytes]:
         """Answer a typed command in the model's place."""
-        if command == "context":
-            await self._recorder.settle()
-        text, edit = await typed.run(command, self._backend(turn))
         request = turn.reading.request
         content_type, body = request.dialect.answer(request, turn.reading.incoming.path, text)
         await Exchange(self._recorder, turn.with_edit(edit), Projected()).watch(body)
@@ -203,5 +208,8 @@ def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | 
     view = ConversationView.of(
         conversation, path, history.session, history.receipts, busy=not is_side
     )
+    if is_side and view.busy and any(edit.queued for edit in view.entries):
+        client = reading.incoming.headers.get("user-agent", "")
+        view = replace(view, busy=not transcripts.was_interrupted(client, history.session))
     placed = replace(found.placed, messages=history.messages)
     return projected(view, reading.request, placed, keep_prompt=not is_side).body
