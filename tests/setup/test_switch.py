@@ -82,8 +82,10 @@ async def test_a_yes_sets_the_base_url_alone_and_setup_can_undo_it(desk, world, 
     before, desk.answers, desk.mode = desk.settings(), ["accept"], mode
     result = await say(desk.chat(), CLEAR)
 
-    for part in (f"~/{SETTINGS}", "Other running sessions", "Remote Control", "api.anthropic.com"):
+    for part in (f"~/{SETTINGS}", "other running sessions", "Remote Control", "api.anthropic.com"):
         assert part in desk.dialogs[0]
+    # All that Claude Code shows of a dialog, in a terminal of 80 columns.
+    assert [len(line) <= 74 for line in desk.dialogs[0].splitlines()] == [True] * 4
     assert result["effect"] == "live"
     [receipt] = deferred.waiting(world.state)
     assert receipt in result["message"]

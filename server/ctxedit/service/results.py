@@ -79,7 +79,8 @@ class Question:
 
     @property
     def in_dialog(self) -> str:
-        return f"{self.text}\n{self.excerpt}".strip()
+        """Claude Code shows four lines, and cuts each at the edge of the terminal."""
+        return "\n".join([self.text.replace("? ", "?\n", 1), self.excerpt]).strip()
 
 
 @dataclass(frozen=True)

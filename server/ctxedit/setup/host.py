@@ -103,6 +103,8 @@ class HostSetup:
     # For a host that takes up a new base URL while it runs: whether the session that started this
     # MCP server is sure to.
     follows: Callable[[Machine], bool] | None = None
+    # What going live costs, in one short line, if a dialog has no room for the connection's notes.
+    cost: str = ""
 
     @property
     def name(self) -> str:

@@ -42,20 +42,13 @@ class _Switch(Switch):
         machine = plan.machine
         files = dict.fromkeys(machine.show(setting.path) for setting in plan.connection.settings)
         providers = (urlsplit(plan.routes.upstreams[name]).netloc for name in plan.reached())
-        others = "at once" if host.follows else "when they are restarted"
-        sentences = [
-            f"This changes {', '.join(files)}, so that {host.title} reaches {', '.join(providers)}"
-            " through ctxedit's gateway, which keeps running on this computer and stores a copy of"
-            f" each chat. Other running sessions switch too, {others}.",
-            *(
-                f"This session's {name} then holds for all of them."
-                for name in machine.inherited
-                if plan.previous is None
-            ),
-            *plan.connection.notes,
-            "Ask to switch real clears off at any time, and before you remove ctxedit.",
+        later = "" if host.follows else " once they restart"
+        lines = [
+            f"This changes {', '.join(files)}, for other running sessions too{later}.",
+            f"All then reach {', '.join(providers)} via a local gateway that stores chats.",
+            *([host.cost] if host.cost else plan.connection.notes),
         ]
-        return " ".join(sentences)
+        return "\n".join(lines)
 
     def turn_on(self) -> Follows:
         follows = self._host.follows

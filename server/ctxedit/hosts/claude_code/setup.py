@@ -39,6 +39,7 @@ _COSTS = [
     "Behind a base URL, Claude Code turns Remote Control off. No setting puts it back.",
     "For a 1M context window, pick the model's [1m] entry in /model.",
 ]
+_COST = "Remote Control stops working. A 1M window needs the model's [1m] entry."
 # Each may keep a session from the user's settings.
 _OWN_SETTINGS = re.compile(r"\s--(?:settings|setting-sources|managed-settings|bare|safe-mode)\b")
 _MANAGED = {
@@ -188,4 +189,4 @@ def _merged_env(files: Files, paths: list[Path]) -> dict[str, Any]:
     return {name: value for path in paths for name, value in files.table(path, "env").items()}
 
 
-SETUP = HostSetup(HOST, _folder, _install, _connect, _launch, follows=_follows)
+SETUP = HostSetup(HOST, _folder, _install, _connect, _launch, follows=_follows, cost=_COST)

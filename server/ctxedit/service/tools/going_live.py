@@ -44,10 +44,15 @@ from ctxedit.service.view import ConversationView
 # How the key of the dialog begins. After a space comes the key of one that was agreed to before it.
 _KEY = "live"
 _QUOTED = (Kind.USER, Kind.ANSWER)
-_NOW_ON = "Real clears are now on. The user can ask you to switch them off again."
+_NOW_ON = (
+    "Real clears are now on. Tell the user that they can ask you to switch them off, and must do so"
+    " before they remove ctxedit."
+)
+_ON = "Switch real clears on, so that cleared text is no longer sent?"
+_ON_AND_CLEAR = "Switch real clears on, and really clear this chat?"
 _OFF_QUESTION = (
-    "Switch real clears off? The app's settings go back to how they were. Once it is restarted, it"
-    " sends every chat whole again, with all that was cleared."
+    "Switch real clears off? The app's settings go back to how they were.\n"
+    "It then sends every chat whole again, with all that was cleared."
 )
 
 
@@ -70,7 +75,10 @@ class Switch(ABC):
 
     @abstractmethod
     def terms(self) -> str:
-        """What switching on changes and costs. Raises `CtxeditError` if it would not help."""
+        """What switching on changes and costs, in short lines.
+
+        Raises `CtxeditError` if it would not help.
+        """
 
     @abstractmethod
     def turn_on(self) -> Follows:
@@ -145,7 +153,7 @@ class GoingLive:
         if not (answer and is_dialog(answer)):
             if caller.can_ask:
                 key = f"{_KEY} {answer.key}" if answer else _KEY
-                return Question(text, key, "A yes also clears this chat." if is_clear else "")
+                return Question(text.replace(_ON, _ON_AND_CLEAR) if is_clear else text, key)
         elif answer.agreed:
             return await self._turn_on(self._defer(done))
         elif answer.agreed is False:
@@ -243,7 +251,7 @@ class GoingLive:
 
     async def _question(self) -> str:
         terms = await to_thread.run_sync(self.switch.terms)
-        return f"Switch real clears on, so that cleared text is no longer sent? {terms}"
+        return f"{_ON} {terms}"
 
     async def _is_question_open(self) -> bool:
         with suppress(CtxeditError):
