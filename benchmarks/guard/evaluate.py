@@ -51,8 +51,8 @@ def keeps(case: Case) -> bool:
 
 def replaces(case: Case) -> bool:
     given = (case[field] for field in ("find", "replace") if case.get(field))
-    asks = guard.asks_to_replace_everywhere(case["text"])
-    return asks and all(guard.supplies(case["text"], words) for words in given)
+    is_asked = guard.asks_for(Change.REPLACE_EVERYWHERE, case["text"])
+    return is_asked and all(guard.supplies(case["text"], words) for words in given)
 
 
 def asks(change: Change) -> Callable[[Case], bool]:
@@ -64,9 +64,7 @@ CHECKS: dict[str, Callable[[Case], Verdict | bool]] = {
     "clear_keeping": keeps,
     **{change.value: asks(change) for change in Change},
     "drop_outputs": asks(Change.EXCLUDE),
-    "drop_media": lambda case: guard.asks_to_drop_media(case["text"]),
     "replace_everywhere": replaces,
-    "redo": lambda case: guard.asks_to_redo(case["text"]),
     "switch_branch": lambda case: guard.asks_for_branch("switch", case["name"], case["text"]),
     "delete_branch": lambda case: guard.asks_for_branch("delete", case["name"], case["text"]),
     "yes": lambda case: guard.is_yes(case["text"]),

@@ -75,7 +75,7 @@ def test_what_only_sounds_like_a_request_is_rejected(message):
         "remove that from the chat",
         "defenestrate the conversation",
         "can't you clear the context?",
-        "clear the chat if you would be so good",
+        "clear the chat if you think it best",
         "Fix this:\nx = 1\ny = 2\nActually, clear the context",
         "Όχι τώρα, clear the context",
         "Wis alles hierboven",

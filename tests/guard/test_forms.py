@@ -1,7 +1,9 @@
 import pytest
 
+from benchmarks.guard import evaluate
 from ctxedit import guard
-from ctxedit.guard import Keeping
+from ctxedit.guard import Change, Keeping, Verdict
+from ctxedit.guard.lexicon import languages
 from tests.guard import samples
 
 
@@ -33,32 +35,55 @@ def test_what_a_clear_is_to_keep(message, expected):
     assert guard.keeping_in(message) == expected
 
 
+def allowed(cases):
+    return [case["text"] for case in cases if evaluate.judge(case) is Verdict.ALLOW]
+
+
+def requests_for(tool):
+    return [case for case in samples.TOOLS if (case["tool"], case["label"]) == (tool, "request")]
+
+
 @pytest.mark.parametrize(
-    ("check", "asking", "others"),
-    [
-        (
-            guard.asks_to_drop_media,
-            ["Drop the images", "Please remove all the screenshots above", "删除图片"],
-            ["Drop the images folder", "Don't drop the images", "Did you drop the images?"],
-        ),
-        (
-            guard.asks_to_replace_everywhere,
-            ["Replace Acme by Initech everywhere", "Could you change Bob to Rob throughout?"],
-            ["Replace Acme by Initech", "Replace foo by bar everywhere in main.py"],
-        ),
-        (
-            guard.asks_to_redo,
-            ["redo", "Redo that, please", "重做"],
-            ["Redo the layout", "What does redo do?", "Do not redo that"],
-        ),
-    ],
+    "tool", ["clear_keeping", "drop_outputs", "drop_media", "replace_everywhere", "redo", "pin"]
 )
-def test_requests_of_one_form(check, asking, others):
-    assert [message for message in asking + others if check(message)] == asking
+def test_each_form_is_understood_in_every_judged_language(tool):
+    requests = requests_for(tool)
+    understood = allowed(requests)
+    assert len(understood) >= 0.9 * len(requests)
+    assert {case["lang"] for case in requests if case["text"] in understood} == set(languages())
 
 
-def test_no_ordinary_message_has_one_of_the_forms():
-    checks = (guard.keeping_in, guard.asks_to_drop_media, guard.asks_to_replace_everywhere)
-    ordinary = samples.labelled("keep")
-    assert len(ordinary) > 500
-    assert [text for text in ordinary if any(check(text) for check in checks)] == []
+def test_no_near_miss_has_one_of_the_forms():
+    near_misses = [case for case in samples.TOOLS if case["label"] == "other"]
+    assert near_misses
+    assert allowed(near_misses) == []
+
+
+def test_no_request_to_keep_something_passes_for_a_full_clear():
+    assert allowed(case | {"tool": "clear"} for case in requests_for("clear_keeping")) == []
+
+
+def test_no_other_message_has_one_of_the_forms():
+    others = samples.labelled("keep")
+    assert len(others) > 500
+    for change in (Change.DROP_MEDIA, Change.REPLACE_EVERYWHERE, Change.REDO):
+        assert [text for text in others if guard.asks_for(change, text)] == []
+    keeps = [case["text"] for case in samples.CLEARS if case["kind"] == "keeps"]
+    assert [text for text in others if guard.keeping_in(text) and text not in keeps] == []
+
+
+def test_the_scorer_counts_by_tool_and_prints_no_message(monkeypatch, capsys, tmp_path):
+    file = tmp_path / "cases.jsonl"
+    file.write_text(
+        '{"text": "Undo that", "lang": "en", "tool": "undo", "label": "request"}\n'
+        '{"text": "Name a fruit", "lang": "en", "label": "keep", "kind": "ordinary"}\n',
+        encoding="utf-8",
+    )
+    monkeypatch.setattr("sys.argv", ["evaluate.py", str(file)])
+    evaluate.main()
+    printed = capsys.readouterr().out
+    assert "| undo | 1/1 (100.0%) | 0/1 (0.0%) | 0/1 (0.0%) |" in printed
+    assert "fruit" not in printed
+    file.write_text('{"text": "Name a fruit", "lang": "en", "label": "maybe"}', encoding="utf-8")
+    with pytest.raises(SystemExit, match="line 1, is not a case"):
+        evaluate.main()

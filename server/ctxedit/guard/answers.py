@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from ctxedit.guard.clauses import Word, read, roles_of, tag
 from ctxedit.guard.lexicon import languages, unjudged
-from ctxedit.guard.roles import ACTIONS, COURTESY, FORM_ROLES, GRAMMAR, OBJECTS, Role
+from ctxedit.guard.roles import ACTIONS, COURTESY, GRAMMAR, KEPT_THINGS, OBJECTS, Role
 from ctxedit.guard.text import UNIT, own_words, without_quote_marks
 
 _LONGEST_YES = 200  # characters
 _THUMBS_UP = frozenset("👍👌✅✔🆗")
 _MISGIVINGS = frozenset("?؟👎❌🚫🛑🤔")
+_NOT_READ = KEPT_THINGS | {Role.HINT, Role.REDO, Role.WISH, Role.FRAME, Role.RETHINK, Role.DONE}
 _REPEATED = ACTIONS | OBJECTS | {Role.UNDO, Role.EDIT, Role.REFERENCE, Role.MESSAGE}
 _AGREEABLE = (
     _REPEATED
     | (COURTESY | GRAMMAR) - {Role.REMARK, Role.SPEAKER}
-    | {Role.YES, Role.THANKS, Role.AND}
+    | {Role.YES, Role.THANKS, Role.AND, Role.REAPPLY, Role.PIN, Role.UNPIN, Role.MEDIA}
 )
 
 
@@ -33,7 +34,7 @@ def _readings(units: Sequence[str]) -> Iterator[list[Word]]:
     """A word or two do not tell their language, so each gets a try."""
     english = languages()["en"]
     for language in (*languages().values(), unjudged()):
-        yield list(tag(units, [language, english], ignoring={Role.HINT, Role.REDO}))
+        yield list(tag(units, [language, english], ignoring=_NOT_READ))
 
 
 def _agrees(words: Sequence[Word]) -> bool:
@@ -45,7 +46,7 @@ def _agrees(words: Sequence[Word]) -> bool:
 
 def mentions_clearing(text: str) -> bool:
     """Does a model's answer speak of clearing the conversation, in quotes or not?"""
-    for clause in read(without_quote_marks(text), ignoring={Role.YES, Role.HINT, *FORM_ROLES}):
+    for clause in read(without_quote_marks(text), ignoring={Role.YES, Role.HINT, *KEPT_THINGS}):
         strange = [word.text for word in clause.words if not word.roles]
         roles = clause.roles | roles_of(tag(strange, [unjudged()]))
         if roles & {Role.RESTART, Role.RESET}:

@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
-from itertools import groupby, takewhile
+from itertools import dropwhile, groupby, takewhile
 
 from ctxedit.guard.clauses import Clause, Word, read, roles_of
+from ctxedit.guard.politeness import made_direct
 from ctxedit.guard.roles import (
     COURTESY,
-    FORM_ROLES,
     GRAMMAR,
     HEDGES,
+    KEPT_THINGS,
     OBJECTS,
     OTHER_OBJECTS,
     SPEECH,
@@ -24,34 +25,45 @@ from ctxedit.guard.roles import (
     Role,
 )
 from ctxedit.guard.text import without_quote_marks
-from ctxedit.guard.vetoes import is_taken_back, looks_pasted
+from ctxedit.guard.vetoes import has_second_thoughts, is_taken_back, looks_pasted
 
 
 class Change(StrEnum):
     EXCLUDE = "exclude"
+    DROP_MEDIA = "drop_media"
     EDIT = "edit"
+    REPLACE_EVERYWHERE = "replace_everywhere"
     UNDO = "undo"
+    REDO = "redo"
     READ_REMOVED = "read_removed"
     PIN = "pin"
     UNPIN = "unpin"
 
 
-_NOT_READ = FORM_ROLES | {Role.HINT, Role.RESET, Role.REDO, Role.CONTENT, Role.YES}
+_NOT_READ = KEPT_THINGS | {Role.HINT, Role.RESET, Role.REDO, Role.CONTENT, Role.YES, Role.OPENER}
 _NOUNS = frozenset({Role.CHAT, Role.RECORD, Role.MESSAGE, Role.REFERENCE})
 _DESCRIBING = COURTESY | GRAMMAR | OBJECTS | _NOUNS | {Role.PART, Role.ABOUT, Role.REMOVED}
+_REDOING = (_DESCRIBING | VERBS | {Role.REAPPLY, Role.UNDO}) - {Role.MESSAGE, Role.RECORD}
+_EVERYDAY = (Change.DROP_MEDIA, Change.REPLACE_EVERYWHERE, Change.REDO)
+_OF_THE_CHAT = (*SPEECH, Role.CHAT, Role.RECORD, Role.SAVING, Role.REMOVED)
 _EDGES = " .,;:!?¿¡。、…()*"
 _SPACED_LETTER = re.compile("[a-z0-9à-ɏа-ӿ]")
 
 
 def asks_for(change: Change, message: str) -> bool:
     """Does the user's message, in their own words, ask for this kind of change to the chat?"""
-    clauses = read(message, ignoring=_NOT_READ)
+    clauses = list(made_direct(read(message, ignoring=_NOT_READ)))
     for index, clause in enumerate(clauses):
         lead_in = [each for each in clauses[:index] if not each.is_only(_DESCRIBING)]
         if looks_pasted(lead_in, clause) or any(map(_withholds, lead_in)):
             return False
         if _CHECKS[change](clause, clauses[:index]):
-            return not is_taken_back(clauses[index + 1 :])
+            after = clauses[index + 1 :]
+            # With no word of the chat, "drop the images" may be about whatever else is mentioned.
+            is_open = change in _EVERYDAY and not clause.has(*_OF_THE_CHAT)
+            if is_open and any(map(_names_a_rival, [*lead_in, *after])):
+                return False
+            return not (is_taken_back(after) or has_second_thoughts(clause, after))
     return False
 
 
@@ -75,6 +87,52 @@ def _spaced(text: str) -> str:
 
 def _withholds(clause: Clause) -> bool:
     return clause.has(Role.REPORT, Role.GLOSS) or clause.words[0].fits({Role.IF, Role.LATER})
+
+
+def _names_a_rival(clause: Clause) -> bool:
+    is_rival = any(
+        w.fits(OTHER_OBJECTS | {Role.REDO}) and Role.MEDIA not in w.roles for w in clause.words
+    )
+    return is_rival and not clause.has(*_OF_THE_CHAT)
+
+
+def _drops_media(clause: Clause, before: Sequence[Clause]) -> bool:
+    plain = clause.is_only(_DESCRIBING | VERBS | {Role.MEDIA, Role.SETTING})
+    # "The images are eating tokens, drop them."
+    named = [each for each in before[-1:] if not clause.has(*_NOUNS) and each.has(*_OF_THE_CHAT)]
+    return (
+        plain and any(each.has(Role.MEDIA) for each in (clause, *named)) and _orders(clause, VERBS)
+    )
+
+
+def _replaces_everywhere(clause: Clause, before: Sequence[Clause]) -> bool:
+    # "In the whole chat, change Bob to Rob."
+    located = [c for c in before[-1:] if c.has(Role.EVERYWHERE) or c.is_only(_DESCRIBING)]
+    if not _orders(clause, {Role.EDIT}) or any(c.has(*OTHER_OBJECTS) for c in (*located, clause)):
+        return False
+    return any(map(_spans_the_chat, (*located, clause)))
+
+
+def _spans_the_chat(clause: Clause) -> bool:
+    for phrase in _phrases(clause, {Role.EDIT, Role.EVERYWHERE}):
+        is_object = phrase.verb_first and Role.EDIT in phrase.roles
+        is_whole = phrase.roles & {Role.ALL, Role.OURS, Role.POINTER, Role.EVERYWHERE}
+        if Role.CHAT in phrase.roles and is_whole and not (is_object or phrase.is_compound):
+            return True
+    # "Everywhere", but not "everywhere in the shop".
+    after = list(dropwhile(lambda word: Role.EVERYWHERE not in word.roles, clause.words))
+    elsewhere = roles_of(after[1:2]) & {Role.FILLER} and not all(
+        w.fits(_DESCRIBING) for w in after[1:]
+    )
+    return bool(after) and not (clause.verb_first and elsewhere)
+
+
+def _redoes(clause: Clause, before: Sequence[Clause]) -> bool:
+    if not (clause.is_only(_REDOING) and _orders(clause, {Role.REAPPLY})):
+        return False
+    # A word that also means "repeat" has to stand alone, or to name the change.
+    is_everyday = any(word.roles >= {Role.REAPPLY, Role.COMMON} for word in clause.words)
+    return not is_everyday or len(clause.words) == 1 or clause.has(Role.REMOVED, Role.UNDO, *VERBS)
 
 
 def _excludes(clause: Clause, before: Sequence[Clause]) -> bool:
@@ -119,7 +177,8 @@ def _undoes(clause: Clause, before: Sequence[Clause]) -> bool:
 
 
 def _pins(verb: Role, clause: Clause, before: Sequence[Clause]) -> bool:
-    return _orders(clause, {verb}) and _aims_at_chat(clause, {verb})
+    named = clause.has(Role.GIST, Role.ALL) and clause.is_only(_DESCRIBING | {verb, Role.GIST})
+    return _orders(clause, {verb}) and (named or _aims_at_chat(clause, {verb}))
 
 
 def _reads_removed(clause: Clause, before: Sequence[Clause]) -> bool:
@@ -139,8 +198,11 @@ def _reads_removed(clause: Clause, before: Sequence[Clause]) -> bool:
 
 _CHECKS: dict[Change, Callable[[Clause, Sequence[Clause]], bool]] = {
     Change.EXCLUDE: _excludes,
+    Change.DROP_MEDIA: _drops_media,
     Change.EDIT: _edits,
+    Change.REPLACE_EVERYWHERE: _replaces_everywhere,
     Change.UNDO: _undoes,
+    Change.REDO: _redoes,
     Change.READ_REMOVED: _reads_removed,
     Change.PIN: partial(_pins, Role.PIN),
     Change.UNPIN: partial(_pins, Role.UNPIN),
@@ -210,7 +272,7 @@ class _Phrase:
             return True
         if not self.governed or self.is_elsewhere:
             return False
-        which = roles & {Role.PART, Role.EARLIER, Role.ABOUT, Role.REMOVED}
+        which = roles & {Role.PART, Role.EARLIER, Role.ABOUT, Role.REMOVED, Role.OUTPUT}
         return bool(roles & SPEECH or (Role.MESSAGE in roles and which))
 
     @property

@@ -5,15 +5,24 @@ reject    the message is in a judged language, and all that sounds like a clear 
 confirm   everything else
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from enum import StrEnum
 from itertools import takewhile
 
 from ctxedit.guard.clauses import Clause, read, roles_of, tag
 from ctxedit.guard.lexicon import unjudged
+from ctxedit.guard.politeness import made_direct
 from ctxedit.guard.request import ACCOUNTED, Aim, aim, clears_it, ends_in_request, split_run_ons
-from ctxedit.guard.roles import ACTIONS, FORM_ROLES, NOT_NOW, OBJECTS, OTHER_OBJECTS, Role
+from ctxedit.guard.roles import (
+    ACTIONS,
+    KEPT_THINGS,
+    NOT_NOW,
+    OBJECTS,
+    OTHER_OBJECTS,
+    OTHER_VERBS,
+    Role,
+)
 from ctxedit.guard.vetoes import is_cited, is_taken_back, is_vetoed, until_paste
 
 
@@ -23,14 +32,16 @@ class Verdict(StrEnum):
     REJECT = "reject"
 
 
-OTHER_TOOLS = frozenset(
-    {Role.YES, Role.LOOK, Role.UNDO, Role.EDIT, Role.CONDENSE, Role.REMOVED, Role.PIN, Role.UNPIN}
-)
+OTHER_TOOLS = OTHER_VERBS | {Role.YES, Role.REMOVED, Role.MEDIA, Role.EVERYWHERE}
 
 
 def judge_clear(message: str) -> Verdict:
     """Does the user's message ask to clear this conversation now?"""
-    return judge_clauses(list(split_run_ons(read(message, ignoring=OTHER_TOOLS | FORM_ROLES))))
+    return judge_clauses(read_requests(message))
+
+
+def read_requests(message: str, ignoring: Set[Role] = OTHER_TOOLS | KEPT_THINGS) -> list[Clause]:
+    return list(split_run_ons(list(made_direct(read(message, ignoring)))))
 
 
 def judge_clauses(clauses: Sequence[Clause]) -> Verdict:
@@ -51,15 +62,24 @@ def _aim_among(before: Sequence[Clause], clause: Clause, after: Sequence[Clause]
     # "This chat is too long, clear it."
     if (found or clears_it(clause)) and any(_complains_of_chat(each) for each in before[-2:]):
         return max(found, Aim.IMPLIED)
+    # "Wipe it all, the whole conversation."
+    if clears_it(clause) and any(map(_only_names_chat, [*before[-1:], *after[:1]])):
+        return Aim.NAMED
     # "Forget everything and start over."
     if found is Aim.UNSTATED and clause.has(Role.FORGET) and any(map(aim, after[:1])):
         return Aim.IMPLIED
     return found
 
 
+def _only_names_chat(clause: Clause) -> bool:
+    return clause.has(Role.CHAT) and clause.is_only(
+        OBJECTS | {Role.FILLER, Role.OURS, Role.POINTER}
+    )
+
+
 def _complains_of_chat(clause: Clause) -> bool:
     chat = clause.has(Role.CHAT) or (clause.has(Role.EARLIER) and clause.has(Role.ALL, Role.RECORD))
-    return chat and clause.has(Role.BURDEN) and not clause.has(*OTHER_OBJECTS)
+    return chat and clause.has(Role.BURDEN, Role.DONE) and not clause.has(*OTHER_OBJECTS)
 
 
 def _might_ask(clause: Clause) -> bool:
@@ -70,7 +90,7 @@ def _might_ask(clause: Clause) -> bool:
     if has(Role.EXCEPT) or _runs_into_request(clause) or _runs_on_from_request(clause):
         return True
     if _is_not_now(clause):
-        return False
+        return has(Role.WISH) and not has(*OTHER_OBJECTS)
     if has(*OTHER_OBJECTS):
         this_one = has(Role.FORGET, Role.OURS, Role.EARLIER, Role.POINTER)
         return this_one and has(Role.CHAT, Role.TALK)
@@ -98,7 +118,8 @@ def _runs_into_request(clause: Clause) -> bool:
         return False
     if at < 3 and clause.cut(0, at).has(Role.SPEAKER):
         return False
-    return not clause.cut(max(at - 2, 0), at).has(*NOT_NOW, *OTHER_OBJECTS)
+    is_polite = clause.cut(at).has(Role.PLEASE)
+    return is_polite or not clause.cut(max(at - 2, 0), at).has(*NOT_NOW, *OTHER_OBJECTS)
 
 
 def _runs_on_from_request(clause: Clause) -> bool:

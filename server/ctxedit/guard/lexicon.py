@@ -8,18 +8,21 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
-from ctxedit.guard.roles import OBJECTS, VERBS, Role
+from ctxedit.guard.roles import IMPLIED, OBJECTS, VERBS, Role
 from ctxedit.guard.text import UNIT, normalise, unaccented
 
 Phrase = tuple[str, ...]
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
-_WORTH_CORRECTING = OBJECTS | {Role.RESTART, Role.PLEASE, Role.NOT}
-_SHORTEST_TYPO, _LONGEST_TYPO = 4, 24
+_HELD_KEY = re.compile(r"(.)\1{2,}")
+_WORTH_CORRECTING = OBJECTS | {Role.RESTART, Role.PLEASE, Role.ASK, Role.AND, Role.NOT}
+_SHORTEST_TYPO, _LONGEST_TYPO = 3, 24
+_LONG_WORD = 8  # letters; from here on, two slips still leave no doubt
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,14 @@ class Language:
     def roles(self, unit: str) -> frozenset[Role]:
         return self.phrases.get((unit,), frozenset())
 
+    def number(self, word: str) -> int:
+        """The value of a NUMBER, or 0."""
+        units = UNIT.findall(self.spell(word))
+        for value, listed in enumerate(self.lists.get(Role.NUMBER, "").split(","), 1):
+            if any(UNIT.findall(self.spell(entry)) == units for entry in entries(listed)):
+                return value
+        return 0
+
     @cached_property
     def phrases(self) -> dict[Phrase, frozenset[Role]]:
         roles: dict[Phrase, set[Role]] = defaultdict(set)
@@ -50,7 +61,7 @@ class Language:
             for entry in entries(listed):
                 # "Olvidé" (I forgot) must not shadow "olvide" (forget); see `accented`.
                 if role is not Role.BYGONE or entry not in self.accented:
-                    roles[tuple(UNIT.findall(self.spell(entry)))].add(role)
+                    roles[tuple(UNIT.findall(self.spell(entry)))] |= {role, IMPLIED.get(role, role)}
         return {phrase: frozenset(found) for phrase, found in roles.items()}
 
     @cached_property
@@ -113,8 +124,15 @@ class Language:
         """The word that an unknown `unit` is a typo of, or else `unit`."""
         if unit in self.vocabulary or not _SHORTEST_TYPO <= len(unit) <= _LONGEST_TYPO:
             return unit
+        # The first two letters swapped, or a key held down.
+        for word in (unit[1] + unit[0] + unit[2:], _HELD_KEY.sub(r"\1", unit)):
+            if word in self._correctable.get(word[0], ()):
+                return word
         candidates = self._correctable.get(unit[0], ())
-        return next((word for word in candidates if _is_typo(unit, word)), unit)
+        near = (
+            word for test in (_is_typo, _has_two_slips) for word in candidates if test(unit, word)
+        )
+        return next(near, unit)
 
 
 def _is_typo(typed: str, word: str) -> bool:
@@ -124,14 +142,24 @@ def _is_typo(typed: str, word: str) -> bool:
     shared = min(len(typed), len(word))
     at = next((i for i in range(shared) if typed[i] != word[i]), shared)
     if at == shared:
-        return typed == word + word[-1] or (len(typed) < len(word) and len(word) >= 7)
+        return typed == word + word[-1] or (len(typed) < len(word) and len(word) >= 6)
     if typed[at:] == word[at : at + 2][::-1] + word[at + 2 :]:
         return True
+    if len(typed) == _SHORTEST_TYPO:
+        return False
     if typed[at:] == word[at + 1 :]:
         return True
     if typed[at + 1 :] == word[at:]:
         return len(word) >= 5 or typed[at] == typed[at - 1]
     return typed[at + 1 :] == word[at + 1 :] and len(word) >= 5 and at < len(word) - 1
+
+
+def _has_two_slips(typed: str, word: str) -> bool:
+    """Only inside a long word, since another ending is grammar."""
+    if len(word) < _LONG_WORD or abs(len(typed) - len(word)) > 2 or typed[-2:] != word[-2:]:
+        return False
+    alike = sum(block.size for block in SequenceMatcher(None, typed, word).get_matching_blocks())
+    return max(len(typed), len(word)) - alike <= 2
 
 
 def entries(listed: str) -> Iterator[str]:

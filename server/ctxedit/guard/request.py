@@ -14,6 +14,7 @@ from ctxedit.guard.roles import (
     ACTIONS,
     COURTESY,
     GRAMMAR,
+    HEDGES,
     NOT_NOW,
     OBJECTS,
     OTHER_OBJECTS,
@@ -112,7 +113,8 @@ def _reads_as_request(clause: Clause) -> bool:
     if any(word.fits({Role.IF}) for word in before):
         return False
     # "Everything above clear" is no order.
-    if clause.verb_first and not all(word.fits(COURTESY) for word in before):
+    may_lead = COURTESY | {Role.ALL} if clause.has(Role.RESET) else COURTESY
+    if clause.verb_first and not all(word.fits(may_lead) for word in before):
         return False
     return not _has_subject(clause.words)
 
@@ -153,12 +155,15 @@ def ends_in_request(clause: Clause) -> int | None:
 
 
 def _start_of_request(clause: Clause) -> int | None:
-    """Only "please" or "can you" is sure to start something new."""
+    """Something new is sure to start only at a "please", or after a complaint's last word."""
     at = None if clause.is_only(ACCOUNTED) else ends_in_request(clause)
     if at is None or clause.words[at - 1].fits(NOT_NOW | SPEECH | OTHER_OBJECTS):
         return None
     opening = takewhile(lambda word: word.fits(COURTESY), clause.words[at:])
-    return at if Role.ASK in roles_of(opening) else None
+    complains = clause.words[at - 1].fits({Role.BURDEN, Role.DONE}) and at > 1
+    is_order = clause.words[at].fits(ACTIONS) or not clause.verb_first
+    is_plain = complains and is_order and not clause.cut(0, at).has(*HEDGES - {Role.NOT})
+    return at if is_plain or Role.ASK in roles_of(opening) else None
 
 
 def _end_of_request(clause: Clause) -> int | None:

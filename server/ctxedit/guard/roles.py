@@ -30,13 +30,18 @@ class Role(StrEnum):
     FILLER = auto()  # the, of, now
     PLEASE = auto()  # please, let's, I want you to
     ASK = auto()  # can you: makes a question a request
+    WISH = auto()  # I was hoping, would be great: makes a request of what stands around it
+    FRAME = auto()  # if, you, could: beside a WISH, no more than politeness
+    INFLECTED = auto()  # cleared: after a WISH, as good as "clear"
     ASPECT = auto()  # 了: a statement, unless PLEASE or ASK is there too
     REMARK = auto()  # thanks, new topic, that's done
     BURDEN = auto()  # too long, a mess: said of the chat, it tells what "clear it" means
+    DONE = auto()  # is fixed: what it is said of is not what "everything above" means
 
     # Where a clause ends.
     AND = auto()  # and, then: the next clause may share this one's subject or condition
-    SO = auto()  # so, because, but: the next clause stands alone
+    SO = auto()  # so, because: the next clause stands alone
+    BUT = auto()  # but: like SO, but after a request it holds something back
     LINK = auto()  # a verb ending that means "and"
     OPENER = auto()  # tell, I'm: starts the next clause when the comma is missing
     RELATIVE = auto()  # was, что: the comma before it ends nothing
@@ -52,7 +57,8 @@ class Role(StrEnum):
     MENTION = auto()  # what does that mean: the words were only cited
     MODIFIER = auto()  # 的, する: before a THING, makes all that came earlier describe it
     RETRACT = auto()  # just kidding, actually no
-    EXCEPT = auto()  # except, but keep
+    RETHINK = auto()  # on reflection, still need: later in the message, it casts doubt
+    EXCEPT = auto()  # only the, but first: narrows the request
     SETTING = auto()  # in, on: opens a clause that says where
     IDIOM = auto()  # forget it, clear up
     THING = auto()  # function, essay: some other object
@@ -61,12 +67,16 @@ class Role(StrEnum):
 
     # The other tools.
     MESSAGE = auto()  # message, answer
+    OUTPUT = auto()  # tool outputs
     PART = auto()  # first, last, the part
     ABOUT = auto()  # about, where: brings in the topic of a part
     CONDENSE = auto()  # summarise
     SAVING = auto()  # to save tokens
     EDIT = auto()  # reword
     UNDO = auto()  # undo, bring back
+    REAPPLY = auto()  # redo
+    MEDIA = auto()  # images
+    EVERYWHERE = auto()  # everywhere
     PIN = auto()  # pin
     UNPIN = auto()  # unpin
     LOOK = auto()  # search
@@ -74,14 +84,16 @@ class Role(StrEnum):
     YES = auto()  # yes, go ahead
     THANKS = auto()  # the one kind of REMARK that a yes may carry
 
-    # Requests of one fixed form; see `forms`.
-    KEEP = auto()  # except, but keep: the kind of EXCEPT after which something stays
-    KEEP_ONLY = auto()  # keep only: needs no verb of clearing before it
+    # A clear that keeps something.
+    KEEP = auto()  # keep, except: what stays comes after it
+    KEPT = auto()  # stays, 以外: what stays comes before it
+    ONLY = auto()  # only: with it, "keep" needs no verb of clearing
+    REST = auto()  # everything else
     LATEST = auto()  # last, most recent
+    NUMBER = auto()  # one to ten, an entry for each, in order
+    TURN = auto()  # turns, rounds
     SUMMARY = auto()  # a summary
-    MEDIA = auto()  # images
-    EVERYWHERE = auto()  # everywhere
-    REAPPLY = auto()  # redo
+    GIST = auto()  # the plan, our decisions: likely to be in the chat, and not in a file
 
     COMMON = auto()  # any other frequent word: tells the language, and is never taken for a typo
 
@@ -100,14 +112,17 @@ GRAMMAR = frozenset({Role.OURS, Role.MINE, Role.POINTER, Role.SOURCE, Role.SPEAK
 OTHER_OBJECTS = frozenset({Role.THING, Role.PLACE})
 HEDGES = frozenset({Role.NOT, Role.IF, Role.LATER, Role.REPORT, Role.GLOSS, Role.QUESTION})
 NOT_NOW = HEDGES | {Role.BYGONE, Role.MENTION}
-FORM_ROLES = frozenset(
-    {
-        Role.KEEP,
-        Role.KEEP_ONLY,
-        Role.LATEST,
-        Role.SUMMARY,
-        Role.MEDIA,
-        Role.EVERYWHERE,
-        Role.REAPPLY,
-    }
+OTHER_VERBS = frozenset(
+    {Role.LOOK, Role.UNDO, Role.REAPPLY, Role.EDIT, Role.CONDENSE, Role.PIN, Role.UNPIN}
 )
+# They describe what stays. No other check reads them.
+KEPT_THINGS = frozenset(
+    {Role.ONLY, Role.REST, Role.LATEST, Role.NUMBER, Role.TURN, Role.SUMMARY, Role.GIST}
+)
+# A word with the first role has the second too.
+IMPLIED = {
+    Role.BUT: Role.SO,
+    Role.KEEP: Role.EXCEPT,
+    Role.KEPT: Role.EXCEPT,
+    Role.OUTPUT: Role.MESSAGE,
+}

@@ -10,13 +10,14 @@ from itertools import dropwhile, takewhile
 
 from ctxedit.guard.clauses import Clause
 from ctxedit.guard.request import ACCOUNTED, Aim, aim
-from ctxedit.guard.roles import ACTIONS, COURTESY, HEDGES, NOT_NOW, OTHER_OBJECTS, Role
+from ctxedit.guard.roles import ACTIONS, COURTESY, HEDGES, NOT_NOW, OTHER_OBJECTS, VERBS, Role
 
 _LONGEST_LEAD_IN = 60  # words; more than that before a request looks like a paste
 _CITING = (Role.GLOSS, Role.REPORT, Role.MENTION)
 _BIDDING = (Role.OPENER, Role.PLEASE, Role.RESTART)
 _SMALL_TALK = COURTESY | {Role.YES}
 _SMALL_WORDS = ACCOUNTED | NOT_NOW | {Role.RETRACT, Role.SETTING, Role.YES, Role.IDIOM, Role.OPENER}
+_DISMISSING = _SMALL_WORDS | {Role.MESSAGE, Role.PART}
 
 
 def is_vetoed(
@@ -45,6 +46,11 @@ def is_taken_back(after: Sequence[Clause]) -> bool:
     )
 
 
+def sums_up(clause: Clause) -> bool:
+    """Whether it is a "summarise our chat". Before a clear, that summary is meant to stay."""
+    return clause.has(Role.CONDENSE) and clause.is_only(ACCOUNTED | {Role.CONDENSE})
+
+
 def until_paste(clauses: Sequence[Clause]) -> Sequence[Clause]:
     """The clauses up to a colon: the text after "review this:" says nothing about the clear."""
     piece = next((clause.piece for clause in clauses if clause.introduces), None)
@@ -70,7 +76,14 @@ def _vetoes_before(before: Sequence[Clause], request: Clause, found: Aim) -> boo
     if looks_pasted(lead_in, request) or Role.LATER in request.joiner:
         return True
     for clause in lead_in:
-        if clause.has(*_CITING, Role.EXCEPT) or clause.has_foreign_letters:
+        if clause.has(Role.GLOSS, Role.MENTION, Role.EXCEPT) or clause.has_foreign_letters:
+            return True
+        # "It says that the context is full." has had its say.
+        if clause.has(Role.REPORT) and not (
+            _complains(clause) and clause.sentence < request.sentence
+        ):
+            return True
+        if sums_up(clause) or (clause.words[0].fits({Role.SETTING}) and clause.has(Role.PLACE)):
             return True
         if _puts_off(clause) and Role.SO not in request.joiner:
             return True
@@ -113,9 +126,13 @@ def _governs(clause: Clause, request: Clause, before: Sequence[Clause]) -> bool:
     if Role.SO in request.joiner:
         return clause.words[0].fits({Role.IF})
     edge = clause.words[0] if clause.verb_first else clause.words[-1]
+    # "You always get the file wrong, ..." gives a reason, and no time or place.
+    is_reason = clause.has(Role.BURDEN, Role.DONE) and not _is_bare(clause)
     return (
-        clause.has(Role.IF, Role.LATER, Role.PLACE)
-        or clause.words[0].fits({Role.SETTING, Role.QUESTION})
+        clause.has(Role.IF)
+        or (clause.has(Role.LATER, Role.PLACE) and not is_reason)
+        or clause.words[0].fits({Role.SETTING})
+        or (clause.words[0].fits({Role.QUESTION}) and (request.is_question or not is_reason))
         or edge.fits({Role.SETTING})
         or (clause.has(Role.NOT) and clause.is_only(COURTESY | {Role.NOT}))
     )
@@ -134,13 +151,16 @@ def _complains(clause: Clause) -> bool:
 def _offers_another_object(clause: Clause, found: Aim) -> bool:
     """Whether "start over" or "everything above" could be about something in this clause."""
     if clause.has(Role.PLACE, Role.QUOTE):
-        return True
+        return not (found is Aim.IMPLIED and clause.has(Role.DONE))
     if found is Aim.IMPLIED:
-        return False
+        is_ours = clause.has(Role.CHAT, Role.SPEAKER, Role.EARLIER, Role.DONE)
+        return clause.has(Role.THING) and clause.has(Role.BURDEN) and not is_ours
     return clause.has(Role.THING) or not (clause.has(Role.CHAT) or _is_bare(clause))
 
 
 def _vetoes_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
+    if has_second_thoughts(request, after):
+        return True
     follow_up = until_paste([each for each in after if not (_is_small_talk(each) or aim(each))])
     if not follow_up:
         return False
@@ -152,9 +172,26 @@ def _vetoes_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
         or any(_hedges(clause, clause is after[-1]) for clause in takewhile(_is_bare, follow_up))
         or any(_describes_a_thing(clause) for clause in follow_up if clause.piece == request.piece)
         or _continues_the_task(follow_up, request, found)
-        # The last word counts even after a paste.
-        or (after[-1].has(Role.RETRACT, Role.MENTION) and _is_bare(after[-1]))
     )
+
+
+def has_second_thoughts(request: Clause, after: Sequence[Clause]) -> bool:
+    """Whether anything later goes back on the request. The last line counts even after a paste."""
+    own = {id(clause) for clause in until_paste(after)}
+    for clause in after:
+        is_own = id(clause) in own
+        if aim(clause) or not (is_own or clause.line == after[-1].line):
+            continue
+        is_apart = clause.sentence > request.sentence
+        # "Scrap that", "ignore my first line".
+        dismisses = clause.has(*VERBS, Role.NOT) and clause.is_only(_DISMISSING)
+        if (
+            (clause.has(Role.RETHINK) and (is_apart or not _is_small_talk(clause)))
+            or (is_apart and dismisses and (clause.has(*VERBS) or len(clause.words) < 4))
+            or (clause.has(Role.RETRACT, Role.MENTION) and _is_bare(clause) and not is_own)
+        ):
+            return True
+    return False
 
 
 def _is_small_talk(clause: Clause) -> bool:
@@ -163,11 +200,17 @@ def _is_small_talk(clause: Clause) -> bool:
 
 def _narrows(request: Clause, clause: Clause, after: Sequence[Clause]) -> bool:
     """Whether the very next clause says when, where or which, or asks about the request."""
+    if Role.BUT in clause.joiner:
+        return True
     if clause.has(*OTHER_OBJECTS) and clause.is_only(ACCOUNTED | OTHER_OBJECTS | {Role.MESSAGE}):
         return not (clause.introduces or clause.has(Role.PLEASE, Role.ASK, Role.POINTER))
     if Role.AND in clause.joiner:
         return False
-    if clause.piece == request.piece and not clause.joiner and clause.has(Role.PLACE, Role.IF):
+    runs_on = clause.piece == request.piece and not clause.joiner
+    is_task = clause.words[0].fits({Role.OPENER}) and not clause.has(Role.QUESTION, Role.POINTER)
+    if runs_on and (clause.has(Role.IF) or (clause.has(Role.PLACE) and not is_task)):
+        return True
+    if runs_on and clause.has(Role.QUESTION) and clause.has(Role.POINTER, *ACTIONS):
         return True
     if clause.has_foreign_letters and clause.sentence == request.sentence:
         return True
@@ -175,7 +218,8 @@ def _narrows(request: Clause, clause: Clause, after: Sequence[Clause]) -> bool:
         return clause is after[-1] and not clause.has(Role.QUOTE)
     first = next(dropwhile(lambda word: word.fits(_SMALL_TALK), clause.words), clause.words[0])
     asks = Role.QUESTION in first.roles and clause.is_question
-    conditional = first.fits({Role.IF, Role.LATER}) and not asks
+    # "I'm going to change projects" gives a reason.
+    conditional = first.fits({Role.IF, Role.LATER}) and not (asks or Role.OPENER in first.roles)
     if clause.sentence != request.sentence:
         # "If you know a joke, tell it" has a main clause of its own.
         return conditional and sum(each.sentence == clause.sentence for each in after) == 1
@@ -207,16 +251,18 @@ def _disowns(clause: Clause) -> bool:
 
 def _hedges(clause: Clause, last: bool) -> bool:
     """With no topic of its own, "not now" or "translate that" is about the request."""
-    if clause.has(Role.MINE, Role.TALK) or clause.introduces:
+    if clause.has(Role.MINE, Role.TALK, Role.CONTENT) or clause.introduces:
         return False
-    hedges = HEDGES if last else HEDGES - {Role.GLOSS}
+    is_task = clause.words[0].fits({Role.OPENER}) and Role.AND in clause.joiner
+    hedges = HEDGES if last and not is_task else HEDGES - {Role.GLOSS}
     return any(word.fits(hedges) and not word.fits(COURTESY) for word in clause.words)
 
 
 def _describes_a_thing(clause: Clause) -> bool:
     """Where nouns come last, "clear the chat and ..." may turn out to describe a function."""
     rest = dropwhile(lambda word: Role.MODIFIER not in word.roles, clause.words)
-    return any(word.fits(OTHER_OBJECTS) for word in rest)
+    is_task = clause.words[0].fits({Role.OPENER})
+    return not is_task and any(word.fits(OTHER_OBJECTS) for word in rest)
 
 
 def _continues_the_task(follow_up: Sequence[Clause], request: Clause, found: Aim) -> bool:

@@ -80,15 +80,14 @@ class Consent:
             case commands.Clear():
                 offered = _may_mean_clear(view)
                 return for_clear(view.words, command, allowed=self.may_clear, after_offer=offered)
-            case commands.ExcludeOnly(part="media") if guard.asks_to_drop_media(view.words):
+            case commands.ExcludeOnly(part="media") if guard.asks_for(
+                Change.DROP_MEDIA, view.words
+            ):
                 return Actor.USER
             case commands.ExcludeOnly():
                 return _for_exclude(view, plan, commands.Exclude(()), may_clear=self.may_clear)
-            case commands.ReplaceAll(find, new) if guard.asks_to_replace_everywhere(view.words):
-                is_given = all(guard.supplies(view.words, part) for part in (find, new))
-                return Actor.USER if is_given else _for_replacing(plan, command)
             case commands.ReplaceAll():
-                return _for_replacing(plan, command)
+                return _for_replacing(view, plan, command)
             case commands.Redo():
                 return _for_redo(view, plan)
             case commands.Exclude() | commands.Tidy():
@@ -223,15 +222,18 @@ def _for_reword(view: ConversationView, plan: Plan) -> Grounds:
     return f"Change {plan.blocks[0].ref} so that the model reads it as: {new[:300]}"
 
 
-def _for_replacing(plan: Plan, command: commands.ReplaceAll) -> Grounds:
+def _for_replacing(view: ConversationView, plan: Plan, command: commands.ReplaceAll) -> Grounds:
     """What it finds is left out of the question, which stays in the chat."""
+    is_given = all(guard.supplies(view.words, part) for part in (command.find, command.replace))
+    if is_given and guard.asks_for(Change.REPLACE_EVERYWHERE, view.words):
+        return Actor.USER
     count, new = len(plan.blocks), command.replace[:300]
     return f"Change {count} message(s), so that wherever those words stand the model reads: {new}"
 
 
 def _for_redo(view: ConversationView, plan: Plan) -> Grounds:
     undone = (view.conversation.edits[c.edit] for c in plan.changes if isinstance(c, Undo))
-    if guard.asks_to_redo(view.words):
+    if guard.asks_for(Change.REDO, view.words):
         return Actor.USER
     return Actor.MODEL if all(edit.actor is Actor.MODEL for edit in undone) else _ask(plan)
 
