@@ -18,20 +18,14 @@ from ctxedit.tui.pager import Page
 class Branches(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "close"),
-        Binding("n", "new"),
-        Binding("d", "diff"),
-        Binding("x", "delete"),
-        Binding("g", "gear"),
+        Binding("n", "new", "key.new_branch"),
+        Binding("d", "diff", "branches.diff"),
+        Binding("x", "delete", "branches.delete"),
+        Binding("g", "gear", "key.gear"),
     ]
 
     def __init__(self, desk: Desk) -> None:
-        hints = [
-            Hint("Enter", "branches.switch"),
-            Hint("n", "key.new_branch", "new"),
-            Hint("d", "branches.diff", "diff"),
-            Hint("x", "branches.delete", "delete"),
-            Hint("g", "key.gear", "gear"),
-        ]
+        hints = [Hint("Enter", "branches.switch")]
         self.desk = desk
         self._found = branches.listing(desk.workspace.view)
         self._options = OptionList(*map(self._row, self._found), markup=False, compact=True)

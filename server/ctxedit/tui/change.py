@@ -45,7 +45,6 @@ class Change(Dialog[Preview]):
         Binding("ctrl+o", "flip('^O')", priority=True),
         Binding("ctrl+t", "flip('^T')", priority=True),
     ]
-    MORE_HINTS: tuple[Hint, ...] = ()
 
     def __init__(
         self,
@@ -61,7 +60,7 @@ class Change(Dialog[Preview]):
         self._apply_key = "^S" if self._box else "Enter"
         self._preview, self._refusal = Pager("preview"), Static(id="refusal", markup=False)
         self._switch_line = Line(self._draw_switches)
-        hints = [Hint(self._apply_key, "key.apply", "apply"), *self.MORE_HINTS]
+        hints = [Hint(self._apply_key, "key.apply", "apply")]
         body = *fields, self._preview, self._refusal, self._switch_line
         super().__init__(desk.say, text.plain(heading), hints, *body, esc="cancel")
         # The view that the change is made on. It does not follow the desk's.

@@ -30,7 +30,10 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
     ) -> None:
         super().__init__()
         self.say = say
-        keys = KeyBar(say, [*hints, Hint("Esc", esc, "close")])
+        # A binding whose description is a phrase's id is shown in the bar of keys too.
+        shown = (b for b in Binding.make_bindings(self.BINDINGS) if b.description)
+        bound = (Hint(b.key_display or b.key, b.description, b.action) for b in shown)
+        keys = KeyBar(say, [*hints, *bound, Hint("Esc", esc, "close")])
         self._frame = Vertical(Line(lambda _: heading.copy(), "heading"), *body, keys, id="frame")
 
     def compose(self) -> ComposeResult:

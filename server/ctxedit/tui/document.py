@@ -12,7 +12,6 @@ from textual.binding import Binding, BindingType
 from ctxedit import textfile
 from ctxedit.errors import CtxeditError
 from ctxedit.service import commands
-from ctxedit.tui.bars import Hint
 from ctxedit.tui.change import Change
 from ctxedit.tui.desk import Desk
 
@@ -29,8 +28,7 @@ def edit(desk: Desk) -> None:
 class Document(Change):
     """It holds the file as it was saved, so that whatever is wrong with it can be put right."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("e", "again")]
-    MORE_HINTS = (Hint("e", "key.again", "again"),)
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("e", "again", "key.again")]
 
     def __init__(self, desk: Desk, saved: bytes) -> None:
         super().__init__(desk, desk.say("form.document"), self._rewrite)

@@ -15,7 +15,6 @@ from ctxedit.service.editor import savings
 from ctxedit.service.editor.savings import Routed
 from ctxedit.service.suggestions import Review
 from ctxedit.tui import forms, text
-from ctxedit.tui.bars import Hint
 from ctxedit.tui.desk import Desk
 from ctxedit.tui.dialog import Dialog
 from ctxedit.tui.pager import Page, Pager
@@ -24,25 +23,19 @@ from ctxedit.tui.words import Words
 
 class Savings(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+t", "tidy", priority=True),
-        Binding("ctrl+o", "switch", priority=True),
-        Binding("ctrl+f", "fresh", priority=True),
+        Binding("ctrl+t", "tidy", "tidy.all", key_display="^T", priority=True),
+        Binding("ctrl+o", "switch", "key.router", key_display="^O", priority=True),
+        Binding("ctrl+f", "fresh", "key.fresh", key_display="^F", priority=True),
         Binding("up", "scroll(-1)"),
-        Binding("down", "scroll(1)"),
+        Binding("down", "scroll(1)", "key.scroll", key_display="↑↓"),
     ]
 
     def __init__(self, desk: Desk) -> None:
-        hints = [
-            Hint("^T", "tidy.all", "tidy"),
-            Hint("^O", "key.router", "switch"),
-            Hint("^F", "key.fresh", "fresh"),
-            Hint("↑↓", "key.scroll"),
-        ]
         self._desk, self._pager = desk, Pager(can_focus=False)
         self._prompt = Input(placeholder=desk.say("router.prompt"))
         self._is_on = self._is_fresh = False
         heading = Text(desk.say("section.savings"))
-        super().__init__(desk.say, heading, hints, self._prompt, self._pager)
+        super().__init__(desk.say, heading, (), self._prompt, self._pager)
 
     def action_fresh(self) -> None:
         self._is_fresh = not self._is_fresh

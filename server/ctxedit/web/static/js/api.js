@@ -1,11 +1,6 @@
 // Calls to the server. Addresses are relative, so each carries the token that the page's own has.
 
-class Refusal extends Error {
-  constructor({ reason, message }) {
-    super();
-    Object.assign(this, { reason, message });
-  }
-}
+const refusal = ({ reason, message }) => Object.assign(new Error(), { reason, message });
 
 export const get = (path, query = {}) => call(address(path, query));
 
@@ -29,11 +24,11 @@ async function call(url, options) {
   const headers = { "Ctxedit-Phrases": "data", ...options?.headers };
   const response = await fetch(url, { ...options, headers }).catch(() => null);
   // A 403 means another run of `ctxedit ui`, with another token.
-  if (!response || response.status === 403) throw new Refusal({ reason: "offline", message: "" });
+  if (!response || response.status === 403) throw refusal({ reason: "offline", message: "" });
   const body = await response
     .json()
     .catch(() => ({ reason: "unavailable", message: response.statusText }));
-  if (!response.ok) throw new Refusal(body);
+  if (!response.ok) throw refusal(body);
   return body;
 }
 

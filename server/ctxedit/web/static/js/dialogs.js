@@ -157,17 +157,13 @@ export function confirmExclusion(refs, once) {
 }
 
 export function switchOff(refs) {
-  let agreed = false;
-  const agreement = h(
-    "label.option",
-    h("input", { type: "checkbox", oninput: (event) => (agreed = event.target.checked) }),
-    t("standing.agree"),
-  );
+  const agreed = h("input", { type: "checkbox" });
+  const agreement = h("label.option", agreed, t("standing.agree"));
   return changeDialog({
     title: t("standing.title"),
     fields: [h("p", t("standing.explain")), note("lock", t("limits.permissions")), agreement],
     verb: t("standing.off"),
-    ready: () => agreed,
+    ready: () => agreed.checked,
     action: () => ({ action: "exclude", refs, standing: true }),
   });
 }

@@ -59,6 +59,10 @@ export const bar = (usage) =>
     ),
   );
 
+/** A thin bar that is filled to this part, from 0 to 1. */
+export const meter = (category, part) =>
+  h("span.meter", { "data-category": category, style: { "--part": part } });
+
 export const grid = (usage) =>
   h(
     ".cells",

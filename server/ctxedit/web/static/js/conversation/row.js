@@ -4,6 +4,7 @@ import { badge } from "../controls.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { marked, toolName } from "../text.js";
+import { meter } from "../usage.js";
 import { estimate, t } from "../words.js";
 import { isSent } from "./rows.js";
 
@@ -132,11 +133,6 @@ const mark = (symbol, label) =>
   h("span.mark", { role: "img", "aria-label": label, title: label }, icon(symbol));
 
 const size = (tokens, category) => [
-  h("span.meter", {
-    "data-category": category,
-    style: {
-      "--part": tokens < FULL_METER / 100 ? 0 : Math.min(1, Math.sqrt(tokens / FULL_METER)),
-    },
-  }),
+  meter(category, tokens < FULL_METER / 100 ? 0 : Math.min(1, Math.sqrt(tokens / FULL_METER))),
   h("span.size", tokens ? estimate(tokens) : ""),
 ];

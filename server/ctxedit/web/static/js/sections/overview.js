@@ -4,7 +4,7 @@ import { note } from "../controls.js";
 import { h } from "../dom.js";
 import { inspection } from "../inspection.js";
 import { passage, toolName } from "../text.js";
-import { bar, dial, grid, legend, used } from "../usage.js";
+import { bar, dial, grid, legend, meter, used } from "../usage.js";
 import { compact, estimate, percent, t } from "../words.js";
 import { blockLink, card, nothing, page, size } from "./page.js";
 
@@ -84,10 +84,7 @@ function largest({ tools }) {
     blockLink(
       ref,
       h("span.title", toolName(name)),
-      h("span.meter", {
-        "data-category": "results",
-        style: { "--part": tokens / outputs[0].tokens },
-      }),
+      meter("results", tokens / outputs[0].tokens),
       size(tokens),
     );
   return card(

@@ -25,10 +25,7 @@ export function savings() {
       ".card-tools",
       prompt,
       button(t("router.preview"), () => section.update(), { "data-key": "preview" }),
-      checkbox(t("router.fresh"), fresh, () => {
-        fresh = !fresh;
-        section.update();
-      }),
+      checkbox(t("router.fresh"), fresh, (on) => ((fresh = on), section.update())),
     );
   const section = page(
     () =>
