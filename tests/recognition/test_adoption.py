@@ -72,6 +72,18 @@ async def test_turns_between_the_clear_and_the_gateway_stay(world):
     assert [word in world.sent.text for word in ("green", "Pixel", "Byte")] == [False, True, True]
 
 
+async def test_two_clears_are_made_in_order(world):
+    chat, second = await cleared_off_the_gateway(world), "ctx-r-9876543210"
+    await direct(chat, "", "Cleared.")
+    await direct(chat, "My dog is called Byte.", "Good dog.")
+    await direct(chat, "Start over", calls=[ours("clear_conversation")], result=f"[{second}]")
+    deferred.save(world.home, second, deferred.DeferredClear(commands.Clear()))
+    await chat.send()
+    assert "Byte" not in world.sent.text
+    await chat.use("Undo that", "undo")
+    assert [word in world.sent.text for word in ("green", "Byte")] == [False, True]
+
+
 async def test_a_fork_that_was_made_meanwhile_is_cleared_too(world):
     chat = await cleared_off_the_gateway(world)
     await direct(chat, "", "Cleared.")

@@ -209,6 +209,14 @@ async def test_with_no_transcript_only_a_dialog_can_agree(desk):
     assert (await desk.call("claude-code", "clear_conversation", request=CLEAR))["effect"] == "live"
 
 
+async def test_after_a_yes_that_cannot_be_carried_out_the_clear_is_soft_and_says_why(desk, world):
+    (world.state / "deferred").touch()
+    desk.answers = ["accept"]
+    result = await say(desk.chat(), CLEAR)
+    assert (result["effect"], desk.base_url) == ("soft", None)
+    assert f"Cannot use {world.state}" in result["message"]
+
+
 async def test_a_copy_in_uvs_cache_goes_live_without_a_service(desk, world, monkeypatch):
     monkeypatch.setattr(sys, "prefix", "/home/a/.cache/uv/archive-v0/abc")
     desk.answers = ["accept"]

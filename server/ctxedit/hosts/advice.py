@@ -50,11 +50,12 @@ def resuming(client: str, chat: str, holds: bool) -> str:
     host, session = _named(client) or Host("", "the app"), _SESSION.search(chat)
     how = f"run `{host.resume} {session[0]}`" if host.resume and session else "resume this chat"
     then = (
-        "The clear holds from there on, if they do not compact the chat first."
-        if holds
-        else "A change that they ask for there is real."
+        "this clear holds, unless they compact first" if holds else "they can ask for a real change"
     )
-    return f"One step is left: the user has to quit {host.title} and {how}. {then}"
+    return (
+        f"One step is left: the user has to quit {host.title} and {how}. Once the chat passes"
+        f" through the gateway, {then}. Sending `ctx context` there shows whether it does."
+    )
 
 
 def name_of(client: str) -> str:

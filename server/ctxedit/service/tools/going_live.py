@@ -135,14 +135,21 @@ class GoingLive:
 
     async def offer(self, done: Done, soft_result: Callable[[Caller], Result]) -> Result | Question:
         """For a soft change that has passed the guard."""
-        caller, answer = self.caller, self.answer
-        is_clear = isinstance(done.command, commands.Clear)
-        if not (is_clear or (done.edit and done.edit.actor is Actor.USER)):
-            return soft_result(caller)
+        is_users = done.edit and done.edit.actor is Actor.USER
+        if not (is_users or isinstance(done.command, commands.Clear)):
+            return soft_result(self.caller)
         try:
-            text = await self._question()
-        except CtxeditError as obstacle:
-            return soft_result(replace(caller, advice=str(obstacle)))
+            return await self._offer(done, soft_result)
+        except CtxeditError as error:
+            obstacle = str(error)
+        except OSError as error:
+            obstacle = f"Cannot use {self.home}: {error.strerror}. Check its owner and mode."
+        return soft_result(replace(self.caller, advice=obstacle))
+
+    async def _offer(
+        self, done: Done, soft_result: Callable[[Caller], Result]
+    ) -> Result | Question:
+        caller, answer, text = self.caller, self.answer, await self._question()
         if self.switch.is_on():
             # With no view, nothing but the model's word says that the user asked.
             receipt = self._defer(done) if self.view else ""
@@ -153,6 +160,7 @@ class GoingLive:
         if not (answer and is_dialog(answer)):
             if caller.can_ask:
                 key = f"{_KEY} {answer.key}" if answer else _KEY
+                is_clear = isinstance(done.command, commands.Clear)
                 return Question(text.replace(_ON, _ON_AND_CLEAR) if is_clear else text, key)
         elif answer.agreed:
             return await self._turn_on(self._defer(done))
@@ -173,7 +181,8 @@ class GoingLive:
     async def set(self, *, on: bool) -> Result | Question:
         """The tool `real_clears`. It always asks, whatever the user's message says."""
         if self.switch.is_on() == on:
-            return Result(Status.OK, f"Real clears are {'on' if on else 'off'} already.")
+            not_ours = "Nothing to switch off: ctxedit has not changed this app's base URL."
+            return Result(Status.OK, "Real clears are on already." if on else not_ours)
         text = await self._question() if on else _OFF_QUESTION
         question, view = self._keyed(text), self.view
         is_yes_in_chat = view and view.says_yes and self._was_asked_last_turn(text)
