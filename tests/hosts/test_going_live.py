@@ -67,19 +67,28 @@ def leaks_after(desk, words):
     return [seen.path for seen in requests[first:] if held_by(seen, [FACT])]
 
 
-def test_claude_code_is_live_from_that_very_clear_with_no_restart(tmp_path):
-    with with_only_the_server(ClaudeCode, tmp_path) as desk, running(desk, "accept") as chat:
-        settings = desk.host.home / ".claude/settings.json"
-        assert "Done (live)" in chat.clear()
-        chat.say("What is my favourite colour?")
-        chat.say("/compact")
-        chat.say("And now?")
-        assert leaks_after(desk, "Done (live)") == []
-        assert len(chat.dialogs) == 1
+def test_claude_code_with_a_subscription_is_live_from_that_very_clear(tmp_path):
+    with with_only_the_server(ClaudeCode, tmp_path) as desk:
+        host = desk.host
+        # Only the session knows of the stand-in, so ctxedit finds the default base URL.
+        host.mcp_env["ANTHROPIC_BASE_URL"] = ""
+        host.write_config(".claude.json", {"mcpServers": host.mcp_servers()})
+        desk.stand_in_for("anthropic")
+        del host.env["ANTHROPIC_API_KEY"]
+        host.env["CLAUDE_CODE_OAUTH_TOKEN"] = "sk-ant-oat01-dummy"
+        with running(desk, "accept") as chat:
+            assert "Done (live)" in chat.clear()
+            for text in ("What is my favourite colour?", "/compact", "And now?"):
+                chat.say(text)
+            [dialog] = chat.dialogs
+            assert "Remote Control" in dialog
+            assert desk.model.last.path.startswith("/via-anthropic/v1/messages")
+            assert desk.model.last.headers["Authorization"] == "Bearer sk-ant-oat01-dummy"
+            assert leaks_after(desk, "Done (live)") == []
 
-        desk.model.will_call("real_clears", {"off": True})
-        chat.say("Switch real clears off")
-        assert "ANTHROPIC_BASE_URL" not in settings.read_text("utf-8")
+            desk.model.will_call("real_clears", {"off": True})
+            chat.say("Switch real clears off")
+        assert "ANTHROPIC_BASE_URL" not in (host.home / ".claude/settings.json").read_text("utf-8")
 
 
 def test_declining_changes_no_file(tmp_path):
