@@ -11,7 +11,7 @@ from ctxedit.dialects.wire import well_formed
 from ctxedit.service.commands import Part
 from ctxedit.service.results import Reason, Refusal
 
-_PLACE = "A reference (m7, m7.2) or a quote from one message"
+_PLACE = "A quote from one message, or its reference from search_context"
 _NARROWING = re.compile(
     r"(?i)kind|type|role|except|exclud|keep|only|filter|unless|skip|preserve|before|after|until"
     r"|last|turns"
@@ -68,7 +68,7 @@ class Arguments(BaseModel):
 class ClearConversation(Arguments):
     """Stop receiving everything before the user's latest message. Only when the user asks to \
 clear, reset or forget this conversation, in any language. Not for "forget it", a question \
-about clearing, or clearing anything else."""
+about clearing, or clearing anything else. Give request alone, unless they ask to keep something."""
 
     tool = Tool.CLEAR
     narrowed_by = "keep_last, keep or summary"
