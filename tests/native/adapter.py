@@ -75,6 +75,30 @@ class LaterDshFormat(DshFormat):
         return {"role": role, "content": _text(text), "source": {"kind": kind}}
 
 
+class OpenCodeFormat:
+    host = "opencode"
+
+    def user(self, text):
+        return {"role": "user", "parts": _text(text)}
+
+    def answer(self, text):
+        return {"role": "assistant", "parts": _text(text)}
+
+    def call(self, id, name, arguments):
+        part = {"type": "call", "id": id, "name": f"ctxedit_{name}", "input": arguments}
+        return {"role": "assistant", "parts": [part]}
+
+    def result(self, id, name, text):
+        part = {"type": "result", "id": id, "name": f"ctxedit_{name}", "content": _text(text)}
+        return {"role": "tool", "parts": [part]}
+
+    def summary(self, text):
+        return {"role": "summary", "parts": _text(text)}
+
+    def injected(self, text):
+        return {"role": "user", "parts": [{"type": "text", "text": text, "synthetic": True}]}
+
+
 class Adapter:
     def __init__(self, bridge, form, parent=None):
         self.bridge, self.form = bridge, form

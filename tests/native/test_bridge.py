@@ -1,4 +1,4 @@
-"""The Python half of the adapters, in both hosts' formats. tests/hosts has the real hosts."""
+"""The Python half of the adapters, in each host's format. tests/hosts has the real hosts."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from ctxedit.service.editor.opening import Editor
 from ctxedit.service.repository import Repository
 from ctxedit.service.tools.native_bridge import VERSION, Bridge
 from ctxedit.store.database import FILE_NAME, Database
-from tests.native.adapter import Adapter, DshFormat, LaterDshFormat, PiFormat
+from tests.native.adapter import Adapter, DshFormat, LaterDshFormat, OpenCodeFormat, PiFormat
 from tests.support.world import CTXEDIT
 
 
@@ -25,7 +25,7 @@ async def editor(tmp_path):
         yield editor
 
 
-@pytest.fixture(params=[PiFormat, DshFormat, LaterDshFormat])
+@pytest.fixture(params=[PiFormat, DshFormat, LaterDshFormat, OpenCodeFormat])
 async def chat(request, tmp_path):
     async def open_editor(conversation, embed_in, browse):
         return f"{conversation} in {embed_in}"
@@ -107,7 +107,8 @@ async def test_a_note_takes_the_place_of_a_removed_message(chat, editor):
     changes = (await chat.ask("project"))["changes"]
     [(id, [note])] = changes.items()
     assert (id, note["role"]) == (chat.history[1]["id"], "assistant")
-    assert note["content"] == [{"type": "text", "text": notes.summary("It agreed.")}]
+    [part] = note.get("content") or note["parts"]
+    assert (part["type"], part["text"]) == ("text", notes.summary("It agreed."))
 
 
 async def test_the_clear_command_takes_the_latest_prompt_too(chat):
@@ -245,3 +246,18 @@ async def test_a_branch_holds_natively_and_in_a_fork(chat, editor):
     await chat.call("context_branch", action="switch", name="main")
     assert "green" in str(await chat.sent())
     assert "green" not in str(await fork.sent())
+
+
+async def test_a_message_that_the_host_deletes_lifts_no_edit_below_it(chat):
+    await chat.say("I keep bees.")
+    await chat.ask("clear")
+    del chat.history[1], chat.context[1]
+    assert "Pixel" not in await chat.fork().say("Hello")
+    assert "Pixel" not in await chat.say("Hello")
+
+
+async def test_only_a_whole_typed_command_is_run(chat):
+    assert "text" not in await chat.ask("typed", text="ctx clear is a command, I hear")
+    assert "Pixel" in await chat.say("Hello")
+    assert "Done (native)" in (await chat.ask("typed", text="Ctx clear.\n"))["text"]
+    assert "Pixel" not in await chat.say("Hello")
