@@ -37,7 +37,7 @@ _LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def main() -> None:
-    with llama_server(MODEL) as upstream, gateway(upstream) as url:
+    with llama_server() as upstream, gateway(upstream) as url:
         chat = Chat(url)
         for fact in FACTS:
             chat.say(fact)
@@ -89,15 +89,12 @@ def running(*command: str | Path, **options: Any) -> Iterator["subprocess.Popen[
 
 
 @contextlib.contextmanager
-def llama_server(model: str, quantised: str = "F16") -> Iterator[str]:
-    """Installs what is missing, and gives the server's URL."""
-    weights = install(model, quantised)
+def llama_server() -> Iterator[str]:
+    weights = install(MODEL, "F16")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url, log_path = f"http://127.0.0.1:{port}", FOLDER / "llama-server.log"
-    options = ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "4096", "--threads", "1"]
-    # With one slot, each request finds the one before it in the prompt cache.
-    options += ["--parallel", "1"]
+    options = ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "2048", "--threads", "1"]
     with (
         log_path.open("wb") as log,
         running(SERVER, "--model", weights, *options, stdout=log, stderr=log) as server,
@@ -141,11 +138,7 @@ def install(model: str, quantised: str) -> Path:
         subprocess.run(["micromamba", "create", "--yes", "--quiet", *where, build], check=True)
     if not weights.exists():
         print(f"Downloading {model}")
-        libraries = FOLDER / "python"
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        packages = ["gguf", "huggingface_hub", "safetensors"]
-        subprocess.run([*pip, "--upgrade", "--target", libraries, *packages], check=True)
-        sys.path.insert(0, str(libraries))
+        make_importable("python", "gguf", "huggingface_hub", "safetensors")
         os.environ["HF_HOME"] = str(FOLDER / "huggingface")
         full, part = weights.with_suffix(".full"), weights.with_suffix(".part")
         convert(model, full)
@@ -154,6 +147,14 @@ def install(model: str, quantised: str) -> Path:
         full.unlink()
         part.rename(weights)
     return weights
+
+
+def make_importable(name: str, *packages: str) -> None:
+    """Install packages into a folder of this name, once, and leave .venv as it is."""
+    if not (FOLDER / name).exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run([*pip, "--target", FOLDER / name, *packages], check=True)
+    sys.path.insert(0, str(FOLDER / name))
 
 
 def convert(model: str, target: Path) -> None:

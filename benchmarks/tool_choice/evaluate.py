@@ -2,7 +2,7 @@
 
     python -m benchmarks.tool_choice.evaluate [--url URL --model NAME] [--cases FILE] [--verbose]
 
-With no URL, llama.cpp serves SmolLM2-1.7B-Instruct; the first run needs micromamba and 8 GB in
+With no URL, SmolLM2-1.7B-Instruct runs locally; the first run needs micromamba and 10 GB in
 .hosts. An endpoint's key goes in CTXEDIT_BENCH_KEY. Improve descriptions with tuning.jsonl only.
 
 Each case is one message after CHAT. The score goes by what the model would receive next, whichever
@@ -24,8 +24,7 @@ from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 
-from benchmarks.real_model import llama_server
-from benchmarks.tool_choice.models import Endpoint, Json, SmolLM
+from benchmarks.tool_choice.models import Endpoint, Json, small_model
 from ctxedit.config import ConfigFile
 from ctxedit.dialects.base import flatten
 from ctxedit.mcp import definitions
@@ -34,12 +33,12 @@ from ctxedit.service.results import Status
 from ctxedit.service.tools.native_bridge import VERSION, Bridge
 from ctxedit.store.database import Database
 
-MODEL, QUANTISED = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "Q4_K_M"
-# Enough to look a message up and then change it, or to correct a call once.
+# Enough to look a message up and then change it.
 STEPS = 2
 TOOLS = [
-    {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+    {"type": "function", "function": named | {"parameters": tool.input_schema}}
     for tool in definitions.tools()
+    for named in [{"name": tool.name, "description": tool.description}]
 ]
 READ_ONLY = ("search_context", "inspect_context")
 
@@ -148,7 +147,7 @@ async def play(model: Endpoint, chat: Chat, case: Json) -> tuple[Outcome, list[J
             text = result.get("text", "There is no such tool.")
             chat.add(said("toolResult", text, toolCallId=id, toolName=name))
             log.append({"name": name, "arguments": arguments, "status": result.get("status")})
-            goes_on |= name in READ_ONLY or log[-1]["status"] == Status.REJECTED
+            goes_on |= name in READ_ONLY
         if not goes_on:
             break
     changed = before ^ await chat.intact()
@@ -184,7 +183,7 @@ async def evaluate(model: Endpoint, cases: list[Json], *, verbose: bool) -> None
         with tempfile.TemporaryDirectory() as home:
             async with Database(Path(home, "store.sqlite3")) as database:
                 config = ConfigFile(Path(home, "config.toml"))
-                bridge = Bridge(Repository(database), config, TOOLS, no_editor)
+                bridge = Bridge(Repository(database), config, [], no_editor)
                 outcome, log = await play(model, Chat(bridge), case)
         tally["changes" in case, outcome] += 1
         detail = f" {case['text']!r} {json.dumps(log, ensure_ascii=False)}" if verbose else ""
@@ -211,11 +210,8 @@ def main() -> None:
         ]
     except (OSError, ValueError) as error:
         parser.error(f"--cases needs a file with one JSON object a line ({error})")
-    with contextlib.ExitStack() as stack:
-        if args.url:
-            model = Endpoint(args.url, args.model)
-        else:
-            model = SmolLM(f"{stack.enter_context(llama_server(MODEL, QUANTISED))}/v1", MODEL)
+    named = contextlib.nullcontext(Endpoint(args.url, args.model))
+    with named if args.url else small_model() as model:
         asyncio.run(evaluate(model, cases, verbose=args.verbose))
 
 

@@ -5,10 +5,13 @@ import os
 import sys
 import urllib.error
 import urllib.request
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
+
+from benchmarks.real_model import install, make_importable
 
 Json = dict[str, Any]
 # A tool's name, and its arguments.
@@ -16,6 +19,7 @@ Call = tuple[str, Json]
 
 KEY_VARIABLE = "CTXEDIT_BENCH_KEY"
 _PATIENCE_SECONDS = 1800
+_SMALL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,7 @@ class Endpoint:
     model: str
 
     def calls(self, system: str, tools: list[Json], messages: list[Json]) -> list[Call]:
-        offered = [{"type": "function", "function": tool} for tool in tools]
-        reply = self._complete(system, messages, tools=offered)
+        reply = self._complete(system, messages, tools=tools)
         called = [call["function"] for call in reply.get("tool_calls") or []]
         return [(call["name"], _first_object(call["arguments"])) for call in called]
 
@@ -64,10 +67,26 @@ class SmolLM(Endpoint):
         )
         begun = [*map(_as_text, messages), {"role": "assistant", "content": "<tool_call>"}]
         # Only its first call is taken: it tends to go on through the list of tools.
-        reply = self._complete(system, begun, temperature=0, max_tokens=96, stop=["</", "}, {"])
+        reply = self._complete(system, begun, temperature=0, max_tokens=72, stop=["</", "}, {"])
         call = _first_object(f"{reply['content']}}}")
         arguments = call.get("arguments")
         return [(call["name"], arguments or {})] if "name" in call else []
+
+
+@contextmanager
+def small_model() -> Iterator[SmolLM]:
+    """Served by llama.cpp, in xllamacpp's build. conda-forge's has no AVX, and is far slower."""
+    weights = install(_SMALL, "Q4_K_M")
+    make_importable("xllamacpp", "xllamacpp==2026.10.11549")
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path, params.hostnames, params.port = str(weights), ["127.0.0.1"], 0
+    # With one slot, each request finds the tools in the prompt cache.
+    params.n_ctx, params.n_parallel, params.verbosity = 4096, 1, 1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = 1
+    server = xllamacpp.Server(params)
+    yield SmolLM(f"{server.listening_address}/v1", weights.stem)
 
 
 def _as_text(message: Json) -> Json:
