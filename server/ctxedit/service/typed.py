@@ -97,6 +97,14 @@ async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
     return f"ctxedit: {planning.report(done.plan, effect)}{receipt}", done.edit
 
 
+def clear_in(words: str) -> commands.Clear | None:
+    """The clear that a message asks for beyond any doubt, as a command or in plain words."""
+    found = _COMMAND.fullmatch(words.strip())
+    if found and found[1].lower().startswith("clear"):
+        return commands.Clear(int(found[1].partition(" ")[2] or 0))
+    return commands.Clear() if guard.judge_clear(words) is guard.Verdict.ALLOW else None
+
+
 async def clear_if_asked(backend: Stored) -> Edit | None:
     """For a host with no MCP: clear, if its newest message asks for that beyond any doubt."""
     view = backend.view

@@ -22,7 +22,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -159,6 +159,17 @@ def ensure_gateway() -> int:
     return ensure(GATEWAY)
 
 
+def stop_all() -> Iterator[str]:
+    """End the servers that ctxedit started, and say what became of each that was up."""
+    for daemon in _DAEMONS:
+        if running := find(daemon, _port(daemon)):
+            if _is_ours(daemon, running):
+                _stop(daemon, running)
+                yield f"The {daemon.title} is stopped. Restart any host that is still open."
+            else:
+                yield f"You started the {daemon.title} yourself: end process {running.pid}."
+
+
 def keep_in_background(daemons: Sequence[Daemon] = _DAEMONS) -> None:
     """Keep servers up whenever some host depends on them. Never raises, blocks or prints."""
 
@@ -189,6 +200,10 @@ def _is_due(daemon: Daemon, running: Running) -> bool:
     is_older = is_older and (daemon.name, running.version) not in _replaced_versions
     if running.busy or not (is_older or running.listen != _settings().listen):
         return False
+    return _is_ours(daemon, running)
+
+
+def _is_ours(daemon: Daemon, running: Running) -> bool:
     with suppress(OSError):
         return daemon.file("pid").read_bytes() == b"%d" % running.pid
     return False

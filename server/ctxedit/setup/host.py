@@ -29,6 +29,14 @@ class Setting:
     value: Any
 
 
+class WholeValue(Setting):
+    """A dict at a key that is not ctxedit's own. Once the user has changed it, it is theirs."""
+
+
+class Item(Setting):
+    """One item of a list in a config file. The user's own items stay."""
+
+
 @dataclass(frozen=True)
 class File:
     """A whole file of ctxedit's, such as a skill or an extension."""
@@ -96,6 +104,8 @@ class HostSetup:
     native: Callable[[Machine], Standing | None] | None = None
     # Its native adapter, which takes the place of both `install` and `connect`.
     adapter: Callable[[Machine], list[Change]] | None = None
+    # The flags of `ctxedit setup` that it takes. It finds them in `Machine.options`.
+    options: tuple[str, ...] = ()
     # A first setup installs the adapter, unless the user asks for the gateway.
     prefers_adapter: bool = False
     # It takes the tools from the HTTP MCP server, which then has to be kept up.

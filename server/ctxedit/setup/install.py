@@ -67,15 +67,18 @@ def set_up(
     return outcome
 
 
-def undo(host: HostSetup, machine: Machine, *, dry_run: bool = False) -> Outcome:
-    files = Files()
-    outcome = _stage_undo(host, machine, files)
+def undo(
+    host: HostSetup, machine: Machine, *, dry_run: bool = False, folder: Path | None = None
+) -> Outcome:
+    """`folder`: where the host was set up, if not where this shell would find it."""
+    files, folder = Files(), folder or host.folder(machine)
+    outcome = _stage_undo(host, folder, machine, files)
     files.check()
     if dry_run or not files.changed():
         return outcome
     with state.locked("setup"):
         files = Files()
-        outcome = _stage_undo(host, machine, files)
+        outcome = _stage_undo(host, folder, machine, files)
         outcome.notes += _commit(files, machine, renew=False)
     return outcome
 
@@ -93,6 +96,7 @@ def _stage(plan: Plan, files: Files, *, tools: bool) -> Outcome:
         plan.native,
         plan.host.http,
         tools,
+        machine.options,
     )
     if plan.previous in book.records:
         book.records[book.records.index(plan.previous)] = record
@@ -115,9 +119,9 @@ def _stage(plan: Plan, files: Files, *, tools: bool) -> Outcome:
     return Outcome(changes, list(plan.connection.notes), plan.steps, plan.standing())
 
 
-def _stage_undo(host: HostSetup, machine: Machine, files: Files) -> Outcome:
+def _stage_undo(host: HostSetup, folder: Path, machine: Machine, files: Files) -> Outcome:
     book = ledger.load(files)
-    record = book.find(host.name, host.folder(machine))
+    record = book.find(host.name, folder)
     if record is None:
         places = [other.folder for other in book.records if other.host == host.name]
         return Outcome(

@@ -17,12 +17,13 @@ from ctxedit.errors import CtxeditError
 from ctxedit.setup import state
 from ctxedit.setup.files import Content, Files, value_in
 from ctxedit.setup.formats import Key
-from ctxedit.setup.host import Change, File, Setting
+from ctxedit.setup.host import Change, File, Item, Setting, WholeValue
 
 
 class Mark(msgspec.Struct, frozen=True):
     key: Key
     digest: str | None  # None: an entry that is ours whatever it now holds
+    item: Any = None  # Ours, in the list at that key
 
 
 class Entry(msgspec.Struct):
@@ -42,6 +43,7 @@ class Record(msgspec.Struct):
     http: bool = False
     # False: the user added the MCP server, and setup only the base URL.
     tools: bool = True
+    options: dict[str, bool] = {}
 
 
 class Ledger(msgspec.Struct):
@@ -79,6 +81,8 @@ def save(files: Files, ledger: Ledger) -> None:
 def holds(files: Files, change: Change) -> bool:
     if isinstance(change, File):
         return files.read(change.path) == change.content
+    if isinstance(change, Item):
+        return change.value in _list_at(files, change.path, change.key)
     return all(files.get(change.path, *key) == value for key, value in _leaves(change))
 
 
@@ -89,12 +93,15 @@ def apply(files: Files, changes: Sequence[Change], previous: Record | None) -> l
         by_path.setdefault(change.path, []).append(change)
     for entry in previous.entries if previous else []:
         wanted = by_path.get(Path(entry.path), [])
-        keys = {change.key for change in wanted if isinstance(change, Setting)}
-        if not wanted or any(mark.key not in keys for mark in entry.marks):
+        keys = [(mark.key, mark.item) for mark in _marks(wanted)]
+        if not wanted or any((mark.key, mark.item) not in keys for mark in entry.marks):
             _revert(files, entry)
     for change in changes:
         if isinstance(change, File):
             files.write(change.path, change.content)
+        elif isinstance(change, Item):
+            if change.value not in (items := _list_at(files, change.path, change.key)):
+                files.put(change.path, change.key, [*items, change.value])
         elif isinstance(files.get(change.path, *change.key), dict):
             for key, value in _leaves(change):
                 if files.get(change.path, *key) != value:
@@ -135,16 +142,28 @@ def _revert(files: Files, entry: Entry) -> None:
 
 def _take_out(files: Files, path: Path, mark: Mark, original: Content) -> None:
     value, key = files.get(path, *mark.key), mark.key
-    if value is None or mark.digest not in (None, _digest_of(value)):
+    left = value_in(path, original, key)
+    if mark.item is not None:
+        if not isinstance(value, list) or (isinstance(left, list) and mark.item in left):
+            return
+        left = [item for item in value if item != mark.item] or (None if left is None else [])
+    elif value is None or mark.digest not in (None, _digest_of(value)):
         return
-    if (before := value_in(path, original, key)) is not None:
-        if before != value:
-            files.put(path, key, before)
+    if left is not None:
+        if left != value:
+            files.put(path, key, left)
         return
     files.remove(path, key)
     while key := key[:-1]:
         if files.get(path, *key) == {} and value_in(path, original, key) is None:
             files.remove(path, key)
+
+
+def _list_at(files: Files, path: Path, key: Key) -> list[Any]:
+    items = files.get(path, *key) or []
+    if not isinstance(items, list):
+        raise CtxeditError(f"In {path}, {'.'.join(key)} must be a list, [...]. Mend that first.")
+    return items
 
 
 def _leaves(setting: Setting) -> list[tuple[Key, Any]]:
@@ -155,11 +174,14 @@ def _leaves(setting: Setting) -> list[tuple[Key, Any]]:
 
 
 def _marks(changes: list[Change]) -> list[Mark]:
-    return [
-        Mark(change.key, None if isinstance(change.value, dict) else _digest_of(change.value))
-        for change in changes
-        if isinstance(change, Setting)
-    ]
+    return [_mark(change) for change in changes if isinstance(change, Setting)]
+
+
+def _mark(setting: Setting) -> Mark:
+    if isinstance(setting, Item):
+        return Mark(setting.key, None, setting.value)
+    is_entry = isinstance(setting.value, dict) and not isinstance(setting, WholeValue)
+    return Mark(setting.key, None if is_entry else _digest_of(setting.value))
 
 
 def _digest(content: Content) -> str:

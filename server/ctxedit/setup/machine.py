@@ -23,6 +23,8 @@ class Machine:
     files: Files = field(default_factory=Files)
     # Base URLs that this setup or an earlier one found in the shell.
     inherited: dict[str, str] = field(default_factory=dict)
+    # The flags that this setup or an earlier one was given, such as `status-line`.
+    options: dict[str, bool] = field(default_factory=dict)
 
     def folder(self, variable: str, default: Path) -> Path:
         """The folder that a variable names, if it is set."""

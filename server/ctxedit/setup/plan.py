@@ -55,6 +55,7 @@ def before_setup(host: HostSetup, machine: Machine) -> tuple[Machine, ledger.Rec
     if record:
         ledger.revert(machine.files, record)
         machine.inherited.update(record.inherited)
+        machine.options = record.options | machine.options
     return machine, record
 
 

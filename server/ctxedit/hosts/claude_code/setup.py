@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ctxedit.hosts.claude_code import HOST
-from ctxedit.setup import network
+from ctxedit.hosts.claude_code import HOST, extras
+from ctxedit.setup import network, state
 from ctxedit.setup.args import flags, options
 from ctxedit.setup.files import Files, value_in
 from ctxedit.setup.host import (
@@ -18,8 +18,10 @@ from ctxedit.setup.host import (
     Change,
     Connection,
     HostSetup,
+    Item,
     Launch,
     Setting,
+    WholeValue,
     mcp_server,
     require_same_network,
     skill_in,
@@ -39,7 +41,7 @@ _COSTS = [
     "Behind a base URL, Claude Code turns Remote Control off. No setting puts it back.",
     "For a 1M context window, pick the model's [1m] entry in /model.",
 ]
-_COST = "Remote Control stops working. A 1M window needs the model's [1m] entry."
+_COST = "Adds two hooks. Remote Control stops. A 1M window needs a [1m] model."
 # Each may keep a session from the user's settings.
 _OWN_SETTINGS = re.compile(r"\s--(?:settings|setting-sources|managed-settings|bare|safe-mode)\b")
 _MANAGED = {
@@ -62,7 +64,21 @@ def _install(machine: Machine) -> list[Change]:
     server = Setting(
         _state_file(machine), ("mcpServers", SERVER), {"type": "stdio", **mcp_server()}
     )
-    return [server, *skill_in(_folder(machine) / "skills")]
+    changes: list[Change] = [server, *skill_in(_folder(machine) / "skills")]
+    path = _folder(machine) / "settings.json"
+    if machine.options.get("allow-tools"):
+        changes.append(Item(path, ("permissions", "allow"), f"mcp__{SERVER}"))
+    if machine.options.get("status-line") and not _why_no_status_line(machine):
+        line = {"type": "command", "command": extras.shell_command(mcp_server(), "status")}
+        changes.append(WholeValue(path, ("statusLine",), line))
+    return changes
+
+
+def _why_no_status_line(machine: Machine) -> str:
+    if machine.files.get(_folder(machine) / "settings.json", "statusLine"):
+        return "Your status line stays. Its script can pass its input on to `ctxedit status`."
+    is_posix = machine.platform != "win32"
+    return "" if is_posix else "On Windows, set statusLine to `ctxedit status` by hand."
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
@@ -75,7 +91,14 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
             reason = f"{machine.show(project)} sets another base URL for this folder"
             obstacle = NotLive(reason, "ctxedit run -- claude")
     settings = [Setting(path, ("env", name), value) for name, value in variables.items()]
-    return Connection(settings, _COSTS if _is_direct(routes, variables) else [], obstacle)
+    # They need a POSIX shell, and a program that stays where it is.
+    if machine.platform != "win32" and not state.is_in_uv_cache():
+        hooks = extras.hooks(mcp_server(), machine.show(path))
+        settings += [Item(path, ("hooks", event), hook) for event, hook in hooks.items()]
+    notes = [*_COSTS] if _is_direct(routes, variables) else []
+    if machine.options.get("status-line"):
+        notes += filter(None, [_why_no_status_line(machine)])
+    return Connection(settings, notes, obstacle)
 
 
 def _follows(machine: Machine) -> bool:
@@ -189,4 +212,13 @@ def _merged_env(files: Files, paths: list[Path]) -> dict[str, Any]:
     return {name: value for path in paths for name, value in files.table(path, "env").items()}
 
 
-SETUP = HostSetup(HOST, _folder, _install, _connect, _launch, follows=_follows, cost=_COST)
+SETUP = HostSetup(
+    HOST,
+    _folder,
+    _install,
+    _connect,
+    _launch,
+    follows=_follows,
+    cost=_COST,
+    options=("status-line", "allow-tools"),
+)

@@ -16,10 +16,9 @@ from typing import Any
 from ctxedit.core.messages import Kind, Message, Role
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
+from ctxedit.hosts.claude_code.tail import how_stopped
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
-
-_TAIL_BYTES = 2**18
 
 
 def files(hints: SearchHints) -> Iterator[Path]:
@@ -55,19 +54,7 @@ def read(path: Path, hints: SearchHints) -> Transcript | None:
 
 
 def was_interrupted(hints: SearchHints, session: str) -> bool:
-    for path in _of_session(hints, session):
-        with suppress(OSError, *MALFORMED):
-            said = _message("user", latest(path)["message"]["content"])
-            return said.text_of(Kind.REMINDER).startswith("[Request interrupted by user")
-    return False
-
-
-def latest(path: Path) -> Json:
-    """The newest entry of the user's or the model's, if it is in the file's last part."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
-        entries = list(base.entries(file.read()))
-    return next((entry for entry in reversed(entries) if _is_leaf(entry, ())), {})
+    return any(map(how_stopped, _of_session(hints, session)))
 
 
 def _projects(hints: SearchHints) -> Path:

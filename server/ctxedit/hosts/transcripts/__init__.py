@@ -22,7 +22,7 @@ READERS: dict[str, TranscriptReader] = {
 
 
 def was_interrupted(user_agent: str, session: str) -> bool:
-    """Whether the user has stopped a chat's latest turn. No request tells the gateway of that."""
+    """Whether the user or an error has stopped a chat's latest turn."""
     # The session's name comes from a header, and becomes part of a path.
     return bool(re.fullmatch(r"[\w-]{1,100}", session)) and any(
         reader.was_interrupted(SearchHints(os.environ, Path.home(), Path()), session)

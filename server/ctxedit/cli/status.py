@@ -1,0 +1,56 @@
+"""`ctxedit status`."""
+
+import os
+
+import click
+
+from ctxedit.cli._shared import options
+from ctxedit.cli._shared.events import host_event
+from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.service.editor import inspection
+from ctxedit.service.results import Reason, Refusal
+from ctxedit.setup import daemon
+from ctxedit.setup.routes import Routes
+
+
+@click.command("status")
+@scripted
+@options.conversation
+async def command(script: Script) -> None:
+    """Say in one line whether a chat is live, how full it is, and what edits save.
+
+    As Claude Code's status line, it reads the session from standard input.
+    """
+    event = {} if script.conversation else host_event()
+    session, routes = str(event.get("session_id", "")), Routes()
+    # A host hands its variables on, so this is where its next request goes.
+    url = os.environ.get("ANTHROPIC_BASE_URL", "") if session else ""
+    if routes.is_route(url) and not daemon.find_gateway(routes.port):
+        script.print({"effect": None}, "ctxedit: the gateway is down (`ctxedit doctor`)")
+        return
+    try:
+        workspace = await script.editor.open(session or await script.chat_name())
+    except Refusal as refusal:
+        if script.conversation or refusal.reason is not Reason.UNKNOWN_REFERENCE:
+            raise
+        workspace = None
+    is_direct = session and "CLAUDECODE" in os.environ and not url.startswith("http://")
+    if is_direct or workspace is None:
+        effect = "live" if routes.is_route(url) else "soft"
+        script.print({"effect": effect}, f"ctxedit: {effect.replace('soft', 'not live')}")
+        return
+    found = await inspection.inspect(script.editor, workspace)
+    usage = found.usage
+    used = f"{'~' * usage.estimated}{usage.used:,} tokens"
+    match event:
+        case {"context_window": {"context_window_size": int(stated)}}:
+            window: int | None = stated
+        case _:
+            window = usage.window
+    parts = [
+        found.effect,
+        f"{used} ({usage.used / window:.0%})" if window else used,
+        *([f"~{found.saved_tokens:,} saved"] if found.saved_tokens else []),
+    ]
+    fields = {"effect": found.effect, "usage": usage, "saved_tokens": found.saved_tokens}
+    script.print(fields, f"ctxedit: {' | '.join(parts)}")
