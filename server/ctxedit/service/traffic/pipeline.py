@@ -16,7 +16,6 @@ from ctxedit.core.nodes import Node
 from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
 from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
-from ctxedit.hosts import transcripts
 from ctxedit.hosts.quirks import Side
 from ctxedit.service import typed
 from ctxedit.service.backends.stored import Stored
@@ -209,6 +208,8 @@ def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | 
         conversation, path, history.session, history.receipts, busy=not is_side
     )
     if is_side and view.busy and any(edit.queued for edit in view.entries):
+        from ctxedit.hosts import transcripts  # Slow, and seldom needed.
+
         client = reading.incoming.headers.get("user-agent", "")
         view = replace(view, busy=not transcripts.was_interrupted(client, history.session))
     placed = replace(found.placed, messages=history.messages)
