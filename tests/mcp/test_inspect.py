@@ -41,7 +41,7 @@ async def test_the_report_gives_sizes_and_changes_and_quotes_nothing(world, chat
     result = await chat.use("What fills the context?", "inspect_context")
     report = result["message"]
     assert result["status"] == "ok"
-    for part in ("(live)", "of 100,000", "System prompt", "Largest: m7 result", "excluded m1-m2"):
+    for part in ("(live)", "of 100,000", "System prompt", "Largest: m7 read", "excluded m1-m2"):
         assert part in report
     assert not re.search("green|moss|Pixel|twelve", report)
 

@@ -1,10 +1,13 @@
 """Each sentence takes one call and no question, in every dialect, and can be undone."""
 
+import re
+
 import mcp_types as types
 import pytest
 
 from ctxedit.dialects import DIALECTS
-from tests.support.provider import Call
+from tests.support.provider import Call, Reply
+from tests.support.world import ours
 
 every_dialect = pytest.mark.parametrize("world", DIALECTS, indirect=True)
 WORDS = ["Acme", "scaffold", "invoices", "overdue", "Lisbon", "tram"]
@@ -155,9 +158,58 @@ async def test_a_confirmed_clear_keeps_what_its_question_said(chat, heard):
     asked = await chat.use(arguments["request"], "clear_conversation", **arguments)
     assert "It takes 6 messages, about" in asked["message"]
     assert "and leaves 2 messages." in asked["message"]
-    assert "Acme" not in asked["message"]
     assert (await chat.use("yes", "clear_conversation", **arguments))["status"] == "applied"
     assert await heard() == ["Lisbon", "tram"]
+
+
+@every_dialect
+async def test_a_question_shows_the_first_words_and_they_go_with_the_change(world, chat):
+    said = "Wis alles, behalve de laatste beurt"
+    await chat.say(said, calls=[ours("clear_conversation", keep_last=1)])
+    await chat.run_calls()
+    await chat.send(Reply("Shall I drop it all, from your job at Acme on?"))
+    assert "Goes, from [ctx: I work at Acme.]. Stays, from [ctx: I live" in world.sent.text
+    assert (await chat.use("yes", "clear_conversation", keep_last=1))["status"] == "applied"
+    assert "Acme" not in world.sent.text
+    assert said in world.sent.text
+    await chat.post(chat.body([chat.wire.user(f"Give it a title:\n{chat.history}")], tools=False))
+    assert said in world.sent.text
+    assert "Acme" not in world.sent.text
+    await chat.use("Undo that", "undo")
+    assert "your job at Acme" in world.sent.text
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "shown"),
+    [
+        ("undo", {}, "It affects 2 messages"),
+        ("restore_range", {"start": "m1"}, "It affects 1 message"),
+        ("pin_range", {"start": "m7"}, "Affected, from [ctx: I live in Lisbon.]"),
+        ("edit_message", {"message": "m7", "text": "Porto"}, "[ctx: I live in Lisbon.]"),
+        ("exclude_range", {"start": "m7"}, "Goes, from [ctx: I live in Lisbon.]"),
+    ],
+)
+async def test_a_question_cites_no_reference_and_no_removed_text(chat, run, tool, arguments, shown):
+    await run("exclude", "m1-m2")
+    asked = (await chat.use("Thanks", tool, **arguments))["message"]
+    assert shown in asked
+    assert not re.search(r"\bm\d|Acme", asked)
+
+
+@every_dialect
+@pytest.mark.parametrize("is_typed", [False, True])
+async def test_what_eats_the_context_is_named_until_it_goes(world, chat, run, is_typed):
+    await chat.read("Read it again.", "A long line. " * 200)
+    if is_typed:
+        report = str(await chat.say("ctx context"))
+    else:
+        report = (await chat.use("What is eating my context?", "inspect_context"))["message"]
+    assert "Largest: m11 read [ctx: notes.txt]" in report
+    assert re.search(r"By tool: read [\d,]+ in 2 calls", report)
+    await run("exclude", "m1-m12")
+    await chat.say("Go on")
+    assert "Largest: m11 read" in world.sent.text
+    assert "notes.txt" not in world.sent.text
 
 
 async def test_a_dialog_also_shows_the_first_words(world, chat):

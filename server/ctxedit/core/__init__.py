@@ -3,6 +3,7 @@
 messages      a message as blocks, and what it is recognised by
 skeleton      the same without its text, after a purge
 markers       ctxedit's own traces in a chat: its tool names and receipts
+excerpts      what its reports and questions quote of the chat, until the next edit
 pairs         which result answers which call
 edits         the entries of the log, and what they add up to
 nodes         a message in its place in a tree

@@ -28,6 +28,8 @@ class Receipt(StrEnum):
     QUESTION = "ctx-q-"
 
 
+# How an excerpt of the chat begins in a report or a question, and the answer to a typed command.
+EXCERPT, TYPED_ANSWER = "[ctx: ", "ctxedit: "
 # Every tool's definition has this, so it tells ctxedit's tools under any name.
 TOKEN_DESCRIPTION = "Only from retry_with"
 # The arguments that may quote the chat, and then all that the tools take.

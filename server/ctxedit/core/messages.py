@@ -70,6 +70,12 @@ class Block:
     loads: str = ""
 
     @property
+    def is_own_report(self) -> bool:
+        """Whether this is ctxedit's answer to a typed command, with an excerpt in it."""
+        is_own = self.kind is Kind.ANSWER and self.text.startswith(markers.TYPED_ANSWER)
+        return is_own and markers.EXCERPT in self.text
+
+    @property
     def may_be_ours(self) -> bool:
         """Whether this may be a call to one of ctxedit's tools, also one written as plain text."""
         if self.kind is Kind.CALL:
@@ -137,7 +143,7 @@ class Message:
         self.is_prompt = self.role is Role.USER and (
             Kind.USER in kinds or (Kind.MEDIA in kinds and Kind.RESULT not in kinds)
         )
-        self.has_ours = bool(self.receipts) or any(block.may_be_ours for block in blocks)
+        self.has_ours = bool(self.receipts) or any(b.may_be_ours or b.is_own_report for b in blocks)
         self.is_signed = any(block.signature for block in blocks)
         self.opens = sum((b.kind is Kind.CALL) - (b.kind is Kind.RESULT) for b in blocks)
         self.loads_tools = any(block.loads for block in blocks)

@@ -2,6 +2,7 @@
 
 CLEARED = "[ctxedit: the user cleared the earlier conversation. It is not available to you.]"
 REMOVED = "[removed by ctxedit]"
+ASKED = "[ctxedit: here you asked the user to confirm the change.]"
 SKILL_OFF = "[ctxedit: the user switched this skill off.]"
 LEFT_OUT = (
     "[ctxedit: some earlier turns are left out to save room. If you may need one, find it with"

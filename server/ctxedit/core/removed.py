@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ctxedit.core import in_force, markers, notes, rewording, wrapping
+from ctxedit.core import excerpts, in_force, markers, notes, rewording, wrapping
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import (
     Actor,
@@ -66,10 +66,13 @@ def passages_of(
                 found += _of_block(
                     node, block, block_edit, conversation.nodes[block_edit.edit.origin].depth
                 )
+    ends = [conversation.nodes[edit.origin] for edit in state.edits]
+    for node in path or ():
+        stale = (text for b in node.message.blocks for text in excerpts.stale(node, b, state))
+        found += (Passage(text, since=node.depth, in_part=False) for text in stale)
     found += derived
     # Of passages with the same words, the first gives the stand-in.
     found.sort(key=lambda passage: passage.stand_in == notes.REMOVED)
-    ends = [conversation.nodes[edit.origin] for edit in state.edits]
 
     def kept() -> Iterator[Kept]:
         for node in path or _above(ends):
@@ -77,6 +80,7 @@ def passages_of(
                 if not (
                     _may_quote(block, has_derived=bool(derived))
                     or (block_edit and block_edit.removed)
+                    or excerpts.stale(node, block, state)
                 ):
                     text = block_edit.text_of(block) if block_edit else block.text
                     depth = 0 if path or block_edit else node.depth

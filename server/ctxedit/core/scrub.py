@@ -3,7 +3,7 @@
 A call that the model wrote before an edit may quote what that edit removed. Its free-text
 arguments are blanked, unless the user's message of that turn says the same. A search result is
 replaced when a message that it lists has changed since. Both hold also in hosts where calls and
-results are plain text.
+results are plain text. Reports and questions lose their `excerpts`.
 """
 
 import json
@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ctxedit.core import markers, notes
+from ctxedit.core import excerpts, markers, notes
 from ctxedit.core.edits import Cut, Edit, EditState, Exclude, Replace
 from ctxedit.core.gap_repair import Draft
 from ctxedit.core.markers import FREE_TEXT
@@ -38,6 +38,21 @@ def scrub(draft: Draft, nodes: Sequence[Node | None], state: EditState) -> None:
             for pair in pairs_in(messages, step):
                 _scrub_pair(draft, pair, first, later)
             _scrub_texts(draft, step, first, later)
+            _scrub_excerpts(draft, step, nodes, state)
+
+
+def _scrub_excerpts(
+    draft: Draft, step: range, nodes: Sequence[Node | None], state: EditState
+) -> None:
+    """The answer after the step may pass a question on."""
+    messages, stop = draft.messages, step.stop
+    while stop < len(messages) and messages[stop].role is Role.ASSISTANT:
+        stop += 1
+    for index in range(step.start, stop):
+        for position, block in enumerate(draft.blocks(index)):
+            if block and (node := nodes[index]) and excerpts.stale(node, block, state):
+                text = excerpts.without_stale(node, block, state)
+                draft.put((index, position), replace(block, text=text))
 
 
 def _scrub_pair(draft: Draft, pair: Pair, node: Node, later: list[Edit]) -> None:

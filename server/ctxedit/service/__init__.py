@@ -13,6 +13,7 @@ view          a conversation at one moment, with all edits applied; `blocks` are
 projecting    from a view and a request to the bytes that are sent; `overrides` is the last step
 upcoming      the same for the request that is still to come
 measuring     its size; `usage` sorts that into categories
+sources       the tools, files and commands that fill it
 routing       the router's choice for each prompt
 proof         whether the requests that were sent held any removed text
 finding       search

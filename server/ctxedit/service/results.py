@@ -74,8 +74,9 @@ class Question:
 
     text: str
     key: str
-    # Quotes the chat, so only a dialog may show it: what the model is told stays in the history.
+    # The first words of what it is about: for a dialog, and marked as `core/excerpts.py` needs.
     excerpt: str = ""
+    in_chat: str = ""
 
     @property
     def in_dialog(self) -> str:
@@ -128,8 +129,9 @@ def stamped(message: str, receipt: str) -> str:
 
 
 def ask_in_chat(question: Question, next_step: str = "") -> Result:
+    words = f"{question.text} {question.in_chat}".strip()
     message = (
-        f'Nothing was changed yet. Ask the user: "{question.text}" and end your turn.'
+        f'Nothing was changed yet. Ask the user: "{words}" and end your turn.'
         f" Only if their next message is a yes, make this call again{next_step}."
     )
     return Result(

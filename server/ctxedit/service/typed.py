@@ -14,7 +14,7 @@ from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import REFERENCE
 from ctxedit.hosts import quirks
-from ctxedit.service import commands, planning, policy, proof
+from ctxedit.service import commands, planning, policy, proof, sources
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Command
 from ctxedit.service.execute import execute
@@ -115,16 +115,16 @@ async def clear_if_asked(backend: Stored) -> Edit | None:
 
 
 def _overview(view: ConversationView, effect: Effect) -> str:
-    """Quotes nothing, since it stays in the chat."""
     sizes: Counter[Kind] = Counter()
     nodes = set()
     for block in view.received():
         sizes[block.kind] += block.tokens
         nodes.add(block.node)
     parts = ", ".join(f"{kind} {size:,}" for kind, size in sizes.most_common())
+    largest = "\n".join(sources.lines(sources.of(view)))
     changes = "; ".join(edit.label for edit in view.state.edits[-10:]) or "none"
     return (
         f"ctxedit: the model receives {len(nodes)} of {len(view.path)} messages, about"
         f" {sizes.total():,} tokens (estimate: {parts}), besides the system prompt and tools.\n"
-        f"Changes in force ({effect}): {changes}."
+        f"{largest}\nChanges in force ({effect}): {changes}."
     )

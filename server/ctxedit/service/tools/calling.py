@@ -152,7 +152,10 @@ async def _run(
     except Unconfirmed as doubt:
         if caller.can_ask and answer is None:
             return doubt.question
-        result, receipt = ask_in_chat(doubt.question), doubt.question.key
+        # A host's own mechanism could not take the first words out of the question again.
+        may_quote = isinstance(backend, Stored) or backend.effect is Effect.SOFT
+        question = doubt.question if may_quote else replace(doubt.question, in_chat="")
+        result, receipt = ask_in_chat(question), question.key
     await backend.commit(receipt, None)
     return result
 

@@ -87,7 +87,7 @@ class Consent:
             case commands.ExcludeOnly():
                 return _for_exclude(view, plan, commands.Exclude(()), may_clear=self.may_clear)
             case commands.ReplaceAll():
-                return _for_replacing(view, plan, command)
+                return _for_replacing(view, command)
             case commands.Redo():
                 return _for_redo(view, plan)
             case commands.Exclude() | commands.Tidy():
@@ -219,23 +219,23 @@ def _for_reword(view: ConversationView, plan: Plan) -> Grounds:
     old = "\n".join(block.text for block in plan.blocks)
     if asked and (not plan.blocks[0].is_users or _is_supplied(view.words, old, new)):
         return Actor.USER
-    return f"Change {plan.blocks[0].ref} so that the model reads it as: {new[:300]}"
+    return f'Change an earlier message, so that the model reads it as "{new[:300]}"?'
 
 
-def _for_replacing(view: ConversationView, plan: Plan, command: commands.ReplaceAll) -> Grounds:
-    """What it finds is left out of the question, which stays in the chat."""
+def _for_replacing(view: ConversationView, command: commands.ReplaceAll) -> Grounds:
+    """What it finds is left out of the question's text, which stays in the chat."""
     is_given = all(guard.supplies(view.words, part) for part in (command.find, command.replace))
     if is_given and guard.asks_for(Change.REPLACE_EVERYWHERE, view.words):
         return Actor.USER
-    count, new = len(plan.blocks), command.replace[:300]
-    return f"Change {count} message(s), so that wherever those words stand the model reads: {new}"
+    return f'Replace those words everywhere in this chat by "{command.replace[:300]}"?'
 
 
 def _for_redo(view: ConversationView, plan: Plan) -> Grounds:
     undone = (view.conversation.edits[c.edit] for c in plan.changes if isinstance(c, Undo))
     if guard.asks_for(Change.REDO, view.words):
         return Actor.USER
-    return Actor.MODEL if all(edit.actor is Actor.MODEL for edit in undone) else _ask(plan)
+    is_own = all(edit.actor is Actor.MODEL for edit in undone)
+    return Actor.MODEL if is_own else "Make the change that you last undid again?"
 
 
 def _for_undo(view: ConversationView, plan: Plan) -> Grounds:
@@ -245,7 +245,7 @@ def _for_undo(view: ConversationView, plan: Plan) -> Grounds:
     edit = next(undone, None)
     if edit is None or edit.actor is Actor.MODEL:
         return Actor.MODEL
-    return f"Undo the change that {edit.label}, so that the model gets it back?"
+    return "Undo your latest change to this chat, so that the model gets it as it was?"
 
 
 def _for_restore(view: ConversationView, plan: Plan) -> Grounds:
@@ -261,7 +261,7 @@ def _for_restore(view: ConversationView, plan: Plan) -> Grounds:
         block_edit and (block_edit.removed or isinstance(block_edit.change, Replace))
         for block_edit in block_edits
     ):
-        return _ask(plan)
+        return "Give the model a part of this chat back, as it was written?"
     return Actor.MODEL
 
 
@@ -271,7 +271,7 @@ def _for_pin(view: ConversationView, plan: Plan, *, on: bool) -> Grounds:
         return Actor.USER
     if not plan.changes:
         return Actor.MODEL
-    return f"Go ahead, so that later clears treat this chat as if you had {plan.label}?"
+    return f"Let later clears {'leave' if on else 'take'} a part of this chat?"
 
 
 def _for_branch(
@@ -300,9 +300,9 @@ def _for_reading_removed(view: ConversationView) -> Grounds:
 
 
 def _ask(plan: Plan) -> Grounds:
-    if plan.blocks and isinstance(plan.changes[0], Exclude):
+    if plan.changes and isinstance(plan.changes[0], Exclude):
         return "Take a part of this chat out of what the model receives?"
-    return f"Go ahead, so that the model gets this chat as if you had {plan.label}?"
+    return "Change what the model receives of this chat?"
 
 
 def _turn_before_yes(view: ConversationView) -> Sequence[Node]:

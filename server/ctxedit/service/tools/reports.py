@@ -1,6 +1,6 @@
 """What the model may read about its own context: `inspect_context`, and two resources.
 
-None of it quotes the chat. A report stays in the history, where a later edit could not reach it.
+A report stays in the history, so it quotes the chat only by the marked excerpts in `sources`.
 
 A resource is read with no sign of which chat is asking. So its address holds a key, which is the
 receipt of an `inspect_context` result, and the key opens only the conversation in which the
@@ -8,13 +8,12 @@ gateway has since seen that receipt.
 """
 
 import re
-from heapq import nlargest
 
 from ctxedit.config import Config
 from ctxedit.core import edits
 from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
 from ctxedit.core.messages import Kind
-from ctxedit.service import branches, finding, measuring, proof, routing, suggestions
+from ctxedit.service import branches, finding, measuring, proof, routing, sources, suggestions
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.blocks import BlockRef
@@ -27,7 +26,6 @@ OUTLINE = "ctxedit://{key}/outline"
 CHANGES = "ctxedit://{key}/changes"
 
 _ADDRESS = re.compile(rf"ctxedit://(\w+)-([0-9a-f]{{{RECEIPT_DIGITS}}})/(outline|changes)")
-_LARGEST = 5
 _LATEST_CHANGES = 10
 _OUTLINE_LINES = 500
 
@@ -37,7 +35,7 @@ async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
     database = backend.database if isinstance(backend, Stored) else None
     usage = await measuring.usage_in_turn(database, view, config.windows)
     blocks = list(view.received())
-    largest = nlargest(_LARGEST, blocks, key=lambda block: block.tokens)
+    found = sources.of(view)
     changes = [edit.phrase for edit in view.state.edits[-_LATEST_CHANGES:]]
     fill = f" of {usage.window:,} ({usage.percent}%)" if usage.window else "; window unknown"
     scope = "" if usage.whole else ", besides the system prompt and tools"
@@ -46,7 +44,7 @@ async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
         f"[{receipt}] Context ({effect}): {'about ' * usage.estimated}{usage.used:,} tokens{scope}"
         f"{fill}. You receive {count} of {len(view.path)} messages.",
         "Estimates: " + ", ".join(f"{b.label} {b.tokens:,}" for b in usage.shares if b.tokens),
-        "Largest: " + ", ".join(f"{b.ref} {b.kind} {b.tokens:,}" for b in largest),
+        *sources.lines(found),
         f"Changes in force: {'; '.join(changes) or 'none'}",
     ]
     if effect is Effect.SOFT:
@@ -59,7 +57,10 @@ async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
         lines.append("The user can see and edit it all with `ctxedit ui`.")
         if shown := await proof.of_chat(database, id, view.state):
             lines.append(proof.describe(shown))
-    drawn = [{"ref": b.ref, "kind": b.kind, "tokens": b.tokens} for b in largest]
+    drawn = [
+        {"ref": s.block.ref, "kind": s.block.kind, "tokens": s.block.tokens, "name": s.name}
+        for s in found[: sources.LARGEST]
+    ]
     picture = {"effect": effect, "usage": usage, "largest": drawn, "changes": changes}
     return Result(Status.OK, "\n".join(lines), picture=picture)
 

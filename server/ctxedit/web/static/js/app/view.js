@@ -50,7 +50,7 @@ function draw({ effect, usage, largest, changes }) {
   ];
 }
 
-function largeBlock({ ref, kind, tokens }, effect) {
+function largeBlock({ ref, kind, tokens, name }, effect) {
   async function onclick() {
     ask.disabled = true;
     const answer = await request("ui/message", {
@@ -65,7 +65,7 @@ function largeBlock({ ref, kind, tokens }, effect) {
   return h(
     "li",
     h("span.ref", ref),
-    h("span.title", t(`kind.${kind}`)),
+    h("span.title", name || t(`kind.${kind}`)),
     isOffered && ask,
     h("span.size", estimate(tokens)),
   );
