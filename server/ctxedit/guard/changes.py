@@ -110,7 +110,7 @@ def _replaces_everywhere(clause: Clause, before: Sequence[Clause]) -> bool:
     located = [c for c in before[-1:] if c.has(Role.EVERYWHERE) or c.is_only(_DESCRIBING)]
     if not _orders(clause, {Role.EDIT}) or any(c.has(*OTHER_OBJECTS) for c in (*located, clause)):
         return False
-    return any(map(_spans_the_chat, (*located, clause)))
+    return clause.has(Role.INTO) and any(map(_spans_the_chat, (*located, clause)))
 
 
 def _spans_the_chat(clause: Clause) -> bool:

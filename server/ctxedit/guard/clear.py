@@ -32,7 +32,7 @@ class Verdict(StrEnum):
     REJECT = "reject"
 
 
-OTHER_TOOLS = OTHER_VERBS | {Role.YES, Role.REMOVED, Role.MEDIA, Role.EVERYWHERE}
+OTHER_TOOLS = OTHER_VERBS | {Role.YES, Role.REMOVED, Role.MEDIA, Role.EVERYWHERE, Role.INTO}
 
 
 def judge_clear(message: str) -> Verdict:

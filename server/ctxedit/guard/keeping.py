@@ -17,7 +17,7 @@ _TURNS = (Role.TURN, Role.MESSAGE, Role.RECORD, Role.CHAT)
 _COUNTING = ACCOUNTED | _MARKERS | {*_TURNS, Role.LATEST, Role.NUMBER, Role.ONLY}
 _SINGLE = frozenset({Role.MESSAGE, Role.RECORD})  # "Messages" has both roles.
 _VAGUE = COURTESY | {Role.ALL, Role.POINTER, Role.ONLY}
-_IN_A_CHAT = (*SPEECH, Role.CHAT, Role.MESSAGE, Role.REFERENCE, Role.SUMMARY, Role.GIST)
+_IN_A_CHAT = frozenset({Role.CHAT, Role.REFERENCE, Role.SUMMARY, Role.GIST})
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,13 @@ def keeping_in(message: str) -> Keeping | None:
     elif any(each.has(*ACTIONS) and each.line > clause.line for each in others):
         return None  # The keeping may be a line of a paste.
     others = [_as_whole(each) for each in others if each.words]
-    if found.turns or kept.has(*_IN_A_CHAT):
-        others = [_aimed_at_chat(each, needs_all=found == Keeping()) for each in others]
+    is_elsewhere = any(w.fits(OTHER_OBJECTS) and not w.fits(_IN_A_CHAT) for w in kept.words)
+    if (
+        found.turns
+        or kept.has(*SPEECH, Role.MESSAGE)
+        or (kept.has(*_IN_A_CHAT) and not is_elsewhere)
+    ):
+        others = [_aimed_at_chat(each, is_plain=found != Keeping()) for each in others]
     if others and not index:
         others[0] = replace(others[0], joiner=frozenset())
     return found if judge_clauses(others) is Verdict.ALLOW else None
@@ -101,9 +106,10 @@ def _as_whole(clause: Clause) -> Clause:
     return replace(clause, words=tuple(words))
 
 
-def _aimed_at_chat(clause: Clause, *, needs_all: bool) -> Clause:
+def _aimed_at_chat(clause: Clause, *, is_plain: bool) -> Clause:
     """What stays is in the chat, so "clear everything" is about the chat too."""
-    is_aimed = clause.has(*VERBS) and (clause.has(Role.ALL, Role.RECORD) or not needs_all)
+    empties = clause.has(Role.WIPE, Role.FORGET) and clause.has(Role.ALL, Role.RECORD)
+    is_aimed = empties or (is_plain and clause.has(*VERBS))
     return _with(_with(clause, Role.ALL), Role.CHAT) if is_aimed else clause
 
 

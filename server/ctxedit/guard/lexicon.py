@@ -142,7 +142,7 @@ def _is_typo(typed: str, word: str) -> bool:
     shared = min(len(typed), len(word))
     at = next((i for i in range(shared) if typed[i] != word[i]), shared)
     if at == shared:
-        return typed == word + word[-1] or (len(typed) < len(word) and len(word) >= 6)
+        return typed == word + word[-1] or (len(typed) < len(word) and len(word) >= 5)
     if typed[at:] == word[at : at + 2][::-1] + word[at + 2 :]:
         return True
     if len(typed) == _SHORTEST_TYPO:

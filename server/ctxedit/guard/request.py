@@ -24,6 +24,7 @@ from ctxedit.guard.roles import (
 )
 
 ACCOUNTED = ACTIONS | OBJECTS | COURTESY | GRAMMAR
+_SEAMS = frozenset({Role.PLEASE, Role.THANKS})
 _LONGEST_REQUEST = 20  # words
 
 
@@ -173,7 +174,11 @@ def _end_of_request(clause: Clause) -> int | None:
         return None
     for at in range(known, max(known - 6, 0), -1):
         linked = Role.LINK in words[at - 1].roles and not _is_ending(words[at])
-        if (linked or Role.OPENER in words[at].roles) and aim(replace(clause.cut(0, at), mark="")):
+        # A "please" or a "thanks" closes the request, or opens what comes next.
+        is_seam = any(word.fits(_SEAMS) for word in words[at - 1 : at + 1]) and len(words) - at > 2
+        is_seam = is_seam and not _is_ending(words[at])
+        starts = linked or is_seam or Role.OPENER in words[at].roles
+        if starts and aim(replace(clause.cut(0, at), mark="")):
             return at
     return None
 

@@ -77,6 +77,7 @@ class Role(StrEnum):
     REAPPLY = auto()  # redo
     MEDIA = auto()  # images
     EVERYWHERE = auto()  # everywhere
+    INTO = auto()  # by, with: brings in the new words
     PIN = auto()  # pin
     UNPIN = auto()  # unpin
     LOOK = auto()  # search

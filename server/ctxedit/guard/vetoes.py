@@ -68,7 +68,7 @@ def _is_asked_about(before: Sequence[Clause], after: Sequence[Clause]) -> bool:
 
 
 def _points(question: Clause) -> bool:
-    return question.has(Role.POINTER) and not question.has(Role.QUOTE)
+    return question.has(Role.POINTER) and not question.has(Role.QUOTE, Role.BURDEN)
 
 
 def _vetoes_before(before: Sequence[Clause], request: Clause, found: Aim) -> bool:
@@ -112,7 +112,10 @@ def _is_heading(clause: Clause) -> bool:
 
 
 def _puts_off(clause: Clause) -> bool:
-    opens = clause.words[0].fits({Role.IF, Role.LATER}) and not clause.is_question
+    first = clause.words[0]
+    opens = first.fits({Role.IF, Role.LATER}) and not (
+        clause.is_question or Role.OPENER in first.roles
+    )
     return opens or (clause.has(Role.IF, Role.LATER) and _is_bare(clause))
 
 
@@ -169,6 +172,7 @@ def _vetoes_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
         _narrows(request, follow_up[0], after)
         or _tells_a_story(request, sentence)
         or any(_disowns(clause) for clause in follow_up)
+        or any(map(_cites, takewhile(lambda each: not each.has(Role.NAME), follow_up)))
         or any(_hedges(clause, clause is after[-1]) for clause in takewhile(_is_bare, follow_up))
         or any(_describes_a_thing(clause) for clause in follow_up if clause.piece == request.piece)
         or _continues_the_task(follow_up, request, found)
@@ -238,15 +242,18 @@ def _tells_a_story(request: Clause, sentence: Sequence[Clause]) -> bool:
 
 
 def _disowns(clause: Clause) -> bool:
-    """Whether it says "but keep the plan", "just kidding" or "what does that mean"."""
+    """Whether it says "but keep the plan" or "just kidding"."""
     if clause.has(Role.EXCEPT) or (clause.has(Role.NOT) and clause.has(*ACTIONS)):
-        return True
-    if clause.has(Role.MENTION) and not (clause.has(Role.QUOTE) or clause.introduces):
         return True
     # "No" and "wait" have other uses, so they take something back only on their own.
     retractions = [word for word in clause.words if Role.RETRACT in word.roles]
     plain = any(not word.fits({Role.NOT, Role.FILLER, Role.COMMON}) for word in retractions)
     return plain or (bool(retractions) and _is_bare(clause))
+
+
+def _cites(clause: Clause) -> bool:
+    """Whether it says "what does that mean", with nothing else for "that" to be."""
+    return clause.has(Role.MENTION) and not (clause.has(Role.QUOTE) or clause.introduces)
 
 
 def _hedges(clause: Clause, last: bool) -> bool:
