@@ -1,6 +1,7 @@
 import pytest
 
 from ctxedit.service import commands, planning, policy
+from ctxedit.service.editor import snapshots
 from ctxedit.service.results import Refusal
 from tests.core.test_projection_properties import Simulation
 from tests.dialects.test_anthropic import BY_CODE, CODE, RAN, assistant, result, text, use, user
@@ -235,3 +236,57 @@ def test_the_calls_of_code_that_the_provider_is_still_running_cannot_be_excluded
         planning.plan(chat.chat()[1], commands.Exclude((ref,)), policy.EDITOR)
     chat.history.append(assistant(RAN, text("Two.")))
     assert planning.plan(chat.chat()[1], commands.Exclude((ref,)), policy.EDITOR).changes
+
+
+@pytest.mark.parametrize("removal", [commands.Exclude(("m1-m2",)), commands.Clear()])
+async def test_a_restore_keeps_a_redaction_or_says_that_it_drops_it(world, chat, do, removal):
+    await do(commands.Reword("m1", "[a colour]", find="green"))
+    await do(removal)
+    await do(commands.Restore(("m1-m2",), keep_edits=True))
+    assert await heard(world, chat, "green", "[a colour]", "moss") == ["[a colour]", "moss"]
+    await do(commands.Undo())
+    assert "The edit of m1 is dropped" in (await do(commands.Restore(("m1-m2",)))).message
+    assert await heard(world, chat, "green", "[a colour]") == ["green"]
+
+
+async def test_a_restore_leaves_out_the_texts_that_an_edit_stood_for(world, do):
+    chat = world.chat()
+    chat.history += [user(text("My pin is"), text("QUARTZ-7731")), assistant(text("Noted."))]
+    await chat.say("Thanks.", "You are welcome, any time.")
+    await do(commands.Reword("m1", "No pin here."))
+    await do(commands.Exclude(("m1-m2",)))
+    await do(commands.Restore(("m1-m2",), keep_edits=True))
+    assert await heard(world, chat, "QUARTZ", "No pin", "Noted") == ["No pin", "Noted"]
+
+
+async def test_editing_a_removed_block_says_that_it_is_sent_again(chat, do):
+    await do(commands.Exclude(("m3",)))
+    assert "m3 was removed" in (await do(commands.Reword("m3", "I have a cat."))).message
+
+
+@pytest.mark.parametrize("removal", [commands.Exclude(("m3-m4",)), commands.Clear()])
+async def test_a_snapshot_does_not_ask_a_removed_prompt_again(chat, do, view, editor, removal):
+    await do(removal)
+    with pytest.raises(Refusal, match="Give a prompt"):
+        snapshots.freeze(editor, await view())
+    assert "Pixel" not in snapshots.freeze(editor, await view(), prompt="And now?").body
+
+
+async def test_switched_off_instructions_stay_off_when_the_host_compacts(world, do):
+    def rules(day):
+        return text(
+            f"<system-reminder>\n# claudeMd\nUse tabs.\nIt is 2026-03-0{day}.\n</system-reminder>"
+        )
+
+    chat = world.chat(session="one")
+    chat.history += [user(rules(1), text("Hello")), assistant(text("Hi"))]
+    await chat.say("Write a loop.", "Here is the loop that you asked for.")
+    await do(commands.Exclude(("m1.1",), standing=True))
+    opening = (
+        "This session is being continued from a previous conversation that ran out of context."
+    )
+    chat.history = [user(rules(2), text(f"{opening} Summary: loops.")), assistant(text("Ready."))]
+    assert await heard(world, chat, "tabs", "loops") == ["loops"]
+    assert await heard(world, chat, "tabs", "loops") == ["loops"]
+    await do(commands.Restore(("m5.1",)))
+    assert await heard(world, chat, "tabs") == ["tabs"]

@@ -1,3 +1,5 @@
+import pytest
+
 from ctxedit.service import commands
 from ctxedit.service.editor import savings
 from ctxedit.service.editor.opening import Editor
@@ -42,3 +44,15 @@ async def test_a_big_old_output_is_unused_until_something_cites_it(world):
     assert await suggested(world) == [("m3", "unused")]
     await chat.say("What does handler_7 do?", "Little.")
     assert await suggested(world) == []
+
+
+@pytest.mark.parametrize("second", ["app.py", "copy.py"])
+async def test_the_output_that_a_note_points_to_is_not_suggested_next(world, second):
+    chat = world.chat()
+    for name in ("app.py", second):
+        await chat.read("Read it.", SOURCE * 3, name)
+    for _ in range(10):
+        chat.history += [chat.wire.user("And?"), {"role": "assistant", "content": "Nothing."}]
+    await chat.say("Go on.", "Going on.")
+    assert [ref for ref, _ in await suggested(world)] == ["m3"]
+    assert await suggested(world, commands.Tidy()) == []

@@ -313,3 +313,65 @@ async def test_a_rewind_in_the_host_does_not_move_the_selection_to_other_text(wo
     await expect(screen.row("m9")).to_contain_text("month")
     await expect(screen.row("m9")).not_to_be_checked()
     await expect(screen.row("m1")).to_be_checked()
+
+
+async def test_restore_keeps_a_redaction_and_the_original_is_its_own_action(screen, sent, run):
+    await run("edit", "m1", "--find", "green", "--replace", "[a colour]")
+    await run("exclude", "m1-m2")
+    await expect(screen.row("m2")).to_contain_text("Excluded")
+    await screen.point("t1")
+    await screen.press("Restore", screen.detail)
+    await screen.told("Restored m1-m2")
+    assert "green" not in await sent()
+    await screen.press("Restore original", screen.detail)
+    await expect(screen.row("m1")).to_contain_text("green")
+    assert "green" in await sent()
+
+
+async def test_a_toasts_undo_takes_back_its_own_change_in_its_own_chat(world, screen, sent, run):
+    await screen.point("m2")
+    await screen.keys.press("x")
+    await screen.told("Excluded m2")
+    other = world.chat()
+    await other.say("The pin is QUARTZ-7731.", "I have taken a note of that pin.")
+    await run("edit", "m1", "--find", "QUARTZ-7731", "--replace", "secret")
+    await screen.page.get_by_role("link", name="The pin is").click()
+    await expect(screen.row("m1")).to_contain_text("secret")
+    await screen.press("Undo", screen.toast)
+    await screen.told("Undid")
+    await other.say("Go on.")
+    assert "QUARTZ" not in world.sent.text
+    assert "moss" in await sent()
+
+
+async def test_excluding_a_turn_takes_its_hidden_blocks_too(screen, sent):
+    await screen.point("m2")
+    await screen.keys.press("h")
+    await expect(screen.row("m2")).to_have_count(0)
+    await screen.point("t1")
+    await screen.press("Exclude", screen.detail)
+    await screen.told("Excluded m1-m2")
+    assert "moss" not in await sent()
+
+
+async def test_a_ticked_row_that_the_view_leaves_out_is_no_longer_ticked(screen, run):
+    await run("exclude", "m2")
+    await expect(screen.row("m2")).to_contain_text("Excluded")
+    await screen.tick("m2", "m4")
+    await expect(screen.detail.get_by_role("button", name="Exclude")).to_be_hidden()
+    await screen.press("Resolved")
+    await expect(screen.bar).to_contain_text("1 selected")
+
+
+async def test_a_double_click_makes_one_change(screen, sent, run):
+    await run("exclude", "m2")
+    await run("exclude", "m4")
+    await expect(screen.row("m4")).to_contain_text("Excluded")
+    undo = screen.page.get_by_role("button", name="Undo", exact=True)
+    await undo.click()
+    await screen.told("Undid")
+    await undo.first.dispatch_event("click", {"detail": 2})
+    await screen.point("m3")
+    await screen.keys.press("p")
+    await screen.told("Pinned m3")
+    assert "moss" not in await sent()

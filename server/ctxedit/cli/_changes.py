@@ -39,11 +39,12 @@ async def exclude(script: Script, refs: tuple[str, ...], summary: str, instructi
 @group.command()
 @scripted
 @options.refs
+@click.option("--keep-edits", is_flag=True, help="Bring them back as they read when removed.")
 @options.once
 @options.changing
-async def restore(script: Script, refs: tuple[str, ...]) -> None:
+async def restore(script: Script, refs: tuple[str, ...], keep_edits: bool) -> None:
     """Send cleared, excluded or edited blocks as they were written."""
-    await script.change(commands.Restore(refs))
+    await script.change(commands.Restore(refs, keep_edits))
 
 
 @group.command()

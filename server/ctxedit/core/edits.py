@@ -6,6 +6,7 @@ Each entry is made on one branch, and counts there and on the branches that are 
 later. The entries that create, switch and delete branches count on every branch.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -61,8 +62,10 @@ class Replace(Struct, frozen=True, tag="replace"):
     text: str
 
 
-class Restore(Struct, frozen=True, tag="restore"):
+class Restore(Struct, frozen=True, tag="restore", omit_defaults=True):
     targets: tuple[Target, ...]
+    # A block that was reworded comes back reworded, and not as it was written.
+    keeps_edits: bool = False
 
 
 class Pin(Struct, frozen=True, tag="pin"):
@@ -285,6 +288,8 @@ class EditState:
         self.pinned: dict[Target, BlockEdit] = {}
         # Also those of blocks that were removed afterwards.
         self.rewordings: dict[Target, BlockEdit] = {}
+        # By their text, since a host sends them again in another message after it has compacted.
+        self._standing: dict[str, BlockEdit] = {}
         self._nodes = nodes
         self._cuts: list[tuple[int, BlockEdit]] = []
         for edit in edits:
@@ -302,8 +307,10 @@ class EditState:
             own = (
                 own or self.of_message(node) or (None if is_pinned else self.cleared(self.cut - 1))
             )
-        # Standing instructions go only when they are named themselves.
-        return own or (None if block.kind is Kind.STANDING else self.of_message(node))
+        if block.kind is Kind.STANDING:
+            # They go only when they are named themselves.
+            return self._standing.get(_undated(block), own) if self._standing else own
+        return own or self.of_message(node)
 
     def cleared(self, depth: int) -> BlockEdit | None:
         return next((block_edit for cut, block_edit in self._cuts if depth < cut), None)
@@ -312,6 +319,8 @@ class EditState:
         return self.overrides.get((kind, name), Override(kind, name))
 
     def singles_out(self, node: Node) -> bool:
+        if self._standing and Kind.STANDING in node.message.kinds:
+            return True
         return node.id in self.targeted
 
     def made_after(self, depth: int) -> list[Edit]:
@@ -337,10 +346,14 @@ class EditState:
                 self.rewordings[target] = block_edit
             case Exclude(targets):
                 self._set(targets, block_edit)
-            case Restore(targets):
+            case Restore(targets, keeps_edits):
                 self._set(targets, block_edit)
-                for old in list(self.rewordings):
-                    if old in targets or Target(old.node) in targets:
+                for old in [
+                    o for o in self.rewordings if o in targets or Target(o.node) in targets
+                ]:
+                    if keeps_edits:
+                        self._set([old], self.rewordings[old])
+                    else:
                         del self.rewordings[old]
             case Override(kind, name) as change:
                 self.overrides[kind, name] = change
@@ -365,9 +378,20 @@ class EditState:
         for target in targets:
             if target.block == WHOLE:
                 self._forget(target.node)
+            elif target.block.startswith(Kind.STANDING):
+                message = self._nodes[target.node].message
+                block = dict(zip(message.addresses(), message.blocks, strict=True)).get(
+                    target.block
+                )
+                self._standing.update({_undated(block): block_edit} if block and block.text else {})
             self.targeted.setdefault(target.node, {})[target.block] = block_edit
 
     def _forget(self, node: int) -> None:
         old = self.targeted.pop(node, {})
         if kept := {key: old[key] for key in old if key.startswith(Kind.STANDING)}:
             self.targeted[node] = kept
+
+
+def _undated(block: Block) -> str:
+    """A host may put today's date beside its standing instructions."""
+    return re.sub(r"\d{4}-\d\d-\d\d", "", block.text).strip()

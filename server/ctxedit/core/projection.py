@@ -85,9 +85,9 @@ class _Drafter:
             count += message.numbered
 
     def run(self) -> None:
-        draft, targeted = self.draft, self.state.targeted
+        draft, singles_out = self.draft, self.state.singles_out
         draft.cut = self._cut()
-        named = [i for i, node in enumerate(self.nodes) if node and node.id in targeted]
+        named = [i for i, node in enumerate(self.nodes) if node and singles_out(node)]
         if self.prompt is not None and self._was_reworded(self.nodes[self.prompt]):
             named = sorted({*named, self.prompt})
         if self.rewritten:

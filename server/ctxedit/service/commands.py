@@ -59,6 +59,8 @@ class Restore(_Command, frozen=True):
     """Bring back what is cleared or excluded, and the original of what is edited."""
 
     refs: Refs
+    # Only bring back what is removed, as it read then.
+    keep_edits: bool = False
 
 
 class Pin(_Command, frozen=True):

@@ -101,7 +101,20 @@ def note(cause: Cause) -> str:
 def items(view: ConversationView) -> Iterator[Item]:
     runs = _runs(view)
     citations = _Citations(view)
-    for found in clutter.find(list(runs), lambda run: citations.draw_on(run, runs[run][1])):
+    # The note for an output that was dropped earlier says that a later one is still there.
+    pointers = {note(Cause.DUPLICATE), note(Cause.SUPERSEDED)}
+    dropped = [
+        Run(call.original.name, call.text, result.original.text, 0)
+        for call, result in view.pairs_around(range(len(view.path)))
+        if result and result.edited and result.text.partition("\n")[0] in pointers
+    ]
+    outputs, files = {r.output for r in dropped}, {r.reading[0] for r in dropped if r.reading}
+
+    def is_used(run: Run) -> bool:
+        is_pointed_to = run.output in outputs or (run.reading and run.reading[0] in files)
+        return bool(is_pointed_to) or citations.draw_on(run, runs[run][1])
+
+    for found in clutter.find(list(runs), is_used):
         run, (call, result) = found.run, runs[found.run]
         if _is_spoken_for(view, call, result):
             continue

@@ -212,7 +212,7 @@ class Messages(Vertical):
     def _restore(self, word: str, places: list[Place]) -> None:
         if refs := self.outline.model.refs(places):
             heading = self.say(f"form.{word}", refs=", ".join(refs))
-            forms.confirm(self.desk, heading, commands.Restore(refs))
+            forms.confirm(self.desk, heading, commands.Restore(refs, word == "restore"))
         else:
             self.desk.tell(self.say(f"{word}.nothing"), "warning")
 

@@ -152,7 +152,8 @@ class Editor:
             self.repository, workspace.view, workspace.effect, "", require_no_other_edit
         )
         done = await execute(command, backend, policy.EDITOR, once=once)
-        return previews.describe(workspace.view, done.plan, workspace.effect)
+        entry = done.edit.id if done.edit else ""
+        return previews.describe(workspace.view, done.plan, workspace.effect, entry)
 
     async def search(
         self, workspace: Workspace, query: str, kinds: Sequence[finding.Filter] = ()

@@ -32,9 +32,11 @@ class Preview(Struct, frozen=True):
     uncached_tokens: int
     # All of it in a few sentences.
     message: str
+    # The history's entry, once the change is made.
+    edit: str = ""
 
 
-def describe(view: ConversationView, plan: Plan, effect: Effect) -> Preview:
+def describe(view: ConversationView, plan: Plan, effect: Effect, edit: str = "") -> Preview:
     blocks = [*(block for node in plan.whole for block in view.blocks(node)), *plan.blocks]
     blocks.sort(key=lambda block: (block.node.depth, block.index))
     new = {c.target: c.text for c in plan.changes if isinstance(c, edits.Replace)}
@@ -52,6 +54,7 @@ def describe(view: ConversationView, plan: Plan, effect: Effect) -> Preview:
         saved_tokens=plan.saved_tokens,
         uncached_tokens=_uncached(view, plan),
         message=planning.report(plan, effect),
+        edit=edit,
     )
 
 

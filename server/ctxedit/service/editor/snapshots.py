@@ -15,6 +15,7 @@ from ctxedit.core.projection import latest_prompt
 from ctxedit.dialects import DIALECTS
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.reader import RequestReader
+from ctxedit.phrases import Phrase
 from ctxedit.service import branches
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
@@ -89,13 +90,15 @@ def freeze(
             " request is not whole. Have the app send the whole history.",
         )
     is_next, upcoming = prompt is not None and upcoming.awaits_prompt, upcoming.on_branch(key)
+    blocks = upcoming.view.blocks(view.prompt) if view.prompt else []
+    if prompt is None and upcoming.awaits_prompt and any(b.removed and b.is_users for b in blocks):
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.promptRemoved"))
     if prompt is not None and is_next:
         request = upcoming.asking(require_prompt(prompt), editor.config.current())
     elif key == view.branches.active and all(edit.made_at <= last.at for edit in view.log):
         request = upcoming.sent
     else:
         request = upcoming.again()
-    blocks = upcoming.view.blocks(view.prompt) if view.prompt else []
     words = [block.text for block in blocks if block.kind is Kind.USER]
     body = request.dialect.completed(request) if is_next else request.body
     frozen = Snapshot(

@@ -133,4 +133,5 @@ def _replacement(view: ConversationView, block: BlockRef, text: str) -> Plan:
     changes: tuple[Change, ...] = (Replace(block.target, text),)
     if block.removed and block.kind is Kind.RESULT:
         changes = (Restore(targets_of(with_partners(view, [block]))), *changes)
-    return Plan(changes, label, [], [block], block.tokens - tokens.estimate(text))
+    remarks: list[str] = [Phrase("remark.sentAgain", refs=block.ref)] * block.removed
+    return Plan(changes, label, remarks, [block], block.tokens - tokens.estimate(text))

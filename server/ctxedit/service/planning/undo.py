@@ -1,13 +1,15 @@
 """Taking a change back, and bringing blocks back."""
 
 import time
+from dataclasses import replace
 
 from msgspec import structs
 
-from ctxedit.core import references, tokens
+from ctxedit.core import references
 from ctxedit.core.edits import (
     EVERY,
     Edit,
+    Exclude,
     Restore,
     Undo,
     on_active_branch,
@@ -17,10 +19,12 @@ from ctxedit.core.edits import (
 from ctxedit.core.markers import Receipt
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
+from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
     blocks_of,
     describe,
+    size_of,
     targets_of,
     widening,
     with_partners,
@@ -97,18 +101,35 @@ def expiry(edit: Edit) -> Edit:
 
 
 def restore(view: ConversationView, command: commands.Restore) -> Plan:
-    """Bring blocks back as the host sent them."""
-    asked = blocks_of(view, command.refs)
-    paired = with_partners(view, [block for block in asked if block.removed], mending=True)
-    blocks = [b for b in asked if b.edited] + [b for b in paired if b.removed]
+    """Bring blocks back as the host sent them, or as they read before they were removed."""
+    asked, keeps = blocks_of(view, command.refs), command.keep_edits
+    gone = [b for b in asked if b.removed and not (keeps and _went_by_rewording(b, asked, view))]
+    blocks = [b for b in asked if b.edited and not keeps]
+    blocks += [b for b in with_partners(view, gone, mending=True) if b.removed]
     blocks += [b for b in asked if b.node.depth in view.left_out and not (b.edited or b.removed)]
     label = Phrase("did.restore", refs=describe(blocks or asked))
     if not blocks:
-        return Plan((), label, [Phrase("remark.asWritten")])
+        return Plan((), label, [Phrase("remark.alreadySo" if keeps else "remark.asWritten")])
     _require_shown(view, {block.node.depth for block in blocks}, all_of_them=True)
-    gained = sum(tokens.of_block(block.original) - block.tokens for block in blocks)
+    reworded = {b: edit for b in blocks if (edit := view.state.rewordings.get(b.target))}
     remarks = widening(asked, blocks)
-    return Plan((Restore(targets_of(blocks)),), label, remarks, [], -gained, blocks)
+    if reworded and not keeps:
+        remarks.append(Phrase("remark.editDropped", refs=describe(reworded)))
+    back = (replace(block, block_edit=reworded.get(block) if keeps else None) for block in blocks)
+    saved = size_of(blocks) - sum(block.tokens for block in back)
+    return Plan((Restore(targets_of(blocks), keeps),), label, remarks, [], saved, blocks)
+
+
+def _went_by_rewording(block: BlockRef, asked: list[BlockRef], view: ConversationView) -> bool:
+    """A message's new text takes the place of its first, and the same edit excludes the others."""
+    return any(
+        isinstance(change, Exclude) and block.target in change.targets
+        for other in view.blocks(block.node)
+        if (rewording := view.state.rewordings.get(other.target))
+        and other.removed
+        and other in asked
+        for change in rewording.edit.changes
+    )
 
 
 def _require_shown(view: ConversationView, depths: set[int], *, all_of_them: bool) -> set[int]:

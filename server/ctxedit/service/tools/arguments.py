@@ -170,6 +170,7 @@ user asks, unless that change was your own."""
     tool = Tool.RESTORE
     start: Annotated[str, Field(description="A reference (m7, m7.2)")]
     end: str = ""
+    keep_edits: bool = False
 
 
 class PinRange(Arguments):

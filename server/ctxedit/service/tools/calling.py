@@ -179,7 +179,7 @@ def _command_of(call: arguments.Changing, backend: Backend, consent: Consent) ->
             text = (call.replace or "") if call.find else call.text
             return commands.Reword(_ref(call.message), text, call.find)
         case arguments.RestoreRange():
-            return commands.Restore((_ref(call.start, call.end),))
+            return commands.Restore((_ref(call.start, call.end),), call.keep_edits)
         case arguments.PinRange():
             return commands.Pin((_ref(call.start, call.end),), on=not call.unpin)
         case arguments.UndoLatest():

@@ -12,8 +12,13 @@ const MOST_DIFFERENCES = 30;
 export const preview = (action) => post(here("/preview"), { action });
 
 /** `version` is that of the view on which the user decided. Throws the refusal, if there is one. */
-export async function apply(action, { version = store.open.version, once = false } = {}) {
-  const done = await post(here("/changes"), { action, version, once }).finally(refresh);
+export async function apply(
+  action,
+  { version = store.open.version, once = false, to = here("/changes") } = {},
+) {
+  const done = await post(to, { action, version, once }).finally(refresh);
+  // By then another chat may be open, or another change be the latest.
+  const undo = () => attempt({ action: "undo", edit: done.edit }, { version: null, to });
   const mayUndo = done.changes_anything && action.action !== "undo";
   const details = [
     done.queued && t("state.queued"),
@@ -26,7 +31,7 @@ export async function apply(action, { version = store.open.version, once = false
     done.changes_anything
       ? [h("strong", sentence(done.label)), details.map((text) => text && ` · ${text}`)]
       : done.remarks.map(sentence).join(" "),
-    mayUndo && { label: t("undo"), run: () => attempt({ action: "undo" }) },
+    mayUndo && { label: t("undo"), run: undo },
   );
   return done;
 }
@@ -34,9 +39,9 @@ export async function apply(action, { version = store.open.version, once = false
 export const attempt = (action, options) => apply(action, options).catch(complain);
 
 /** Changes the editor's view alone. `verb`: hide, unhide or undo. */
-export function changeView(verb, refs = null) {
+export function changeView(verb, refs = null, to = here("/view")) {
   fill(toasts);
-  return post(here("/view"), { verb, refs }).catch(complain).finally(refresh);
+  return post(to, { verb, refs }).catch(complain).finally(refresh);
 }
 
 export const saving = (tokens) =>

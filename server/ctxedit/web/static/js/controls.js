@@ -4,8 +4,12 @@ import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { sentence, t } from "./words.js";
 
-/** `look`: any of primary, quiet, small and bare, which shows the icon alone. */
-export function button(label, onclick, { symbol, key, look = "", ...attributes } = {}) {
+/**
+ * `look`: any of primary, quiet, small and bare, which shows the icon alone. The second click of a
+ * double click counts only with `repeats`: it may land on a button that has just moved there.
+ */
+export function button(label, run, { symbol, key, look = "", repeats, ...attributes } = {}) {
+  const onclick = (event) => (event.detail < 2 || repeats ? run?.(event) : event.preventDefault());
   const bare = look.includes("bare");
   const title = key ? `${label} (${key})` : bare ? label : null;
   return h(

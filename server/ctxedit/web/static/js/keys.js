@@ -22,7 +22,8 @@ const HELP = {
   ],
   "keys.changing": [
     ["x", "exclude"],
-    ["r E", "restore"],
+    ["r", "restore"],
+    ["E", "restore.original"],
     ["e Enter", "edit"],
     ["S", "summarise"],
     ["p", "keys.pin"],

@@ -3,6 +3,7 @@
 import { attempt, changeView, preview } from "../changes.js";
 import { button, complain, toast } from "../controls.js";
 import { confirmExclusion, editBlock, summarise, switchOff } from "../dialogs.js";
+import { here } from "../store.js";
 import { t } from "../words.js";
 import { isRestorable, isSent, rangesOf } from "./rows.js";
 
@@ -18,6 +19,7 @@ export function commandsFor(lines, view, { warned = false } = {}) {
   const change = (action) => attempt({ refs, ...action }, { version, once: view.once && warned });
   const [pinned, hidden] = [lines.every((line) => line.pinned), lines.every((line) => line.hidden)];
   const isStanding = lines.every(({ kind }) => kind === "standing");
+  const edited = lines.filter(({ status }) => status === "edited").map(({ ref }) => ref);
   const wasDone = (ending) => ending === "done";
 
   async function exclude() {
@@ -31,9 +33,10 @@ export function commandsFor(lines, view, { warned = false } = {}) {
   }
 
   async function hide() {
+    const to = here("/view");
     const done = await changeView(hidden ? "unhide" : "hide", refs);
     if (done && !hidden)
-      toast(t("hide.done"), { label: t("hide.undo"), run: () => changeView("undo") });
+      toast(t("hide.done"), { label: t("hide.undo"), run: () => changeView("undo", null, to) });
     return done;
   }
 
@@ -47,11 +50,18 @@ export function commandsFor(lines, view, { warned = false } = {}) {
       run: exclude,
     },
     restore: {
-      label: t(lines.every(({ status }) => status === "edited") ? "restore.original" : "restore"),
+      label: t("restore"),
       symbol: "restore",
       key: "r",
       offered: lines.some(isRestorable),
-      run: () => change({ action: "restore" }),
+      run: () => change({ action: "restore", keep_edits: true }),
+    },
+    original: {
+      label: t("restore.original"),
+      symbol: "restore",
+      key: "E",
+      offered: edited.length > 0,
+      run: () => edited.length > 0 && change({ action: "restore", refs: edited }),
     },
     edit: {
       label: t("edit"),

@@ -47,7 +47,7 @@ export function detailPane(view, { run }) {
         fill(body, refusal ? refusalNote(refusal) : h("p.hint", t("detail.hint")))
       );
     }
-    const commands = commandsFor(row.lines, view);
+    const commands = commandsFor(row.all ?? row.lines, view);
     effects.show(
       commands.exclude.offered && block?.kind !== "standing"
         ? { action: "exclude", refs: commands.refs }
@@ -80,13 +80,14 @@ export function detailPane(view, { run }) {
         isEditable && offer("edit"),
         row.type === "turn" && offer("summarise"),
         offer("restore"),
+        offer("original"),
       ),
       h(".tools", offer("pin", "small quiet bare"), offer("hide", "small quiet bare")),
     ];
   }
 
   function content(row, block, compaction) {
-    if (row.type === "turn") return composition(row.lines);
+    if (row.type === "turn") return composition(row.all);
     if (row.type === "note")
       return [
         note("info", t(`note.${row.kind}.about`), "boxed"),
@@ -122,7 +123,7 @@ function heading(row, block) {
       h("h2", title),
       h(
         "p",
-        t("blocks", { n: row.lines.length }),
+        t("blocks", { n: (row.all ?? row.lines).length }),
         row.tokens > 0 && ` · ${t("tokens", { count: estimate(row.tokens) })}`,
       ),
     ];

@@ -41,8 +41,14 @@ export function finder(view, { onfound, onvisit, onleave }) {
       symbol: "up",
       key: "N",
       look: "small quiet bare",
+      repeats: true,
     }),
-    button(t("search.next"), () => step(1), { symbol: "down", key: "n", look: "small quiet bare" }),
+    button(t("search.next"), () => step(1), {
+      symbol: "down",
+      key: "n",
+      look: "small quiet bare",
+      repeats: true,
+    }),
   ];
   const extras = h(".finder-extras", { hidden: true }, count, arrows, scope);
   const element = h(".finder-box", { role: "search" }, icon("search"), input, extras);

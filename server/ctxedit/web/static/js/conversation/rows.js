@@ -2,16 +2,17 @@
 
 export const isSent = ({ status }) =>
   !["excluded", "summarised", "available", "dropped", "blanked", "left_out"].includes(status);
-export const isRestorable = ({ status }) => ["excluded", "summarised", "edited"].includes(status);
+export const isRestorable = ({ status }) => ["excluded", "summarised"].includes(status);
 
 /**
- * A row has a `key`, a `type` and the `lines` that selecting it selects. A `note` row is text that
- * ctxedit sends in the place of other blocks.
+ * A row has a `key`, a `type` and the `lines` that selecting it selects. A turn also has `all` its
+ * lines, shown or not. A `note` row is text that ctxedit sends in the place of other blocks.
  */
 export function rowsOf({ lines, filters, cleared_note }, { mode, kinds, folded, showHidden }) {
   const wanted = new Set(kinds.flatMap((name) => filters[name]));
   const rows = [];
   const lastCleared = lines.findLast((line) => line.cleared);
+  const turns = Map.groupBy(lines, (line) => line.turn);
   let turn, summary;
 
   function add(row, number) {
@@ -22,6 +23,7 @@ export function rowsOf({ lines, filters, cleared_note }, { mode, kinds, folded, 
           key: `t${number}`,
           number,
           lines: [],
+          all: turns.get(number),
           tokens: 0,
           folded: folded.has(number),
         }),

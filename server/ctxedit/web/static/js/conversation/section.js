@@ -72,7 +72,7 @@ export function conversation() {
     hidden: true,
   });
   const top = toolbar(view, search.element, {
-    onchange: () => (redraw(), search.refresh()),
+    onchange: narrow,
     replace,
   });
   const element = h(
@@ -138,10 +138,20 @@ export function conversation() {
     return wrong.length > 0;
   }
 
+  /** Other rows are shown now. One that is not must not stay ticked, to be changed unseen. */
+  function narrow() {
+    const shown = rowsOf(view.outline, view).flatMap((row) =>
+      row.type === "turn" ? row.lines : [],
+    );
+    view.selected = new Set(shown.map(({ ref }) => ref).filter((ref) => view.selected.has(ref)));
+    redraw();
+    search.refresh();
+  }
+
   function redraw() {
     const fresh = rowsOf(view.outline, view);
     const hidden = view.outline.lines.filter((line) => line.hidden).length;
-    const toggle = () => ((view.showHidden = !view.showHidden), redraw(), search.refresh());
+    const toggle = () => ((view.showHidden = !view.showHidden), narrow());
     element.dataset.mode = view.mode;
     nothing.hidden = fresh.length > 0;
     refill(
@@ -206,13 +216,14 @@ export function conversation() {
     if (view.selected.size && name !== "edit")
       return runOnSelection(commandsFor(chosen(), view, { warned: true })[name]);
     const row = rows.current();
-    if (row && (name !== "edit" || row.type === "block")) commandsFor(row.lines, view)[name].run();
+    if (row && (name !== "edit" || row.type === "block"))
+      commandsFor(row.all ?? row.lines, view)[name].run();
   };
 
   const keys = {
     x: command("exclude"),
     r: command("restore"),
-    E: command("restore"),
+    E: command("original"),
     e: command("edit"),
     S: command("summarise"),
     p: command("pin"),

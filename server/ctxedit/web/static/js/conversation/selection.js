@@ -35,6 +35,7 @@ export function selectionBar(view, { run, deselect }) {
         offer("hide", "quiet bare"),
         offer("pin", "quiet bare"),
         offer("restore"),
+        offer("original"),
         offer("summarise"),
         offer("exclude", "primary"),
       ),
