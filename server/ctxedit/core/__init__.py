@@ -20,6 +20,7 @@ rewording     carrying a rewording over to a text that the host has changed
 second_pass   looking for removed text in whatever alignment did not account for
 removed       which text that is
 passages      finding it by its `words`
+mentions      files that the user names with `@`, after a clear
 references    `m7` and `m7.2`
 notes         all that ctxedit writes into a request
 scripts       which scripts are searched by character
