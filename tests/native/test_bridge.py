@@ -256,8 +256,9 @@ async def test_a_message_that_the_host_deletes_lifts_no_edit_below_it(chat):
     assert "Pixel" not in await chat.say("Hello")
 
 
-async def test_only_a_whole_typed_command_is_run(chat):
+@pytest.mark.parametrize("command", ["Ctx clear.\n", "ctx clear, then tell me a joke"])
+async def test_only_a_typed_command_is_run(chat, command):
     assert "text" not in await chat.ask("typed", text="ctx clear is a command, I hear")
     assert "Pixel" in await chat.say("Hello")
-    assert "Done (native)" in (await chat.ask("typed", text="Ctx clear.\n"))["text"]
+    assert "Done (native)" in (await chat.ask("typed", text=command))["text"]
     assert "Pixel" not in await chat.say("Hello")

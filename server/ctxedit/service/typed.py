@@ -65,7 +65,9 @@ def command_in(request: Request, wrappings: Callable[[], Sequence[Wrapped]] = tu
 
 
 def command_named(text: str) -> str | None:
-    """The command that is this whole text."""
+    """The command in a message that has not joined its chat yet."""
+    if then := _THEN.match(text.strip()):
+        return f"clear {then[2] or 0}"
     found = _COMMAND.fullmatch(text.strip())
     return found[1].lower() if found else None
 

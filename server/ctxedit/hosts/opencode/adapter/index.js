@@ -11,6 +11,9 @@ import { isSummary, Session } from "./session.js";
 
 // OpenCode gives an MCP server's tools the same names.
 const PREFIX = "ctxedit_";
+const WAS_RUN =
+  "That command has been run, so call no tool for it. Tell the user its result, and do anything" +
+  " else that they asked.";
 const SUMMARISE =
   "Summarise the conversation below so that another coding agent can continue the work: the goal," +
   " constraints, decisions, what is done, what is next, and the files that matter.";
@@ -164,8 +167,7 @@ export default async function ctxedit({ client }) {
       );
       if (!/^\s*\/?ctx\b/i.test(typed?.text ?? "") || busy.has(sessionID)) return;
       const result = await command(sessionID, typed.text).catch(stop(sessionID, ""));
-      const note = `That command has been run. Call no tool for it; tell the user this:\n${result}`;
-      const text = `<system-reminder>\n${note}\n</system-reminder>`;
+      const text = `<system-reminder>\n${WAS_RUN}\n${result}\n</system-reminder>`;
       if (result) parts.push({ ...typed, id: `${typed.id}x`, synthetic: true, text });
     },
 
