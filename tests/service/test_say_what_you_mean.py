@@ -76,6 +76,7 @@ def heard(world, chat):
             ["scaffold"],
         ),
         ("Keep only the last 2 turns", "clear_conversation", {"keep_last": 2}, WORDS[2:]),
+        ("最後の1往復だけ残して", "clear_conversation", {"keep_last": 1}, WORDS[4:]),
         ("Clear, but keep a summary", "clear_conversation", {"summary": "Lisbon."}, ["Lisbon"]),
         (
             "Drop all the old tool outputs",
@@ -93,6 +94,8 @@ async def test_a_sentence_and_its_undo(chat, heard, said, tool, arguments, left)
     assert await heard() == WORDS
     assert (await chat.use("Redo", "redo"))["status"] == "applied"
     assert await heard() == left
+    await chat.use("Undo that", "undo")
+    assert await heard() == WORDS
 
 
 @every_dialect
@@ -134,9 +137,12 @@ async def test_a_kept_block_keeps_its_rewording_and_its_call(chat, heard, run):
     assert "notes.txt" in chat.world.sent.text
 
 
+@every_dialect
 async def test_a_request_to_keep_something_never_becomes_a_full_clear(chat, heard):
     result = await chat.use("Clear everything above but keep the plan", "clear_conversation")
     assert result["reason"] == "invalid_arguments"
+    result = await chat.use("Clear the chat, just not the plan", "clear_conversation")
+    assert "leaves nothing earlier" in result["message"]
     assert await heard() == WORDS
 
 
@@ -225,6 +231,7 @@ async def test_a_dialog_also_shows_the_first_words(world, chat):
     assert "m1" not in shown[0]
 
 
+@every_dialect
 @pytest.mark.parametrize("extra", [{"kind": "tool"}, {"except": "m1"}])
 async def test_an_unknown_argument_that_would_narrow_a_removal_is_refused(chat, heard, extra):
     result = await chat.use("Exclude m1 to m6", "exclude_range", start="m1", end="m6", **extra)

@@ -43,9 +43,12 @@ class Change(StrEnum):
 _NOT_READ = KEPT_THINGS | {Role.HINT, Role.RESET, Role.REDO, Role.CONTENT, Role.YES, Role.OPENER}
 _NOUNS = frozenset({Role.CHAT, Role.RECORD, Role.MESSAGE, Role.REFERENCE})
 _DESCRIBING = COURTESY | GRAMMAR | OBJECTS | _NOUNS | {Role.PART, Role.ABOUT, Role.REMOVED}
-_REDOING = (_DESCRIBING | VERBS | {Role.REAPPLY, Role.UNDO}) - {Role.MESSAGE, Role.RECORD}
+_REDOING = (_DESCRIBING | VERBS | {Role.REAPPLY, Role.UNDO, Role.EDIT}) - {
+    Role.MESSAGE,
+    Role.RECORD,
+}
 _EVERYDAY = (Change.DROP_MEDIA, Change.REPLACE_EVERYWHERE, Change.REDO)
-_OF_THE_CHAT = (*SPEECH, Role.CHAT, Role.RECORD, Role.SAVING, Role.REMOVED)
+_OF_THE_CHAT = (*SPEECH, Role.CHAT, Role.RECORD, Role.OUTPUT, Role.SAVING, Role.REMOVED)
 _EDGES = " .,;:!?¿¡。、…()*"
 _SPACED_LETTER = re.compile("[a-z0-9à-ɏа-ӿ]")
 
@@ -96,13 +99,11 @@ def _names_a_rival(clause: Clause) -> bool:
     return is_rival and not clause.has(*_OF_THE_CHAT)
 
 
-def _drops_media(clause: Clause, before: Sequence[Clause]) -> bool:
-    plain = clause.is_only(_DESCRIBING | VERBS | {Role.MEDIA, Role.SETTING})
+def _drops(kind: Role, clause: Clause, before: Sequence[Clause]) -> bool:
+    plain = clause.is_only(_DESCRIBING | VERBS | {kind, Role.SETTING}) and _orders(clause, VERBS)
     # "The images are eating tokens, drop them."
     named = [each for each in before[-1:] if not clause.has(*_NOUNS) and each.has(*_OF_THE_CHAT)]
-    return (
-        plain and any(each.has(Role.MEDIA) for each in (clause, *named)) and _orders(clause, VERBS)
-    )
+    return plain and any(each.has(kind) for each in (clause, *named))
 
 
 def _replaces_everywhere(clause: Clause, before: Sequence[Clause]) -> bool:
@@ -136,6 +137,8 @@ def _redoes(clause: Clause, before: Sequence[Clause]) -> bool:
 
 
 def _excludes(clause: Clause, before: Sequence[Clause]) -> bool:
+    if _drops(Role.OUTPUT, clause, before):
+        return True
     if _orders(clause, VERBS):
         return _aims_at_chat(clause, VERBS) or _forgets_a_topic(clause)
     if not _orders(clause, {Role.CONDENSE}):
@@ -198,7 +201,7 @@ def _reads_removed(clause: Clause, before: Sequence[Clause]) -> bool:
 
 _CHECKS: dict[Change, Callable[[Clause, Sequence[Clause]], bool]] = {
     Change.EXCLUDE: _excludes,
-    Change.DROP_MEDIA: _drops_media,
+    Change.DROP_MEDIA: partial(_drops, Role.MEDIA),
     Change.EDIT: _edits,
     Change.REPLACE_EVERYWHERE: _replaces_everywhere,
     Change.UNDO: _undoes,

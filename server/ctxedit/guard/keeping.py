@@ -32,7 +32,8 @@ def keeping_in(message: str) -> Keeping | None:
     """None unless the message plainly asks to clear this chat but for something."""
     clauses = read_requests(message, ignoring=_NOT_READ)
     if len(clauses) > 1 and sums_up(clauses[0]):
-        clauses[0] = _with(_with(clauses[0].cut(0, 0), Role.KEEP), Role.SUMMARY)
+        is_repeated = any(each.has(*_MARKERS) and each.has(Role.SUMMARY) for each in clauses)
+        clauses[:1] = [] if is_repeated else [_with(clauses[0].cut(0, 0), Role.KEEP, Role.SUMMARY)]
     index = next((i for i, each in enumerate(clauses) if each.has(*_MARKERS)), None)
     if index is None:
         return None
@@ -95,8 +96,9 @@ def _is_doubtful(kept: Clause) -> bool:
     return any(word.fits(doubts) and not word.fits(names) for word in kept.words)
 
 
-def _with(clause: Clause, role: Role) -> Clause:
-    return replace(clause, words=(*clause.words, Word("", frozenset({role}))))
+def _with(clause: Clause, *roles: Role) -> Clause:
+    """The clause, with a silent word for each role."""
+    return replace(clause, words=(*clause.words, *(Word("", frozenset({r})) for r in roles)))
 
 
 def _as_whole(clause: Clause) -> Clause:
@@ -110,7 +112,7 @@ def _aimed_at_chat(clause: Clause, *, is_plain: bool) -> Clause:
     """What stays is in the chat, so "clear everything" is about the chat too."""
     empties = clause.has(Role.WIPE, Role.FORGET) and clause.has(Role.ALL, Role.RECORD)
     is_aimed = empties or (is_plain and clause.has(*VERBS))
-    return _with(_with(clause, Role.ALL), Role.CHAT) if is_aimed else clause
+    return _with(clause, Role.ALL, Role.CHAT) if is_aimed else clause
 
 
 def _turns_in(kept: Clause) -> int:

@@ -161,7 +161,8 @@ def _start_of_request(clause: Clause) -> int | None:
     if at is None or clause.words[at - 1].fits(NOT_NOW | SPEECH | OTHER_OBJECTS):
         return None
     opening = takewhile(lambda word: word.fits(COURTESY), clause.words[at:])
-    complains = clause.words[at - 1].fits({Role.BURDEN, Role.DONE}) and at > 1
+    last, reasons = clause.words[at - 1], {Role.BURDEN, Role.DONE}
+    complains = at > 1 and (last.fits(reasons) or (not last.roles and clause.has(*reasons)))
     is_order = clause.words[at].fits(ACTIONS) or not clause.verb_first
     is_plain = complains and is_order and not clause.cut(0, at).has(*HEDGES - {Role.NOT})
     return at if is_plain or Role.ASK in roles_of(opening) else None

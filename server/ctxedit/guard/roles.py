@@ -32,6 +32,7 @@ class Role(StrEnum):
     ASK = auto()  # can you: makes a question a request
     WISH = auto()  # I was hoping, would be great: makes a request of what stands around it
     FRAME = auto()  # if, you, could: beside a WISH, no more than politeness
+    SUPPOSE = auto()  # if you could: a request, unless a question follows
     INFLECTED = auto()  # cleared: after a WISH, as good as "clear"
     ASPECT = auto()  # 了: a statement, unless PLEASE or ASK is there too
     REMARK = auto()  # thanks, new topic, that's done
@@ -58,6 +59,7 @@ class Role(StrEnum):
     MODIFIER = auto()  # 的, する: before a THING, makes all that came earlier describe it
     RETRACT = auto()  # just kidding, actually no
     RETHINK = auto()  # on reflection, still need: later in the message, it casts doubt
+    HESITATION = auto()  # hmm, sorry: the same, but only in a later paragraph
     EXCEPT = auto()  # only the, but first: narrows the request
     SETTING = auto()  # in, on: opens a clause that says where
     IDIOM = auto()  # forget it, clear up

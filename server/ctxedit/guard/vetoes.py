@@ -8,11 +8,12 @@ give it another object. The less plainly a request names the chat, the less it t
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
-from ctxedit.guard.clauses import Clause
+from ctxedit.guard.clauses import Clause, roles_of
 from ctxedit.guard.request import ACCOUNTED, Aim, aim
 from ctxedit.guard.roles import ACTIONS, COURTESY, HEDGES, NOT_NOW, OTHER_OBJECTS, VERBS, Role
 
 _LONGEST_LEAD_IN = 60  # words; more than that before a request looks like a paste
+_SHORT = 4  # words; too few for a verb of their own
 _CITING = (Role.GLOSS, Role.REPORT, Role.MENTION)
 _BIDDING = (Role.OPENER, Role.PLEASE, Role.RESTART)
 _SMALL_TALK = COURTESY | {Role.YES}
@@ -76,7 +77,10 @@ def _vetoes_before(before: Sequence[Clause], request: Clause, found: Aim) -> boo
     if looks_pasted(lead_in, request) or Role.LATER in request.joiner:
         return True
     for clause in lead_in:
-        if clause.has(Role.GLOSS, Role.MENTION, Role.EXCEPT) or clause.has_foreign_letters:
+        if (
+            clause.has(Role.GLOSS, Role.MENTION, Role.EXCEPT, Role.PIN)
+            or clause.has_foreign_letters
+        ):
             return True
         # "It says that the context is full." has had its say.
         if clause.has(Role.REPORT) and not (
@@ -131,9 +135,11 @@ def _governs(clause: Clause, request: Clause, before: Sequence[Clause]) -> bool:
     edge = clause.words[0] if clause.verb_first else clause.words[-1]
     # "You always get the file wrong, ..." gives a reason, and no time or place.
     is_reason = clause.has(Role.BURDEN, Role.DONE) and not _is_bare(clause)
+    is_statement = clause.has(Role.SPEAKER) and not _is_bare(clause)
     return (
         clause.has(Role.IF)
-        or (clause.has(Role.LATER, Role.PLACE) and not is_reason)
+        or (clause.has(Role.PLACE) and not is_reason)
+        or (clause.has(Role.LATER) and not (is_reason or is_statement))
         or clause.words[0].fits({Role.SETTING})
         or (clause.words[0].fits({Role.QUESTION}) and (request.is_question or not is_reason))
         or edge.fits({Role.SETTING})
@@ -162,7 +168,9 @@ def _offers_another_object(clause: Clause, found: Aim) -> bool:
 
 
 def _vetoes_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
-    if has_second_thoughts(request, after):
+    # "If you could forget it all, would you?"
+    asks_on = any(each.is_question and not each.joiner for each in after[:1])
+    if has_second_thoughts(request, after) or (request.has(Role.SUPPOSE) and asks_on):
         return True
     follow_up = until_paste([each for each in after if not (_is_small_talk(each) or aim(each))])
     if not follow_up:
@@ -172,6 +180,7 @@ def _vetoes_after(request: Clause, after: Sequence[Clause], found: Aim) -> bool:
         _narrows(request, follow_up[0], after)
         or _tells_a_story(request, sentence)
         or any(_disowns(clause) for clause in follow_up)
+        or _spares_something(follow_up[0], request)
         or any(map(_cites, takewhile(lambda each: not each.has(Role.NAME), follow_up)))
         or any(_hedges(clause, clause is after[-1]) for clause in takewhile(_is_bare, follow_up))
         or any(_describes_a_thing(clause) for clause in follow_up if clause.piece == request.piece)
@@ -191,6 +200,7 @@ def has_second_thoughts(request: Clause, after: Sequence[Clause]) -> bool:
         dismisses = clause.has(*VERBS, Role.NOT) and clause.is_only(_DISMISSING)
         if (
             (clause.has(Role.RETHINK) and (is_apart or not _is_small_talk(clause)))
+            or (Role.HESITATION in clause.words[0].roles and clause.line > request.line and is_own)
             or (is_apart and dismisses and (clause.has(*VERBS) or len(clause.words) < 4))
             or (clause.has(Role.RETRACT, Role.MENTION) and _is_bare(clause) and not is_own)
         ):
@@ -227,7 +237,8 @@ def _narrows(request: Clause, clause: Clause, after: Sequence[Clause]) -> bool:
     if clause.sentence != request.sentence:
         # "If you know a joke, tell it" has a main clause of its own.
         return conditional and sum(each.sentence == clause.sentence for each in after) == 1
-    return conditional or clause.words[0].fits({Role.SETTING, Role.SAID}) or clause.has(Role.REPORT)
+    says_which = clause.words[0].fits({Role.SETTING, Role.SAID}) and not is_task
+    return conditional or says_which or clause.has(Role.REPORT)
 
 
 def _tells_a_story(request: Clause, sentence: Sequence[Clause]) -> bool:
@@ -249,6 +260,24 @@ def _disowns(clause: Clause) -> bool:
     retractions = [word for word in clause.words if Role.RETRACT in word.roles]
     plain = any(not word.fits({Role.NOT, Role.FILLER, Role.COMMON}) for word in retractions)
     return plain or (bool(retractions) and _is_bare(clause))
+
+
+def _spares_something(clause: Clause, request: Clause) -> bool:
+    """Whether it keeps something with no word for keeping: "not the plan", "summary only"."""
+    goes_too = Role.AND in clause.joiner and clause.words[0].fits({Role.GIST})
+    if clause.has(Role.BURDEN, Role.DONE) or clause.introduces or goes_too:
+        return False
+    is_denial = (
+        Role.NOT in roles_of([clause.words[-1], *clause.words[:2]]) and len(clause.words) <= _SHORT
+    )
+    if (
+        is_denial
+        and clause.sentence == request.sentence
+        and not clause.has(Role.SPEAKER, Role.OPENER)
+    ):
+        return True
+    has_own_topic = _is_new(clause) and not all(word.roles for word in clause.words)
+    return clause.has(Role.GIST, Role.SUMMARY) and not has_own_topic
 
 
 def _cites(clause: Clause) -> bool:
