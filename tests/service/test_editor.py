@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from ctxedit.service import commands, planning, policy
@@ -290,3 +292,30 @@ async def test_switched_off_instructions_stay_off_when_the_host_compacts(world, 
     assert await heard(world, chat, "tabs", "loops") == ["loops"]
     await do(commands.Restore(("m5.1",)))
     assert await heard(world, chat, "tabs") == ["tabs"]
+
+
+@pytest.mark.parametrize("stopped", [True, False])
+async def test_a_clear_from_the_hosts_shell_holds_for_the_reply_to_its_output(
+    world, run, monkeypatch, tmp_path, stopped
+):
+    chat = world.chat(session="session-1")
+    chat.headers["User-Agent"] = "claude-cli/2"
+    await chat.say("Paint it green", "I will.", calls=[Call("read", {"path": "paint"})] * stopped)
+    said = []
+    if stopped:
+        marker = {"type": "text", "text": "[Request interrupted by user]"}
+        transcript = tmp_path / "projects" / "here" / "session-1.jsonl"
+        transcript.parent.mkdir(parents=True)
+        transcript.write_text(
+            json.dumps({"type": "user", "message": {"content": [marker]}}), "utf-8"
+        )
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+        said = [{"type": "tool_result", "tool_use_id": chat.waiting[0].id, "content": "No paint"}]
+    assert "queued" not in (await run("clear")).stdout
+
+    said.append({"type": "text", "text": "<bash-input>ctxedit clear</bash-input>"})
+    chat.history.append({"role": "user", "content": said})
+    await chat.send()
+    assert "paint" not in world.sent.text.lower()
+    await chat.say("Go on")
+    assert "paint" not in world.sent.text.lower()

@@ -57,7 +57,9 @@ async def _answer(event: dict[str, Any]) -> dict[str, str]:
             if clear := typed.clear_in(prompt):
                 said = (await editor.apply(session, clear)).message
             else:
-                said = "To clear the chat so that `ctx undo` can bring it back, send `ctx clear`."
+                said = (
+                    "To clear the chat first, send `ctx clear`, or `ctx clear 3` to keep 3 turns."
+                )
             return {"systemMessage": f"ctxedit: {said} {_WAY_OUT}"}
     except CtxeditError as error:
         return {"systemMessage": f"ctxedit: Nothing was changed. {error}"}

@@ -301,12 +301,8 @@ class EditState:
 
     def of_block(self, node: Node, address: str, block: Block) -> BlockEdit | None:
         own = self.targeted.get(node.id, {}).get(address)
-        if block.kind is Kind.RESULT and node.depth == self.cut and node.message.is_prompt:
-            # It ends the turn that this prompt interrupted, so a clear of that turn takes it.
-            is_pinned = Target(node.id, address) in self.pinned
-            own = (
-                own or self.of_message(node) or (None if is_pinned else self.cleared(self.cut - 1))
-            )
+        if block.kind is Kind.RESULT and node.depth == self.cut > 0:
+            own = own or self.of_message(node) or self._cleared_with_call(node, address)
         if block.kind is Kind.STANDING:
             # They go only when they are named themselves.
             return self._standing.get(_undated(block), own) if self._standing else own
@@ -317,6 +313,13 @@ class EditState:
 
     def override(self, kind: OverrideKind, name: str) -> Override:
         return self.overrides.get((kind, name), Override(kind, name))
+
+    def _cleared_with_call(self, node: Node, address: str) -> BlockEdit | None:
+        """A result just below a cut goes too, if it ends a turn that was stopped."""
+        clear = self.cleared(node.depth - 1)
+        came_later = clear and self._nodes[clear.edit.origin].depth < node.depth
+        is_over = node.message.is_prompt or came_later
+        return clear if is_over and Target(node.id, address) not in self.pinned else None
 
     def singles_out(self, node: Node) -> bool:
         if self._standing and Kind.STANDING in node.message.kinds:

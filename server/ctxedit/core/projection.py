@@ -2,7 +2,7 @@
 
 1. Edits decide which blocks survive. Standing instructions and the latest prompt always do.
 2. A call and its result stay or go together. A clear keeps a pair that it would cut in two, unless
-   the user's words follow the result in its message: that turn was interrupted, and is over.
+   the result ends a turn that was stopped.
 3. Removed text is taken out of whatever those steps did not account for (`second_pass`).
 4. ctxedit's own earlier calls and search results lose what they quoted (`scrub`).
 5. A prompt that names a removed file says to read it again (`mentions`).
@@ -112,6 +112,11 @@ class _Drafter:
                     cut = index if node.depth == depth else cut
                     break
                 cut = index + 1
+        if self.prompt is not None and self.prompt < cut:
+            later = (message for message in self.messages[cut:] if message.role is Role.USER)
+            if any(Kind.OTHER in message.kinds for message in later):
+                # The user ran a command after the clear, so that prompt is not being answered.
+                self.prompt = None
         return cut if self.prompt is None else min(cut, self.prompt)
 
     def _was_reworded(self, node: Node | None) -> bool:
@@ -206,7 +211,7 @@ class _Drafter:
     def _was_interrupted(self, index: int, position: int) -> bool:
         """Whether a result belongs to a cleared turn, although it lies below the cut."""
         message = self.messages[index]
-        if not message.is_prompt or self.nodes[index] is None:
+        if self.nodes[index] is None:
             return message.is_prompt
         block_edit, _ = self._edit_of(index, position, message.addresses()[position])
         return bool(block_edit and block_edit.removed)

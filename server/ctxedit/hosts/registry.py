@@ -36,7 +36,16 @@ _ANY_HOST = Quirks(
 QUIRKS = [*(host.quirks for host in HOSTS), _ANY_HOST]
 
 
-def parts(name: Literal["setup", "transcript", "session", "backend"]) -> dict[Host, ModuleType]:
+def parts(
+    name: Literal["setup", "transcript", "session", "backend", "tail"],
+) -> dict[Host, ModuleType]:
     """The module of this name, for each host that has one."""
     paths = zip(HOSTS, (f"ctxedit.hosts.{folder}.{name}" for folder in _FOLDERS), strict=True)
     return {host: import_module(path) for host, path in paths if find_spec(path)}
+
+
+def was_interrupted(user_agent: str, session: str) -> bool:
+    """Whether the host's own files say that the user, or an error, stopped a chat's latest turn."""
+    return any(
+        h.sent(user_agent) and tail.was_stopped(session) for h, tail in parts("tail").items()
+    )

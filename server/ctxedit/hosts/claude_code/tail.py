@@ -4,6 +4,8 @@ A hook reads this before every prompt, so it imports next to nothing.
 """
 
 import json
+import os
+import re
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -15,6 +17,13 @@ class Stopped(Enum):
     BY_USER = auto()
     AT_LIMIT = auto()
     BY_ERROR = auto()
+
+
+def was_stopped(session: str) -> bool:
+    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    # The session's name comes from a header, and becomes part of a path.
+    is_plain = bool(re.fullmatch(r"[\w-]{1,100}", session))
+    return is_plain and any(map(how_stopped, folder.glob(f"projects/*/{session}.jsonl")))
 
 
 def how_stopped(transcript: Path) -> Stopped | None:

@@ -16,16 +16,16 @@ from typing import Any
 from ctxedit.core.messages import Kind, Message, Role
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
-from ctxedit.hosts.claude_code.tail import how_stopped
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 
 
 def files(hints: SearchHints) -> Iterator[Path]:
+    projects = hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
     project = hints.folder("CLAUDE_PROJECT_DIR", hints.cwd)
-    folders = {_projects(hints) / re.sub("[^A-Za-z0-9]", "-", str(project))}
+    folders = {projects / re.sub("[^A-Za-z0-9]", "-", str(project))}
     if session := hints.env.get("CLAUDE_CODE_SESSION_ID"):
-        folders |= {path.parent for path in _of_session(hints, session)}
+        folders |= {path.parent for path in projects.glob(f"*/{glob.escape(session)}.jsonl")}
     for folder in folders:
         yield from folder.glob("*.jsonl")
         yield from folder.glob("*/subagents/**/agent-*.jsonl")
@@ -51,18 +51,6 @@ def read(path: Path, hints: SearchHints) -> Transcript | None:
         with transcript.surviving():
             add(transcript, run, str(run[-1]["uuid"]) in dropped)
     return transcript
-
-
-def was_interrupted(hints: SearchHints, session: str) -> bool:
-    return any(map(how_stopped, _of_session(hints, session)))
-
-
-def _projects(hints: SearchHints) -> Path:
-    return hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
-
-
-def _of_session(hints: SearchHints, session: str) -> Iterator[Path]:
-    return _projects(hints).glob(f"*/{glob.escape(session)}.jsonl")
 
 
 def _is_leaf(entry: Json, call_ids: tuple[str, ...]) -> bool:

@@ -18,7 +18,7 @@ from ctxedit.config import ConfigFile, config_path
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
-from ctxedit.hosts import shells, transcripts
+from ctxedit.hosts import registry, shells
 from ctxedit.phrases import Phrase
 from ctxedit.service import finding, policy, routing
 from ctxedit.service.backends.stored import Stored
@@ -94,8 +94,7 @@ class Editor:
         waits = Kind.CALL in path[-1].message.kinds
         view = replace(
             ConversationView.of(conversation, path, last.session, shown=shown),
-            busy=streaming
-            or (waits and not transcripts.was_interrupted(last.client, last.session)),
+            busy=streaming or (waits and not registry.was_interrupted(last.client, last.session)),
             compacted=last.compacted,
             remote_history=last.remote_history,
         )

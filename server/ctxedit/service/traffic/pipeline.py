@@ -16,6 +16,7 @@ from ctxedit.core.nodes import Node
 from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
 from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
+from ctxedit.hosts import registry
 from ctxedit.hosts.quirks import Side
 from ctxedit.service import typed
 from ctxedit.service.backends.stored import Stored
@@ -208,9 +209,7 @@ def _read_only(reading: Reading, found: Alignment, *, is_side: bool) -> bytes | 
         conversation, path, history.session, history.receipts, busy=not is_side
     )
     if is_side and view.busy and any(edit.queued for edit in view.entries):
-        from ctxedit.hosts import transcripts  # Slow, and seldom needed.
-
         client = reading.incoming.headers.get("user-agent", "")
-        view = replace(view, busy=not transcripts.was_interrupted(client, history.session))
+        view = replace(view, busy=not registry.was_interrupted(client, history.session))
     placed = replace(found.placed, messages=history.messages)
     return projected(view, reading.request, placed, keep_prompt=not is_side).body
