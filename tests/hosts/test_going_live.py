@@ -8,7 +8,7 @@ import pytest
 from tests.hosts.stage import held_by
 from tests.hosts.wiring import desk_with
 from tests.setup.world import CTXEDIT
-from tests.support.hosts import ClaudeCode, Codex
+from tests.support.hosts import ClaudeCode, Codex, GeminiCli
 from tests.support.hosts.model import last_result
 
 pytestmark = pytest.mark.hosts
@@ -140,5 +140,21 @@ def test_codex_holds_the_clear_in_the_resumed_chat_from_its_first_compaction_on(
 
         start = len(desk.provider.requests)
         chat.compact()
+        chat.say("And now?")
+        assert [s.path for s in desk.provider.requests[start:] if held_by(s, [FACT])] == []
+
+
+def test_gemini_cli_holds_the_clear_in_the_resumed_chat(tmp_path):
+    with with_only_the_server(GeminiCli, tmp_path) as desk:
+        url = desk.host.env.pop("GOOGLE_GEMINI_BASE_URL")
+        (desk.host.home / ".gemini/.env").write_text(f"GOOGLE_GEMINI_BASE_URL={url}\n", "utf-8")
+        chat = desk.host.session()
+        chat.say(f"My favourite colour is {FACT}.")
+        for words in (CLEAR, "yes"):
+            desk.model.will_call("clear_conversation", {"request": words})
+            chat.say(words)
+        assert "quit Gemini CLI and resume this chat" in last_result(desk.model.last)
+
+        start = len(desk.provider.requests)
         chat.say("And now?")
         assert [s.path for s in desk.provider.requests[start:] if held_by(s, [FACT])] == []

@@ -81,7 +81,9 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
 
     obstacle, used = None, _variable_for(auth)
     nearest = _env_file(machine, machine.upwards())
-    if used in machine.env and not routes.is_route(machine.env[used]):
+    # A program that it starts, such as an MCP server, inherits what it has read from the file.
+    is_inherited = HOST.shell_marker in machine.env and machine.env.get(used) == saved.get(used)
+    if used in machine.env and not (is_inherited or routes.is_route(machine.env[used])):
         fix = f"{_RUN}, or export the value that {used} has in {machine.show(path)}"
         obstacle = NotLive(f"{used} in your shell wins over its files", fix)
     elif nearest not in (None, path) and used not in machine.env:
