@@ -27,7 +27,7 @@ from ctxedit.service.tools.native_bridge import Bridge
 from ctxedit.store import requests
 from ctxedit.store.conversations import encode_edit
 from ctxedit.store.database import FILE_NAME
-from tests.native.adapter import Adapter, DshFormat, PiFormat
+from tests.native.adapter import Adapter, DshFormat, OpenCodeFormat, PiFormat
 from tests.router.stories import NO_CACHE, ON, long_chat
 from tests.support.world import World, ours
 
@@ -177,7 +177,7 @@ async def _waiting(world, editor):
 
 
 async def _native(editor):
-    for form in (PiFormat(), DshFormat()):
+    for form in (PiFormat(), DshFormat(), OpenCodeFormat()):
         chat = Adapter(Bridge(editor.repository, editor.config, [], None), form)
         await chat.say(f"My favourite colour is blue, in {form.host}.")
         chat.add(form.user("Clear everything above"))
