@@ -122,3 +122,19 @@ async def test_a_clear_that_cannot_be_read_withholds_the_request(world):
     deferred.path_of(world.home, RECEIPT).write_bytes(b"{")
     with pytest.raises(Exception, match="To go on without it, delete"):
         await chat.send()
+
+
+@pytest.mark.parametrize("missing", [2, 4, 5])
+async def test_a_side_request_with_only_the_last_messages_does_not_use_the_clear_up(world, missing):
+    chat = await cleared_off_the_gateway(world)
+    await direct(chat, "", "Cleared, and ready for whatever comes next.")
+    window = [*chat.history[missing:], chat.wire.user("And now?")]
+    window = window if missing % 2 == 0 else [chat.wire.user("Hello"), *window]
+    await chat.post(chat.body(window, system="You are a specialized Task Routing AI."))
+    assert "Pixel" not in world.sent.text
+    for _ in range(2):
+        await chat.say("And now?")
+        assert [word for word in ("green", "Pixel") if word in world.sent.text] == []
+    await chat.post(transcript(chat))
+    assert [word for word in ("green", "moss", "tabby") if word in world.sent.text] == []
+    assert deferred.waiting(world.home) == set()

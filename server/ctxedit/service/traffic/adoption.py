@@ -11,13 +11,14 @@ import anyio
 import msgspec
 
 from ctxedit.core import words
-from ctxedit.core.alignment import History
+from ctxedit.core.alignment import Alignment, History, align
 from ctxedit.core.messages import Kind, Role
 from ctxedit.core.pairs import step_around
 from ctxedit.errors import CtxeditError, to_show
 from ctxedit.service import deferred, policy
 from ctxedit.service.backends import soft
 from ctxedit.service.backends.stored import Stored
+from ctxedit.service.commands import Clear
 from ctxedit.service.execute import execute
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
@@ -49,30 +50,45 @@ class Adoption:
     async def _make(self, receipt: str, reading: Reading) -> None:
         if receipt not in deferred.waiting(self._home):
             return
-        history, messages = reading.history, reading.history.messages
+        messages = reading.history.messages
         at = next(index for index, message in enumerate(messages) if receipt in message.receipts)
         start = step_around(messages, at).start
         # Another tool's output can quote a receipt, from a transcript on disk for example.
         if not any(block.may_be_ours for message in messages[start:at] for block in message.blocks):
             return
         later = (b.text for m in messages[at + 1 :] for b in m.blocks if b.kind is Kind.RESULT)
-        if start and not soft.is_taken_back(later):
-            turn = await self._record(reading, start)
-            if receipt not in turn.view.conversation.edits:
-                backend = Stored(self._repository, turn.detailed, Effect.LIVE)
-                command = deferred.load(self._home, receipt).command
-                await execute(command, backend, policy.SPOKEN, receipt=receipt)
-            # The result too: after a compaction, no later request may hold its receipt.
-            turn = await self._record(reading, max(at + 1, history.answered))
-            await self._repository.save(turn.cached)
-        deferred.discard(self._home, receipt)
+        if soft.is_taken_back(later):
+            deferred.discard(self._home, receipt)
+            return
+        clear = deferred.load(self._home, receipt)
+        is_made = start > 0 and await self._clear(receipt, clear.command, reading, start, at)
+        # This request may hold only the chat's last messages. The rest has then yet to come.
+        if not reading.is_known_side and (is_made or not clear.openings):
+            deferred.discard(self._home, receipt)
 
-    async def _record(self, reading: Reading, count: int) -> RecordedTurn:
-        """The first messages of a request, as if they had come through the gateway."""
-        history, missed = reading.history, copy.copy(reading)
-        forked_from = min(history.kin - {history.session}, default="")
-        missed.history = History(history.messages[:count], history.session, forked_from)
-        turn = record(self._repository, missed, await self._repository.locate(missed.history))
+    async def _clear(
+        self, receipt: str, command: Clear, reading: Reading, call: int, result: int
+    ) -> bool:
+        """`call` and `result` are indexes of messages. Returns whether anything is cleared."""
+        missed = _first(reading, call)
+        found = await self._repository.locate(missed.history)
+        # A conversation cannot grow at its start, so one that began with a window is begun anew.
+        turn = self._record(missed, found if found and found.nodes[:1] != [None] else None)
+        conversation = turn.view.conversation
+        is_made = any(edit.receipt == receipt for edit in conversation.edits.values())
+        if not is_made:
+            id = f"{receipt}/{conversation.id}" if reading.is_known_side else receipt
+            backend = Stored(self._repository, turn.detailed, Effect.LIVE)
+            is_made = bool((await execute(command, backend, policy.SPOKEN, receipt=id)).edit)
+        # The result too: after a compaction, no later request may hold its receipt.
+        missed = _first(reading, max(result + 1, reading.history.answered))
+        turn = self._record(missed, align(missed.history, [conversation]))
+        await self._repository.save(turn.cached)
+        return is_made
+
+    def _record(self, missed: Reading, found: Alignment | None) -> RecordedTurn:
+        """As if it had come through the gateway."""
+        turn = record(self._repository, missed, found)
         # A side request is known by the replies that it quotes, so these have to count as seen.
         for node in turn.fresh:
             if node.parent and node.message.role is Role.ASSISTANT:
@@ -91,3 +107,11 @@ class Adoption:
                         "Nothing was sent: this request seems to quote a chat that is not cleared"
                         " until its next message. Send a message in this chat, and try again."
                     )
+
+
+def _first(reading: Reading, count: int) -> Reading:
+    """A request of only the first messages."""
+    history, shorter = reading.history, copy.copy(reading)
+    forked_from = min(history.kin - {history.session}, default="")
+    shorter.history = History(history.messages[:count], history.session, forked_from)
+    return shorter
