@@ -117,7 +117,9 @@ def _reads_as_request(clause: Clause) -> bool:
     may_lead = COURTESY | {Role.ALL} if clause.has(Role.RESET) else COURTESY
     if clause.verb_first and not all(word.fits(may_lead) for word in before):
         return False
-    return not _has_subject(clause.words)
+    # In "clear everything we have so far", the "we" belongs to the object.
+    is_relative = clause.verb_first and clause.has(Role.ALL)
+    return not _has_subject(clause.words[: len(before) + 1] if is_relative else clause.words)
 
 
 def _has_subject(words: Sequence[Word]) -> bool:
@@ -177,7 +179,7 @@ def _end_of_request(clause: Clause) -> int | None:
         linked = Role.LINK in words[at - 1].roles and not _is_ending(words[at])
         # A "please" or a "thanks" closes the request, or opens what comes next.
         is_seam = any(word.fits(_SEAMS) for word in words[at - 1 : at + 1]) and len(words) - at > 2
-        is_seam = is_seam and not _is_ending(words[at])
+        is_seam = is_seam and not (_is_ending(words[at]) or Role.OPENER in words[at - 1].roles)
         starts = linked or is_seam or Role.OPENER in words[at].roles
         if starts and aim(replace(clause.cut(0, at), mark="")):
             return at
