@@ -11,6 +11,7 @@ _LONGEST_YES = 200  # characters
 _THUMBS_UP = frozenset("👍👌✅✔🆗")
 _MISGIVINGS = frozenset("?؟👎❌🚫🛑🤔")
 _NOT_READ = KEPT_THINGS | {Role.HINT, Role.REDO, Role.WISH, Role.FRAME, Role.RETHINK, Role.DONE}
+_REFUSING = frozenset({Role.NOT, Role.RETRACT, Role.IDIOM, Role.LATER})
 _REPEATED = ACTIONS | OBJECTS | {Role.UNDO, Role.EDIT, Role.REFERENCE, Role.MESSAGE}
 _AGREEABLE = (
     _REPEATED
@@ -27,6 +28,10 @@ def is_yes(message: str) -> bool:
     units = UNIT.findall(text)
     if not units:
         return bool(_THUMBS_UP.intersection(text))
+    # The "no" of "yeah no" must not pass for Portuguese.
+    alone = (roles_of(tag(units, [each], _NOT_READ)) for each in languages().values())
+    if any(Role.YES in roles and roles & _REFUSING - {Role.IDIOM} for roles in alone):
+        return False
     return any(_agrees(words) for words in _readings(units))
 
 
@@ -39,7 +44,7 @@ def _readings(units: Sequence[str]) -> Iterator[list[Word]]:
 
 def _agrees(words: Sequence[Word]) -> bool:
     roles = roles_of(words)
-    if Role.YES not in roles or roles & {Role.NOT, Role.RETRACT, Role.IDIOM, Role.LATER}:
+    if Role.YES not in roles or roles & _REFUSING:
         return False
     return all(word.fits(_AGREEABLE) for word in words)
 

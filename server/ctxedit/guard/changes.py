@@ -25,7 +25,7 @@ from ctxedit.guard.roles import (
     Role,
 )
 from ctxedit.guard.text import without_quote_marks
-from ctxedit.guard.vetoes import has_second_thoughts, is_taken_back, looks_pasted
+from ctxedit.guard.vetoes import is_called_off
 
 
 class Change(StrEnum):
@@ -57,16 +57,13 @@ def asks_for(change: Change, message: str) -> bool:
     """Does the user's message, in their own words, ask for this kind of change to the chat?"""
     clauses = list(made_direct(read(message, ignoring=_NOT_READ)))
     for index, clause in enumerate(clauses):
-        lead_in = [each for each in clauses[:index] if not each.is_only(_DESCRIBING)]
-        if looks_pasted(lead_in, clause) or any(map(_withholds, lead_in)):
-            return False
-        if _CHECKS[change](clause, clauses[:index]):
-            after = clauses[index + 1 :]
+        before, after = clauses[:index], clauses[index + 1 :]
+        if _CHECKS[change](clause, before):
             # With no word of the chat, "drop the images" may be about whatever else is mentioned.
             is_open = change in _EVERYDAY and not clause.has(*_OF_THE_CHAT)
-            if is_open and any(map(_names_a_rival, [*lead_in, *after])):
+            if is_open and any(map(_names_a_rival, [*before, *after])):
                 return False
-            return not (is_taken_back(after) or has_second_thoughts(clause, after))
+            return not (_is_for_later(change, clause) or is_called_off(before, clause, after))
     return False
 
 
@@ -88,8 +85,13 @@ def _spaced(text: str) -> str:
     return re.sub(f"(?<!{letter}) | (?!{letter})", "", " ".join(without_quote_marks(text).split()))
 
 
-def _withholds(clause: Clause) -> bool:
-    return clause.has(Role.REPORT, Role.GLOSS) or clause.words[0].fits({Role.IF, Role.LATER})
+def _is_for_later(change: Change, clause: Clause) -> bool:
+    """As "drop m3 once we ship" is. A topic or a new wording may hold any word."""
+    own = list(takewhile(lambda word: not word.fits({Role.ABOUT, *SPEECH}), clause.words))
+    if change in (Change.EDIT, Change.REPLACE_EVERYWHERE):
+        own = [word for word in own if Role.LATER not in word.roles]
+        own = list(takewhile(lambda word: Role.INTO not in word.roles, own))
+    return any(word.fits({Role.IF, Role.LATER}) and not word.fits(_DESCRIBING) for word in own)
 
 
 def _names_a_rival(clause: Clause) -> bool:

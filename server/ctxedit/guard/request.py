@@ -180,10 +180,18 @@ def _end_of_request(clause: Clause) -> int | None:
         # A "please" or a "thanks" closes the request, or opens what comes next.
         is_seam = any(word.fits(_SEAMS) for word in words[at - 1 : at + 1]) and len(words) - at > 2
         is_seam = is_seam and not (_is_ending(words[at]) or Role.OPENER in words[at - 1].roles)
+        # 清空之后 ("after clearing") is an order only before another order.
+        if linked and Role.IF in words[at - 1].roles and not _is_order(clause.cut(at)):
+            return None
         starts = linked or is_seam or Role.OPENER in words[at].roles
         if starts and aim(replace(clause.cut(0, at), mark="")):
             return at
     return None
+
+
+def _is_order(clause: Clause) -> bool:
+    is_open = clause.is_question or clause.has(Role.QUESTION, Role.ASPECT, Role.BYGONE)
+    return clause.has(Role.OPENER, Role.PLEASE, *ACTIONS) and not is_open
 
 
 def _is_ending(word: Word) -> bool:

@@ -18,6 +18,7 @@ _CITING = (Role.GLOSS, Role.REPORT, Role.MENTION)
 _BIDDING = (Role.OPENER, Role.PLEASE, Role.RESTART)
 _SMALL_TALK = COURTESY | {Role.YES}
 _SMALL_WORDS = ACCOUNTED | NOT_NOW | {Role.RETRACT, Role.SETTING, Role.YES, Role.IDIOM, Role.OPENER}
+_PARTS = frozenset({Role.MESSAGE, Role.PART, Role.REFERENCE, Role.ABOUT, Role.REMOVED})
 _DISMISSING = _SMALL_WORDS | {Role.MESSAGE, Role.PART}
 
 
@@ -45,6 +46,38 @@ def is_taken_back(after: Sequence[Clause]) -> bool:
     return any(clause.has(Role.RETRACT) for clause in after) and all(
         _is_bare(clause) and not clause.has(Role.IDIOM) and not aim(clause) for clause in after
     )
+
+
+def is_called_off(before: Sequence[Clause], request: Clause, after: Sequence[Clause]) -> bool:
+    """For the changes other than a clear: whether it is cited, put off or taken back."""
+    lead_in = [clause for clause in before if not clause.is_only(ACCOUNTED | _PARTS)]
+    if looks_pasted(lead_in, request) or any(map(_withholds, lead_in)):
+        return True
+    own = [] if request.introduces else until_paste(after)
+    follow_up = [clause for clause in own if not _is_small_talk(clause)]
+    return (
+        is_taken_back(after)
+        or has_second_thoughts(request, after)
+        or any(_retracts(clause) or _keeps_it(clause) for clause in follow_up)
+        or any(_postpones(clause, request) for clause in follow_up[:1])
+    )
+
+
+def _withholds(clause: Clause) -> bool:
+    return clause.has(Role.REPORT, Role.GLOSS) or clause.words[0].fits({Role.IF, Role.LATER})
+
+
+def _keeps_it(clause: Clause) -> bool:
+    return clause.has(Role.EXCEPT) and clause.is_only(_SMALL_WORDS | {Role.EXCEPT})
+
+
+def _postpones(clause: Clause, request: Clause) -> bool:
+    """As "but only once we are done" and "tomorrow, I mean" do."""
+    if Role.AND in clause.joiner or clause.words[0].fits({Role.OPENER}):
+        return False
+    if clause.has(Role.IF, Role.LATER) and (_is_bare(clause) or Role.BUT in clause.joiner):
+        return True
+    return clause.sentence == request.sentence and clause.words[0].fits({Role.IF, Role.LATER})
 
 
 def sums_up(clause: Clause) -> bool:
@@ -254,8 +287,11 @@ def _tells_a_story(request: Clause, sentence: Sequence[Clause]) -> bool:
 
 def _disowns(clause: Clause) -> bool:
     """Whether it says "but keep the plan" or "just kidding"."""
-    if clause.has(Role.EXCEPT) or (clause.has(Role.NOT) and clause.has(*ACTIONS)):
-        return True
+    denies = clause.has(Role.NOT) and clause.has(*ACTIONS)
+    return clause.has(Role.EXCEPT) or denies or _retracts(clause)
+
+
+def _retracts(clause: Clause) -> bool:
     # "No" and "wait" have other uses, so they take something back only on their own.
     retractions = [word for word in clause.words if Role.RETRACT in word.roles]
     plain = any(not word.fits({Role.NOT, Role.FILLER, Role.COMMON}) for word in retractions)
