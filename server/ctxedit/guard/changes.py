@@ -48,7 +48,7 @@ _REDOING = (_DESCRIBING | VERBS | {Role.REAPPLY, Role.UNDO, Role.EDIT}) - {
     Role.RECORD,
 }
 _EVERYDAY = (Change.DROP_MEDIA, Change.REPLACE_EVERYWHERE, Change.REDO)
-_OF_THE_CHAT = (*SPEECH, Role.CHAT, Role.RECORD, Role.OUTPUT, Role.SAVING, Role.REMOVED)
+_OF_THE_CHAT = SPEECH | {Role.CHAT, Role.RECORD, Role.OUTPUT, Role.SAVING, Role.REMOVED}
 _EDGES = " .,;:!?¿¡。、…()*"
 _SPACED_LETTER = re.compile("[a-z0-9à-ɏа-ӿ]")
 
@@ -60,8 +60,8 @@ def asks_for(change: Change, message: str) -> bool:
         before, after = clauses[:index], clauses[index + 1 :]
         if _CHECKS[change](clause, before):
             # With no word of the chat, "drop the images" may be about whatever else is mentioned.
-            is_open = change in _EVERYDAY and not clause.has(*_OF_THE_CHAT)
-            if is_open and any(map(_names_a_rival, [*before, *after])):
+            others = [*before, *after] if change in _EVERYDAY else before
+            if not clause.has(*_OF_THE_CHAT, *_NOUNS) and any(map(_names_a_rival, others)):
                 return False
             return not (_is_for_later(change, clause) or is_called_off(before, clause, after))
     return False
@@ -98,13 +98,14 @@ def _names_a_rival(clause: Clause) -> bool:
     is_rival = any(
         w.fits(OTHER_OBJECTS | {Role.REDO}) and Role.MEDIA not in w.roles for w in clause.words
     )
-    return is_rival and not clause.has(*_OF_THE_CHAT)
+    return is_rival and not clause.has(*_OF_THE_CHAT - {Role.REMOVED})
 
 
 def _drops(kind: Role, clause: Clause, before: Sequence[Clause]) -> bool:
     plain = clause.is_only(_DESCRIBING | VERBS | {kind, Role.SETTING}) and _orders(clause, VERBS)
     # "The images are eating tokens, drop them."
-    named = [each for each in before[-1:] if not clause.has(*_NOUNS) and each.has(*_OF_THE_CHAT)]
+    is_bare = not clause.has(*_NOUNS) or clause.roles >= {Role.POINTER, Role.SOURCE}
+    named = [c for c in before[-1:] if is_bare and (c.roles | clause.roles) & _OF_THE_CHAT]
     return plain and any(each.has(kind) for each in (clause, *named))
 
 
@@ -131,7 +132,8 @@ def _spans_the_chat(clause: Clause) -> bool:
 
 
 def _redoes(clause: Clause, before: Sequence[Clause]) -> bool:
-    if not (clause.is_only(_REDOING) and _orders(clause, {Role.REAPPLY})):
+    named = {Role.RECORD, Role.MESSAGE} if clause.has(Role.UNDO, *VERBS) else set()
+    if not (clause.is_only(_REDOING | named) and _orders(clause, {Role.REAPPLY})):
         return False
     # A word that also means "repeat" has to stand alone, or to name the change.
     is_everyday = any(word.roles >= {Role.REAPPLY, Role.COMMON} for word in clause.words)
@@ -143,6 +145,9 @@ def _excludes(clause: Clause, before: Sequence[Clause]) -> bool:
         return True
     if _orders(clause, VERBS):
         return _aims_at_chat(clause, VERBS) or _forgets_a_topic(clause)
+    # "Swap the part about the trip for a summary."
+    if clause.has(Role.SAVING) and _orders(clause, {Role.EDIT}) and not clause.has(Role.CONDENSE):
+        return _aims_at_chat(clause, {Role.EDIT})
     if not _orders(clause, {Role.CONDENSE}):
         return False
     # "Summarise our conversation" wants an answer, not a change.
@@ -183,11 +188,22 @@ def _undoes(clause: Clause, before: Sequence[Clause]) -> bool:
 
 def _pins(verb: Role, clause: Clause, before: Sequence[Clause]) -> bool:
     named = clause.has(Role.GIST, Role.ALL) and clause.is_only(_DESCRIBING | {verb, Role.GIST})
-    return _orders(clause, {verb}) and (named or _aims_at_chat(clause, {verb}))
+    # No other message or answer is pinned, unless the user says where it is.
+    is_elsewhere = clause.has(Role.PLACE) or (clause.has(Role.THING) and not clause.has(Role.ABOUT))
+    is_message = not is_elsewhere and any(
+        Role.MESSAGE in phrase.roles and not phrase.is_compound
+        for phrase in _phrases(clause, {verb})
+    )
+    is_it = clause.is_only(COURTESY | {verb, Role.POINTER}) and clause.has(Role.POINTER)
+    is_it = is_it and all(each.has(Role.MESSAGE, Role.REMARK, *SPEECH) for each in before[-1:])
+    return _orders(clause, {verb}) and (
+        named or is_message or is_it or _aims_at_chat(clause, {verb})
+    )
 
 
 def _reads_removed(clause: Clause, before: Sequence[Clause]) -> bool:
-    asks = clause.is_question and clause.has(*SPEECH)
+    what_was = Role.CONTENT in clause.words[0].roles and clause.has(Role.SETTING)
+    asks = clause.is_question and (clause.has(*SPEECH) or what_was)
     if not (asks or _orders(clause, {Role.LOOK})) or clause.has(Role.NOT):
         return False
     return any(
@@ -263,6 +279,8 @@ class _Phrase:
         roles = roles_of(tail)
         if self.following is None or Role.ABOUT in roles:
             return False
+        if self.roles >= {Role.CHAT, Role.SAID} and not self.following.roles:
+            return False  # Quita del chat lo que dije de mi jefe.
         return Role.SOURCE in roles or (
             Role.SETTING in roles and self.following.fits(OTHER_OBJECTS)
         )
@@ -285,7 +303,8 @@ class _Phrase:
         roles = self.roles
         ours = Role.RECORD in roles and roles & {Role.OURS, Role.EARLIER, Role.REMOVED}
         # "... from the context", but not "the React context".
-        placed = not self.is_elsewhere if self.governed else roles & {Role.SOURCE, Role.OURS}
+        is_this = roles & {Role.SOURCE, Role.OURS} or roles >= {Role.PART, Role.POINTER}
+        placed = not self.is_elsewhere if self.governed else is_this
         return bool((Role.CHAT in roles or ours) and placed) and not self.is_compound
 
 

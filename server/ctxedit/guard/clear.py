@@ -8,7 +8,7 @@ confirm   everything else
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from enum import StrEnum
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ctxedit.guard.clauses import Clause, read, roles_of, tag
 from ctxedit.guard.lexicon import unjudged
@@ -23,6 +23,7 @@ from ctxedit.guard.roles import (
     OTHER_VERBS,
     Role,
 )
+from ctxedit.guard.text import after_output
 from ctxedit.guard.vetoes import is_cited, is_taken_back, is_vetoed, until_paste
 
 
@@ -41,7 +42,21 @@ def judge_clear(message: str) -> Verdict:
 
 
 def read_requests(message: str, ignoring: Set[Role] = OTHER_TOOLS | KEPT_THINGS) -> list[Clause]:
-    return list(split_run_ons(list(made_direct(read(message, ignoring)))))
+    output, last = after_output(message)
+    clauses = read(last, ignoring)
+    if output and not _speaks_again(read(output), clauses):
+        clauses = read(message, ignoring)
+    return list(split_run_ons(list(made_direct(clauses))))
+
+
+def _speaks_again(output: Sequence[Clause], last_line: Sequence[Clause]) -> bool:
+    """After a pasted error or test result, a remark on it shows that the paste has ended."""
+    remarks = takewhile(lambda clause: not clause.has(*ACTIONS), last_line)
+    return (
+        any(clause.has(Role.BURDEN, Role.DONE) for clause in remarks)
+        and any(clause.has(Role.CHAT, Role.RESET) and aim(clause) for clause in last_line)
+        and not any(clause.has(Role.CHAT, Role.IF, Role.GLOSS, *ACTIONS) for clause in output)
+    )
 
 
 def judge_clauses(clauses: Sequence[Clause]) -> Verdict:
@@ -59,6 +74,12 @@ def judge_clauses(clauses: Sequence[Clause]) -> Verdict:
 def _aim_among(before: Sequence[Clause], clause: Clause, after: Sequence[Clause]) -> Aim:
     """The clause's aim, which a neighbour may make plainer."""
     found = aim(clause)
+    # "Your context is stale. Reset it."
+    if clears_it(clause) and any(
+        _complains_of_chat(each) and _only_names_chat(each, Role.BURDEN, Role.DONE, Role.FRAME)
+        for each in before[-1:]
+    ):
+        return Aim.NAMED
     # "This chat is too long, clear it."
     if (found or clears_it(clause)) and any(_complains_of_chat(each) for each in before[-2:]):
         return max(found, Aim.IMPLIED)
@@ -68,18 +89,23 @@ def _aim_among(before: Sequence[Clause], clause: Clause, after: Sequence[Clause]
     # "Forget everything and start over."
     if found is Aim.UNSTATED and clause.has(Role.FORGET) and any(map(aim, after[:1])):
         return Aim.IMPLIED
+    # "Clear the whole history, this chat is a mess."
+    if found and any(map(_complains_of_chat, after[:1])):
+        return max(found, Aim.IMPLIED)
     return found
 
 
-def _only_names_chat(clause: Clause) -> bool:
-    return clause.has(Role.CHAT) and clause.is_only(
-        OBJECTS | {Role.FILLER, Role.OURS, Role.POINTER}
-    )
+def _only_names_chat(clause: Clause, *besides: Role) -> bool:
+    naming = {Role.FILLER, Role.OURS, Role.POINTER, *besides}
+    return clause.has(Role.CHAT) and clause.is_only(OBJECTS | naming)
 
 
 def _complains_of_chat(clause: Clause) -> bool:
     chat = clause.has(Role.CHAT) or (clause.has(Role.EARLIER) and clause.has(Role.ALL, Role.RECORD))
-    return chat and clause.has(Role.BURDEN, Role.DONE) and not clause.has(*OTHER_OBJECTS)
+    # "The Redux context" is another one.
+    is_named = any(not a.roles and Role.CHAT in b.roles for a, b in pairwise(clause.words))
+    is_other = clause.has(*OTHER_OBJECTS) or (is_named and not clause.has(Role.OURS, Role.POINTER))
+    return chat and clause.has(Role.BURDEN, Role.DONE) and not is_other
 
 
 def _might_ask(clause: Clause) -> bool:

@@ -21,6 +21,7 @@ Phrase = tuple[str, ...]
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _HELD_KEY = re.compile(r"(.)\1{2,}")
 _WORTH_CORRECTING = OBJECTS | {Role.RESTART, Role.PLEASE, Role.ASK, Role.THANKS, Role.AND, Role.NOT}
+_WORTH_CORRECTING |= {Role.OUTPUT}
 _SHORTEST_TYPO, _LONGEST_TYPO = 3, 24
 _LONG_WORD = 8  # letters; from here on, two slips still leave no doubt
 

@@ -7,7 +7,7 @@ whole chat. One stray word ("line", "don't", "tomorrow") is enough to fail, list
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
-from itertools import dropwhile, islice, takewhile
+from itertools import dropwhile, groupby, islice, takewhile
 
 from ctxedit.guard.clauses import Clause, Word, roles_of
 from ctxedit.guard.roles import (
@@ -89,6 +89,9 @@ def _picks_a_part(clause: Clause) -> bool:
         return False
     if clause.has(Role.SAID) or (clause.has(Role.MINE) and clause.has(Role.MESSAGE)):
         return True
+    if clause.has(Role.SOURCE) and not (clause.verb_first or clause.has(Role.FORGET)):
+        # 会話から消して names where to delete, and not what.
+        return sum(names for names, _ in groupby(word.fits(OBJECTS) for word in words)) < 2
     # FORGET may take its object with "from": "olvídate de la conversación".
     before = roles_of(takewhile(lambda word: Role.SOURCE not in word.roles, words))
     return (

@@ -36,6 +36,7 @@ class Role(StrEnum):
     INFLECTED = auto()  # cleared: after a WISH, as good as "clear"
     ASPECT = auto()  # 了: a statement, unless PLEASE or ASK is there too
     REMARK = auto()  # thanks, new topic, that's done
+    ASIDE = auto()  # morning, two things: a REMARK, but only as a clause of its own
     BURDEN = auto()  # too long, a mess: said of the chat, it tells what "clear it" means
     DONE = auto()  # is fixed: what it is said of is not what "everything above" means
 

@@ -41,6 +41,10 @@ _QUOTED = re.compile(
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+_OUTPUT_LINE = re.compile(
+    r"\s|$|\$ |.{0,80}?(?:error|exception|traceback|\berr!|\bfail(?:ed|ure)\b|\d passed)(?!.*:$)"
+    r"|[a-z][a-z ]{2,20}: .*\d"
+)
 _QUOTE_MARKS = re.compile("[\"'`‘’‚“”„«»‹›「」『』]")
 _CHUNK = re.compile(r".{1,100}\S{0,50}", re.DOTALL)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
@@ -64,6 +68,13 @@ def unaccented(text: str) -> str:
 def without_quote_marks(text: str) -> str:
     """For the checks in which quoted text does count."""
     return _QUOTE_MARKS.sub(" ", normalise(text))
+
+
+def after_output(message: str) -> tuple[str, str]:
+    """The lines of a program's output that open the message, and the one line that follows."""
+    output, _, last = normalise(message).rpartition("\n")
+    is_output = len(output) < _HEAD and all(map(_OUTPUT_LINE.match, output.split("\n")))
+    return (output, last) if output and is_output else ("", message)
 
 
 def own_words(message: str) -> str:

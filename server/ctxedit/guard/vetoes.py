@@ -16,7 +16,7 @@ _LONGEST_LEAD_IN = 60  # words; more than that before a request looks like a pas
 _SHORT = 4  # words; too few for a verb of their own
 _CITING = (Role.GLOSS, Role.REPORT, Role.MENTION)
 _BIDDING = (Role.OPENER, Role.PLEASE, Role.RESTART)
-_SMALL_TALK = COURTESY | {Role.YES}
+_SMALL_TALK = COURTESY | {Role.YES, Role.ASIDE}
 _SMALL_WORDS = ACCOUNTED | NOT_NOW | {Role.RETRACT, Role.SETTING, Role.YES, Role.IDIOM, Role.OPENER}
 _PARTS = frozenset({Role.MESSAGE, Role.PART, Role.REFERENCE, Role.ABOUT, Role.REMOVED})
 _DISMISSING = _SMALL_WORDS | {Role.MESSAGE, Role.PART}
@@ -29,6 +29,8 @@ def is_vetoed(
         _vetoes_before(before, request, found)
         or _vetoes_after(request, after, found)
         or _is_asked_about(before, after)
+        # The first of many steps is from a manual or a bug report.
+        or (any(map(_is_number, before)) and sum(map(_is_number, after)) > 1)
     )
 
 
@@ -135,17 +137,21 @@ def looks_pasted(lead_in: Sequence[Clause], request: Clause) -> bool:
     return (
         any(clause.introduces for clause in lead_in)
         # A heading or a list item has no full stop.
-        or any(_is_heading(clause) for clause in lead_in)
+        or any(_is_heading(clause, clause is lead_in[0]) for clause in lead_in)
         or sum(len(clause.words) for clause in lead_in) > _LONGEST_LEAD_IN
         or len({clause.line for clause in lead_in} - {request.line}) > 1
     )
 
 
-def _is_heading(clause: Clause) -> bool:
-    if len(clause.words) == 1 and clause.words[0].text.isdigit():
-        return clause.piece > 0
+def _is_heading(clause: Clause, is_first: bool) -> bool:
+    if _is_number(clause):
+        return not is_first
     spoken = clause.has(Role.SPEAKER, Role.REMARK, Role.BURDEN) or clause.is_only({Role.QUOTE})
     return clause.mark.startswith("\n") and not spoken
+
+
+def _is_number(clause: Clause) -> bool:
+    return len(clause.words) == 1 and clause.words[0].text.isdigit()
 
 
 def _puts_off(clause: Clause) -> bool:
@@ -168,7 +174,8 @@ def _governs(clause: Clause, request: Clause, before: Sequence[Clause]) -> bool:
     edge = clause.words[0] if clause.verb_first else clause.words[-1]
     # "You always get the file wrong, ..." gives a reason, and no time or place.
     is_reason = clause.has(Role.BURDEN, Role.DONE) and not _is_bare(clause)
-    is_statement = clause.has(Role.SPEAKER) and not _is_bare(clause)
+    has_subject = clause.has(Role.SPEAKER) or clause.words[0].roles >= {Role.OPENER, Role.LATER}
+    is_statement = has_subject and not _is_bare(clause)
     return (
         clause.has(Role.IF)
         or (clause.has(Role.PLACE) and not is_reason)
