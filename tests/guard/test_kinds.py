@@ -93,7 +93,19 @@ CLEARS = {
     ),
     "a pronoun after a complaint": (
         ["I changed that file long ago. Our context is out of date. Flush it."],
-        ["The chat widget is busted, reset it", "The Redux context is stale, reset it"],
+        [
+            "The chat widget is busted, reset it",
+            "One reply in this chat is outdated, erase it",
+            "This conversation has a wrong date, delete it",
+            "The Redux context is stale, reset it",
+        ],
+    ),
+    "a wish in the past tense": (
+        [
+            "It would be nice if you erased this chat",
+            "I'd appreciate it if you cleared the context",
+        ],
+        ["It would be a pity if you erased this chat"],
     ),
     "after an aside": (
         [
@@ -136,6 +148,7 @@ def test_a_kind_of_clear_is_told_from_its_near_misses(kind):
         (Change.UNDO, "Bad idea, undo it", "The new function is slower, undo it"),
         (Change.REDO, "Redo the wipe we undid", "Redo the last reply"),
         (Change.PIN, "Fija el mensaje de las fechas", "Fija el mensaje del grupo"),
+        (Change.PIN, "Pin the answer", "Pin the answer on the forum"),
         (Change.PIN, "Good answer, pin it", "lodash 5 is flaky, pin it"),
         (Change.EXCLUDE, "Swap m2 for a brief recap", "Swap the intro for a brief recap"),
         (Change.DROP_MEDIA, "My photos are private, take them out of the chat", "Take them out"),

@@ -189,8 +189,10 @@ def _undoes(clause: Clause, before: Sequence[Clause]) -> bool:
 def _pins(verb: Role, clause: Clause, before: Sequence[Clause]) -> bool:
     named = clause.has(Role.GIST, Role.ALL) and clause.is_only(_DESCRIBING | {verb, Role.GIST})
     # No other message or answer is pinned, unless the user says where it is.
-    is_elsewhere = clause.has(Role.PLACE) or (clause.has(Role.THING) and not clause.has(Role.ABOUT))
-    is_message = not is_elsewhere and any(
+    if clause.roles >= {Role.PLACE, Role.SETTING} and not clause.has(Role.CHAT, Role.REFERENCE):
+        return False
+    is_other = clause.has(Role.THING) and not clause.has(Role.ABOUT)
+    is_message = not (is_other or clause.has(Role.PLACE, Role.SETTING)) and any(
         Role.MESSAGE in phrase.roles and not phrase.is_compound
         for phrase in _phrases(clause, {verb})
     )

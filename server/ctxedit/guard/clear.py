@@ -81,7 +81,8 @@ def _aim_among(before: Sequence[Clause], clause: Clause, after: Sequence[Clause]
     ):
         return Aim.NAMED
     # "This chat is too long, clear it."
-    if (found or clears_it(clause)) and any(_complains_of_chat(each) for each in before[-2:]):
+    complaints = [each for each in before[-2:] if _complains_of_chat(each)]
+    if complaints and (found or (clears_it(clause) and not any(map(_blames_a_part, complaints)))):
         return max(found, Aim.IMPLIED)
     # "Wipe it all, the whole conversation."
     if clears_it(clause) and any(map(_only_names_chat, [*before[-1:], *after[:1]])):
@@ -106,6 +107,18 @@ def _complains_of_chat(clause: Clause) -> bool:
     is_named = any(not a.roles and Role.CHAT in b.roles for a, b in pairwise(clause.words))
     is_other = clause.has(*OTHER_OBJECTS) or (is_named and not clause.has(Role.OURS, Role.POINTER))
     return chat and clause.has(Role.BURDEN, Role.DONE) and not is_other
+
+
+def _blames_a_part(complaint: Clause) -> bool:
+    """As "your answer in this chat is wrong" and "this chat has a wrong date" do."""
+    subject = roles_of(takewhile(lambda word: Role.CHAT not in word.roles, complaint.words))
+    describes = complaint.verb_first and any(
+        Role.BURDEN in a.roles and not b.fits(ACCOUNTED | {Role.BURDEN})
+        for a, b in pairwise(complaint.words)
+    )
+    is_inside = subject & {Role.MESSAGE, Role.SETTING} and Role.ALL not in subject
+    is_part = any(word.roles & {Role.PART, Role.BURDEN} == {Role.PART} for word in complaint.words)
+    return describes or is_part or bool(is_inside)
 
 
 def _might_ask(clause: Clause) -> bool:
