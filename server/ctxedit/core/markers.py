@@ -59,6 +59,8 @@ ARGUMENTS = FREE_TEXT | {
     "keep_last",
     "only",
     "everywhere",
+    "keep_edits",
+    "off",
 }
 
 RECEIPT_DIGITS = 10
