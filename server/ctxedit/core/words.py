@@ -127,14 +127,19 @@ def opening(text: str) -> int:
     return _hashes([first if _is_unspaced(first) else first[:RUN]]).pop() if first else 0
 
 
+def searched_part(text: str) -> str:
+    """All of a text, or both ends of a very long one."""
+    if len(text) <= 2 * _SEARCHED_CHARACTERS + 1:
+        return text
+    return f"{text[:_SEARCHED_CHARACTERS]}\n{text[-_SEARCHED_CHARACTERS:]}"
+
+
 def openings_in(text: str) -> set[int]:
     """The opening of every message that this text may quote.
 
     A message of one or two words counts only where it stands alone, as after `User:`.
     """
-    if len(text) > 2 * _SEARCHED_CHARACTERS:
-        text = f"{text[:_SEARCHED_CHARACTERS]}\n{text[-_SEARCHED_CHARACTERS:]}"
-    plain = unescaped(text)
+    plain = unescaped(searched_part(text))
     segments = list(filter(None, map(_WORD.findall, _DELIMITER.split(plain))))
     words = [word for segment in segments for word in segment]
     found: list[Sequence[str]] = list(runs(words))

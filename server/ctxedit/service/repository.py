@@ -21,7 +21,8 @@ from ctxedit.store.fingerprints import Author
 
 # From so many messages on, they are hashed in a thread, so that other chats do not wait.
 _MANY = 500
-_NEWEST = 32
+# So many of a request's newest messages tell two chats with the same beginning apart.
+NEWEST = 32
 
 
 class Repository:
@@ -115,7 +116,7 @@ class Repository:
             return found
         # A chat that fits better than one which explains it all has its newest messages too.
         is_explained = found and found.placed.exact and found.explains(history)
-        telling = history.messages[-_NEWEST:] if is_explained else history.messages
+        telling = history.messages[-NEWEST:] if is_explained else history.messages
         known = await self.load_all(await self._candidates(history, telling))
         return align(history, dict.fromkeys([*self._likely(history), *known]))
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from ctxedit.dialects.base import Dialect, Purpose
 
+# Work on a body of this size is done in a thread, so that other chats do not wait for it.
+LARGE_BYTES = 2 * 2**20
+
 
 @dataclass(frozen=True)
 class Incoming:

@@ -26,7 +26,7 @@ from ctxedit.service.results import Effect
 from ctxedit.service.traffic import flattened, outage
 from ctxedit.service.traffic.adoption import Adoption
 from ctxedit.service.traffic.exchange import Exchange
-from ctxedit.service.traffic.incoming import Incoming
+from ctxedit.service.traffic.incoming import LARGE_BYTES, Incoming
 from ctxedit.service.traffic.recognition import (
     FlattenedSide,
     Reading,
@@ -35,7 +35,6 @@ from ctxedit.service.traffic.recognition import (
     recognise,
 )
 from ctxedit.service.traffic.recorder import Recorder
-from ctxedit.service.traffic.request_log import LARGE_BYTES
 from ctxedit.service.traffic.side_reply import SideReply, Subject, Watcher
 from ctxedit.service.traffic.tool_calls import Offer
 from ctxedit.service.traffic.turn import RecordedTurn, record

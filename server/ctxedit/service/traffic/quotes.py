@@ -74,6 +74,11 @@ class Quoted:
         return len(sure) > 1 and is_telling and any(quote.node.observed for quote in sure)
 
     @property
+    def may_be_chance(self) -> bool:
+        """Some messages open alike, and none of them goes on alike."""
+        return not (self.is_named or self.summaries or any(q.is_sure for q in self.quotes))
+
+    @property
     def weight(self) -> int:
         """How much is quoted. Stock phrases, which many chats have, are short or open alike."""
         return sum(map(words.size, {words.first_words(q.text) for q in self.quotes}))
@@ -114,11 +119,11 @@ class Text:
     """All the text of a request, ready to be searched."""
 
     def __init__(self, text: str) -> None:
-        self.openings = words.openings_in(text)
         self.receipts = markers.receipts_in(text)
-        self._text = text
+        self._text = words.searched_part(text)
+        self.openings = words.openings_in(self._text)
         self._words: str | None = None
-        self._is_cut = bool(_CUT_SHORT.search(text))
+        self._is_cut = bool(_CUT_SHORT.search(self._text))
 
     def quotes_of(self, nodes: Iterable[Node]) -> Iterator[Quote]:
         for node in nodes:
@@ -136,11 +141,17 @@ class Text:
 
 
 async def find(
-    repository: Repository, text: str, session: str, *, one_is_enough: bool
+    repository: Repository,
+    text: str,
+    session: str,
+    *,
+    one_is_enough: bool,
+    besides: Conversation | None = None,
 ) -> list[Quoted]:
     """The chats that a text quotes or names, the likeliest first.
 
     `one_is_enough`: look also at those of which it quotes a single message.
+    `besides`: a chat that the caller knows of already.
     """
     is_long = len(text) > _IN_A_THREAD
     searched = await anyio.to_thread.run_sync(Text, text) if is_long else Text(text)
@@ -160,7 +171,7 @@ async def find(
     recent += [each for each in repository.in_memory() if session in each.sessions]
     known = dict.fromkeys([*await repository.load_all(dict.fromkeys(ids)), *recent])
     # The trees grow on this thread, so the other one gets their paths.
-    trees = [(c, _paths(c, session), _off_path(c)) for c in known if c.head]
+    trees = [(c, _paths(c, session), _off_path(c)) for c in known if c.head and c is not besides]
     if not trees:
         return []
 

@@ -14,6 +14,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import anyio
+
 from ctxedit.core import alignment, markers, words, wrapping
 from ctxedit.core.alignment import Alignment, Ambiguous, History
 from ctxedit.core.conversation import Conversation
@@ -23,9 +25,9 @@ from ctxedit.dialects.base import Purpose, Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
 from ctxedit.hosts.quirks import Side
-from ctxedit.service.repository import Repository
+from ctxedit.service.repository import NEWEST, Repository
 from ctxedit.service.traffic import quotes
-from ctxedit.service.traffic.incoming import Incoming
+from ctxedit.service.traffic.incoming import LARGE_BYTES, Incoming
 from ctxedit.service.traffic.quotes import Quoted
 from ctxedit.service.view import ConversationView
 from ctxedit.store import requests
@@ -98,7 +100,11 @@ class Reading:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(extras.texts_in(wire.loads(self.request.body)))
+        """Decoded piece by piece: no other thread runs during one call of the decoder."""
+        request = self.request
+        rest = request.rebuilt([], {}) if request.messages else request.body
+        pieces = (rest, *(message.raw for message in request.messages))
+        return "\n".join(text for piece in pieces for text in extras.texts_in(wire.loads(piece)))
 
     @cached_property
     def wants_title(self) -> bool:
@@ -123,12 +129,7 @@ async def recognise(
             return await _by_quotes(repository, reading)
         is_weak = found.guesses_a_reply or not found.explains(history)
         if is_weak and history.session not in found.conversation.sessions:
-            # The chat itself may not have been looked at, if the host has added to every reply.
-            quoted = await quotes.find(
-                repository, reading.text, history.session, one_is_enough=False
-            )
-            others = [q.conversation for q in quoted if q.conversation is not found.conversation]
-            found = (others and alignment.align(history, [found.conversation, *others])) or found
+            found = await _best_of_quoted(repository, history, found)
     except Ambiguous as doubt:
         if not reading.is_known_side and reading.incoming.purpose is Purpose.CHAT:
             raise _fits_two(doubt) from None
@@ -140,6 +141,18 @@ async def recognise(
     return Turn(found)
 
 
+async def _best_of_quoted(repository: Repository, history: History, found: Alignment) -> Alignment:
+    """The chat itself may not have been looked at, if the host has added to every reply."""
+    # A chat that fits better is quoted where this one stops fitting.
+    start = max(0, len(found.nodes) - NEWEST) if found.placed.exact else 0
+    text = "\n".join(block.text for message in history.messages[start:] for block in message.blocks)
+    quoted = await quotes.find(
+        repository, text, history.session, one_is_enough=False, besides=found.conversation
+    )
+    others = [q.conversation for q in quoted if not q.may_be_chance]
+    return (others and alignment.align(history, [found.conversation, *others])) or found
+
+
 async def _by_quotes(
     repository: Repository, reading: Reading
 ) -> Turn | StructuredSide | FlattenedSide:
@@ -147,7 +160,8 @@ async def _by_quotes(
     if side is Side.STRUCTURED and not (reading.compacts or history.answered):
         return FlattenedSide()
     is_hosts = side is not None and not (side is Side.GUESSED and history.answered)
-    text = reading.text
+    is_large = len(reading.request.body) >= LARGE_BYTES
+    text = await anyio.to_thread.run_sync(lambda: reading.text) if is_large else reading.text
     session = (quirks.session_quoted_in(text) if is_hosts else "") or history.session
     is_transcript = not (history.answered or reading.frame.has_tools) and quirks.names_speakers(
         text
@@ -155,8 +169,8 @@ async def _by_quotes(
     one_is_enough = is_hosts or is_transcript or reading.wants_title
     quoted = await quotes.find(repository, text, session, one_is_enough=one_is_enough)
     # The host may have added to every reply, so that none was recognised as it stands.
-    found = alignment.align(history, [q.conversation for q in quoted]) if history.answered else None
-    if found:
+    likely = [q.conversation for q in quoted if history.answered and not q.may_be_chance]
+    if found := alignment.align(history, likely):
         return StructuredSide(found) if reading.is_known_side else Turn(found)
     sources = [
         q

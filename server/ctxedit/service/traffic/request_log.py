@@ -14,14 +14,13 @@ from ctxedit.dialects.base import Call, Usage
 from ctxedit.service import proof
 from ctxedit.service.projecting import Projected
 from ctxedit.service.repository import Repository
+from ctxedit.service.traffic.incoming import LARGE_BYTES
 from ctxedit.service.traffic.turn import RecordedTurn
 from ctxedit.store import calls, requests
 from ctxedit.store.calls import Scene
 from ctxedit.store.database import Writer
 from ctxedit.store.requests import Check, Sent
 
-# Work on a body of this size is done in a thread, so that other chats do not wait for it.
-LARGE_BYTES = 2 * 2**20
 # In bytes. More new text than this is checked in a thread.
 _CHECKED_AT_ONCE = 20_000
 _CLIENT_LENGTH = 80
