@@ -19,8 +19,8 @@ from ctxedit.store import conversations, fingerprints, purge
 from ctxedit.store.database import DamagedStore, Database, StoreError, Writer
 from ctxedit.store.fingerprints import Author
 
-# From so many messages on, they are hashed in a thread, so that other chats do not wait.
-_MANY = 500
+# So many of a request's replies are looked up by their exact place.
+_LOOKED_UP = 500
 # So many of a request's newest messages tell two chats with the same beginning apart.
 NEWEST = 32
 
@@ -182,7 +182,7 @@ class Repository:
         ]
 
     async def _candidates(self, history: History, telling: Sequence[Message]) -> list[str]:
-        is_long = len(telling) >= _MANY
+        is_long = len(telling) >= fingerprints.MANY
         hashes = await anyio.to_thread.run_sync(_hashes, telling) if is_long else _hashes(telling)
         # Any chat may read the same file.
         calls = [key for key, kind in hashes.items() if kind is Kind.CALL]
@@ -221,4 +221,4 @@ def _exact_places(history: History) -> list[int]:
     for message in history.messages:
         ids.append(node_id(ids[-1], message))
     pairs = zip(history.messages, ids[1:], strict=True)
-    return [id for message, id in pairs if message.by_model][-_MANY:]
+    return [id for message, id in pairs if message.by_model][-_LOOKED_UP:]

@@ -71,6 +71,22 @@ def digest_of(message: Message) -> bytes:
     return xxhash.xxh3_128_digest(message.dialect.encode() + message.raw)
 
 
+@dataclass(frozen=True)
+class _Keyed:
+    """A message, with the hashes that it is stored under."""
+
+    message: Message
+    digest: bytes
+    fingerprints: list[int]
+
+
+async def _keyed(messages: list[Message]) -> list[_Keyed]:
+    def work() -> list[_Keyed]:
+        return [_Keyed(each, digest_of(each), fingerprints.of_message(each)) for each in messages]
+
+    return await anyio.to_thread.run_sync(work) if len(messages) >= fingerprints.MANY else work()
+
+
 async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None:
     assert conversation.head is not None
     await writer.execute(
@@ -84,25 +100,27 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
     if new.nodes and await purge.is_purged(writer, conversation.id):
         for node in new.nodes.values():
             conversation.swap(node, Skeleton.of(node.message).message())
-    nodes = [(n, digest_of(n.message)) for n in new.nodes.values() if not n.message.purged]
+    whole = {node: node.message for node in new.nodes.values() if not node.message.purged}
+    keyed = await _keyed(list(whole.values()))
+    nodes = list(zip(whole, keyed, strict=True))
     statements: Mapping[str, list[tuple[object, ...]]] = {
         "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)": [
             (session, conversation.id, conversation.heads.get(session, conversation.head).id)
             for session in conversation.sessions
         ],
         "INSERT OR IGNORE INTO messages (digest, dialect, raw) VALUES (?, ?, ?)": [
-            (digest, node.message.dialect, node.message.raw) for node, digest in nodes
+            (each.digest, each.message.dialect, each.message.raw) for each in keyed
         ],
         f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, message)"
         " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id FROM messages WHERE digest = ?": [
-            (conversation.id, *_node_row(node), digest) for node, digest in nodes
+            (conversation.id, *_node_row(node), each.digest) for node, each in nodes
         ],
         fingerprints.INSERT: [
-            row
-            for node, _ in nodes
+            (key, conversation.id, author)
+            for node, each in nodes
             # A title says nothing of which chat a request is.
             if (author := fingerprints.author_of(node)) is not Author.MODEL or not node.is_aside
-            for row in fingerprints.rows(conversation.id, node.message, author)
+            for key in each.fingerprints
         ],
         f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, skeleton)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)": [

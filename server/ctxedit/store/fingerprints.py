@@ -13,6 +13,8 @@ from ctxedit.hosts import quirks
 
 INSERT = "INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?)"
 QUOTABLE = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.SUMMARY)
+# From so many messages on, they are hashed in a thread, so that other chats do not wait.
+MANY = 500
 # In characters. A shorter reply to a side request is a title or a label.
 _SHORTEST_SUMMARY = 40
 
@@ -34,6 +36,10 @@ def of_block(block: Block) -> int:
     return words.opening(own_text(block))
 
 
+def of_message(message: Message) -> list[int]:
+    return list(filter(None, map(of_block, message.blocks)))
+
+
 def own_text(block: Block) -> str:
     """As a host quotes it, which is without what it once wrapped around the user's words."""
     return wrapping.bare(block.text) if block.kind is Kind.USER else block.text
@@ -47,8 +53,3 @@ def author_of(node: Node) -> Author:
     if is_long and (node.is_aside or (before and quirks.may_ask_for_summary(before))):
         return Author.SUMMARY
     return Author.MODEL
-
-
-def rows(conversation: str, message: Message, author: Author) -> list[tuple[int, str, int]]:
-    """For `INSERT`."""
-    return [(key, conversation, author) for key in map(of_block, message.blocks) if key]

@@ -196,8 +196,8 @@ def _recognition_by_evidence(connection: sqlite3.Connection) -> None:
         author = Author.MODEL if observed else Author.OTHER
         # A damaged message is reported when its conversation is used.
         with suppress(*MALFORMED):
-            rows = fingerprints.rows(conversation, stored(dialect, raw), author)
-            connection.executemany(fingerprints.INSERT, rows)
+            keys = fingerprints.of_message(stored(dialect, raw))
+            connection.executemany(fingerprints.INSERT, [(k, conversation, author) for k in keys])
 
 
 MIGRATIONS = (_first_schema, _recognition_by_evidence)
