@@ -8,6 +8,7 @@ import ssl
 import urllib.request
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import aiohttp
@@ -47,7 +48,7 @@ class Upstreams:
     def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit=0, ssl=_certificates(), keepalive_timeout=30, socket_factory=_probed_socket
+                limit=0, keepalive_timeout=30, socket_factory=_probed_socket
             ),
             # A model may think in silence for a long time. The host decides when to give up.
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
@@ -63,14 +64,21 @@ class Upstreams:
         data: object = body or None
         if isinstance(body, bytes) and len(body) > _SLICE:
             data, headers[hdrs.CONTENT_LENGTH] = _in_slices(body), str(len(body))
+        proxy = await _proxy_for(url)
         return await self._session.request(
             method,
             url,
             headers=headers,
             data=data,
             allow_redirects=False,
-            proxy=await _proxy_for(url),
+            proxy=proxy,
+            ssl=self._tls if url.scheme == "https" or proxy else True,
         )
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Made when first needed: certificates are slow to read, and a local model needs none."""
+        return _certificates()
 
     async def close(self) -> None:
         await self._session.close()
@@ -149,8 +157,10 @@ def _configured_proxy(scheme: str, host: str, port: int | None) -> str | None:
 
 def _certificates() -> ssl.SSLContext:
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    for variable in _CA_VARIABLES:
-        if file := os.environ.get(variable):
+    # They often all name one file.
+    named = {os.environ.get(variable): variable for variable in _CA_VARIABLES}
+    for file, variable in named.items():
+        if file:
             try:
                 context.load_verify_locations(Path(file).expanduser())
             except OSError:

@@ -4,10 +4,8 @@ No other file here imports ctxedit.
 """
 
 import contextlib
-import os
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import aiohttp
 from mcp import Client
@@ -23,8 +21,6 @@ from tests.support.provider import Provider
 TOOLS = ("clear_conversation", "exclude_range", "edit_message", "undo")
 # Stories run one after another, so a story's chats are among this many latest conversations.
 RECENT = 12
-# Reading the files that these name is most of the cost of a restart, and the provider has no TLS.
-CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 class Product:
@@ -54,8 +50,7 @@ class Product:
 
     async def restart(self):
         await self._gateway.aclose()
-        with mock.patch.dict(os.environ, dict.fromkeys(CA_VARIABLES, "")):
-            port = await self._gateway.enter_async_context(serve(self._home, 0))
+        port = await self._gateway.enter_async_context(serve(self._home, 0))
         self._url = f"http://127.0.0.1:{port}"
 
     async def post(self, path, raw, session, model):
