@@ -120,7 +120,7 @@ def main() -> None:
         description=f"{__doc__}\nTools: {', '.join(CHECKS)}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    default = [Path(__file__).with_name("heldout.jsonl")]
+    default = [Path(__file__).with_name("unseen.jsonl")]
     parser.add_argument("files", nargs="*", type=Path, default=default)
     try:
         cases = [case for path in parser.parse_args().files for case in load(path)]
