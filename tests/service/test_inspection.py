@@ -82,6 +82,17 @@ async def test_the_saving_is_what_the_total_falls_by(world, chat, editor, look, 
     assert after.saved_tokens > 10
 
 
+async def test_reasoning_that_the_provider_hides_is_not_context(world, chat, editor, look):
+    before = await look()
+    workspace = await editor.open()
+    thoughtful = msgspec.structs.replace(workspace.last, output_tokens=20_000)
+    async with editor.database.transaction() as writer:
+        await requests.amend(writer, workspace.id, thoughtful)
+    after = await look()
+    assert after.usage.used == pytest.approx(before.usage.used, abs=20)
+    assert (after.usage.estimated, after.requests[0].output_tokens) == (True, 20_000)
+
+
 @every_dialect
 async def test_the_preview_is_what_the_provider_then_receives(world, chat, look, do):
     await chat.read("Read the log", LOG)

@@ -76,10 +76,12 @@ def usage_of(
 ) -> Usage:
     scale, estimated = 1.0, True
     if upcoming and upcoming.is_of(last) and last.input_tokens:
-        reply = [node.message for node in upcoming.reply]
-        output = tokens.of_messages(reply) if last.output_tokens is None else last.output_tokens
+        visible = tokens.of_messages([node.message for node in upcoming.reply])
+        # Providers count reasoning that they hide as output, but the next prompt does not hold it.
+        is_counted = last.output_tokens is not None and last.output_tokens <= _at_most(visible)
+        output = (last.output_tokens or 0) if is_counted else visible
         then = _with_reply(upcoming.sent, upcoming).counts.total()
-        estimated = contents.counts.total() != then or last.output_tokens is None
+        estimated = contents.counts.total() != then or not is_counted
         scale = (last.input_tokens + output) / (then or 1)
     window = _window(last, upcoming, sizes)
     output_limit = settings.output_limit(upcoming.received) if upcoming else None
@@ -103,6 +105,11 @@ async def usage_in_turn(
         [last] = await requests.recent(database, id, 1) or [last]
         upcoming = UpcomingRequest.of(view, await requests.latest(database, id))
     return usage_of(contents_of(view, upcoming), last, upcoming, sizes)
+
+
+def _at_most(estimate: int) -> int:
+    """The most that any tokenizer makes of a reply, with the markup around its calls."""
+    return 2 * estimate + 100
 
 
 def _with_reply(request: Request, upcoming: UpcomingRequest) -> Contents:
