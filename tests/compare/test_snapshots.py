@@ -93,9 +93,22 @@ async def test_a_file_can_neither_steer_a_request_nor_carry_a_key_in_its_path(wo
         return sharing.read(file.decode(), "file")
 
     assert carried(path="/sk-4f9a8b7c/api/v1/messages").path == "/api/v1/messages"
+    azure = "/openai/deployments/GPT-4o-prod/chat/completions"
+    assert carried(path=f"/sk-4f9a8b7c{azure}", dialect="openai-chat").path == azure
     for changes in ({"path": "/../v1/messages"}, {"headers": {"host": "x"}}, {"body": "{}"}):
         with pytest.raises(Refusal, match="damaged"):
             carried(**changes)
+
+
+async def test_a_tool_whose_arguments_are_named_like_credentials_keeps_its_schema(world, chat):
+    arguments = {"url": {"$ref": "#/$defs/url"}, "headers": {}, "api_key": {"enum": ["a", "b"]}}
+    schema = {"type": "object", "properties": arguments, "$defs": {"url": {"format": "uri"}}}
+    chat.fields["tools"] = [{"name": "fetch", "description": "Fetches.", "input_schema": schema}]
+    await chat.say("Go on")
+    await world.settle()
+    async with Editor.at(world.home) as editor:
+        frozen = snapshots.freeze(editor, await editor.open())
+    assert json.loads(frozen.body)["tools"] == chat.fields["tools"]
 
 
 async def test_a_purge_takes_snapshots_and_comparisons_along(two, run, ask):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import pairwise
 
 import msgspec
 from msgspec import Struct, structs
@@ -19,6 +20,8 @@ VERSION = 1
 _PATH = re.compile(r"(?:/[\w:@-][\w.:@-]*)+/?(?:\?alt=sse)?", re.ASCII)
 # Such as `api`, `v1beta` or `openai`. Anything else before the route could be a key.
 _PLAIN_SEGMENT = re.compile(r"[a-z_.-]{1,20}\d{0,2}(?:alpha|beta|internal)?\d?")
+# What follows one of these is a name, in Azure's and Vertex AI's routes.
+_BEFORE_A_NAME = ("deployments", "projects", "locations", "endpoints")
 _HEADER_VALUE = re.compile(r"[ -~]*")
 
 
@@ -84,5 +87,9 @@ def _checksum(snapshot: Snapshot) -> str:
 def _without_secrets(path: str) -> str:
     """Some proxies take a key as a part of the path. Only what follows that part is exported."""
     *segments, last = path.split("/")[1:]
-    odd = [i for i, segment in enumerate(segments) if not _PLAIN_SEGMENT.fullmatch(segment)]
+    odd = [
+        index
+        for index, (before, segment) in enumerate(pairwise(["", *segments]))
+        if before not in _BEFORE_A_NAME and not _PLAIN_SEGMENT.fullmatch(segment)
+    ]
     return "/".join(["", *segments[max(odd, default=-1) + 1 :], last])

@@ -37,7 +37,7 @@ _CREDENTIALS = (
     "server_url",
     "url",
 )
-_SCHEMA_TYPES = ("string", "object", "array", "boolean", "integer", "number")
+_SCHEMA_KEYS = ("properties", "$defs", "definitions")
 _WITHHELD = "[not stored]"
 
 
@@ -148,17 +148,18 @@ class Recorder:
 
 
 def _is_schema(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return False
-    kind = value.get("type")
-    return "anyOf" in value or isinstance(kind, list) or str(kind).lower() in _SCHEMA_TYPES
+    """The schema of a tool's arguments or of an answer. It may describe a `url`, but holds none."""
+    return isinstance(value, dict) and (
+        str(value.get("type")).lower() == "object" or not value.keys().isdisjoint(_SCHEMA_KEYS)
+    )
 
 
 def _without_credentials(request: Request) -> bytes:
     def clean(value: Any, key: str = "") -> Any:
-        # A tool's schema may describe an argument of that name.
-        if key in _CREDENTIALS and not _is_schema(value):
+        if key in _CREDENTIALS:
             return _WITHHELD
+        if _is_schema(value):
+            return value
         if isinstance(value, dict):
             return {name: clean(inner, name) for name, inner in value.items()}
         return list(map(clean, value)) if isinstance(value, list) else value
