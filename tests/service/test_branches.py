@@ -97,6 +97,16 @@ async def test_what_cannot_be_done_is_refused_and_a_deleted_name_starts_afresh(w
     assert await heard(chat) == ["green", "Pixel"]
 
 
+async def test_an_undo_never_leaves_two_branches_with_one_name(world, chat, editor):
+    await do(world, CreateBranch("b", switch=False), DeleteBranch("b"))
+    deletion = commands.Undo((await editor.open()).view.log[-1].id)
+    await do(world, CreateBranch("B", switch=False))
+    with pytest.raises(Refusal, match="a newer one has that name"):
+        await do(world, deletion)
+    await do(world, DeleteBranch("B"), deletion)
+    assert list((await editor.open()).view.branches.names.values()) == ["main", "original", "b"]
+
+
 async def test_the_model_crosses_the_users_edits_only_on_their_word(world, chat):
     assert (await branch(chat, "Try something", "create", "trial"))["status"] == "applied"
     assert (await branch(chat, "Carry on", "switch", "main"))["status"] == "applied"

@@ -8,6 +8,7 @@ from msgspec import structs
 from ctxedit.core import references
 from ctxedit.core.edits import (
     EVERY,
+    Branches,
     Edit,
     Exclude,
     Restore,
@@ -44,9 +45,18 @@ def undo(view: ConversationView, command: commands.Undo) -> Plan:
     label = Phrase("did.undo", change=edit.phrase)
     if edit.id in undone_in(view.log):
         return Plan((), label)
+    _require_distinct_names(view, edit)
     gone = _require_shown(view, references.depths_in(edit.took), all_of_them=view.compacted)
     remarks: list[str] = [Phrase("remark.gone", refs=references.describe(gone))] if gone else []
     return Plan((Undo(edit.id),), label, remarks, [], -edit.saved_tokens)
+
+
+def _require_distinct_names(view: ConversationView, undone: Edit) -> None:
+    """A branch that comes back may find that a newer one has its name."""
+    then = Branches([*view.log, structs.replace(undone, id="", changes=(Undo(undone.id),))])
+    for key, name in then.names.items():
+        if key not in view.branches.names and view.branches.named(name) in then.names:
+            raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.nameTaken", name=name))
 
 
 def _is_undo_of_a_first_attempt(view: ConversationView, edit: Edit) -> bool:
