@@ -29,7 +29,8 @@ async def test_a_first_conversation_appears_by_itself(world, visit):
 async def test_an_unknown_window_is_shown_as_unknown_until_it_is_configured(world, screen):
     await screen.go("overview")
     await expect(screen.page.locator(".dial")).to_contain_text("window unknown")
-    world.configure("[windows]\nstrict = 4000\n")
+    hint = await screen.page.locator("code.lines").inner_text()
+    world.configure(hint.replace("200000", "4000"))
     await screen.page.reload()
     await expect(screen.page.locator(".gauge")).to_contain_text("of 4K")
     await expect(screen.page.locator(".cells i")).to_have_count(100)

@@ -71,8 +71,7 @@ function summary({ usage, model, saved_tokens, requests }) {
         h(
           "p.muted",
           t("usage.configure"),
-          " ",
-          h("code", `[windows] ${JSON.stringify(model || "model")} = 200000`),
+          h("code.lines", `[windows]\n${JSON.stringify(model || "model")} = 200000`),
         ),
     ),
   );
