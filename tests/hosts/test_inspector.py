@@ -12,7 +12,11 @@ from tests.support.world import CTXEDIT
 pytestmark = pytest.mark.hosts
 
 # By the name of an argument, so that a new tool needs no entry here.
-EXAMPLES = {"request": "Clear everything above", "text": "My colour is blue."}
+EXAMPLES = {
+    "request": "Clear everything above",
+    "message": "My colour is green.",
+    "text": "My colour is blue.",
+}
 BY_TYPE = {"string": "My colour is green.", "integer": 1, "boolean": False, "array": []}
 
 

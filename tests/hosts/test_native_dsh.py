@@ -99,7 +99,7 @@ def test_a_headless_run_beside_the_mcp_server_offers_each_tool_once_and_ends(sta
     printed = stage.host.run("--profile", "headless", "--patch", "mcp.yml", "Find marzipan")
     assert "Answer 2." in printed
     assert "0 hit(s)" in stage.model.last.turns[-1].text
-    assert [name for name in stage.model.last.tools if "clear" in name] == ["clear_conversation"]
+    assert [name for name in stage.model.last.tools if "clear_" in name] == ["clear_conversation"]
 
 
 # The plugin alone, with a session that has the given way to its log. Prints what would be sent.

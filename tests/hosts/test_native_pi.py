@@ -243,4 +243,4 @@ def test_beside_the_mcp_server_and_the_gateway_nothing_happens_twice(stage):
         stage.use(session, "Undo that clear", "undo")
         assert "chartreuse" in model.last.text
     for seen in model.chats:
-        assert [name for name in seen.tools if "clear" in name] == ["clear_conversation"]
+        assert [name for name in seen.tools if "clear_" in name] == ["clear_conversation"]
