@@ -54,6 +54,8 @@ step is not generated or either outcome passes:
    Until then, a side request may also keep what is left of a removed message that was so changed.
    A window that only quotes the message, folded into its first prompt, does not show the change.
 10. A replacement keeps the earlier ones in its message, even after a rewind has ended them.
+11. The answer in which the model asks for a confirmation may go with any later edit, since it may
+    quote what that edit takes out.
 
 A refused change is counted, and changes nothing. A withheld request of an edited chat ends its
 story, and a run fails if that happens in more than one story in fifty.

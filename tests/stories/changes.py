@@ -43,6 +43,7 @@ async def _ask(host, action, tool, arguments, edit_for):
     # A window could slide past the target while the user confirms.
     if result["status"] == "needs_confirmation" and not host.habits.window:
         await host.reply(host.story.text())
+        host.chat.questions |= host.chat.history[-1].markers
         made = host.prompt("yes")
         result = await host.use(tool, arguments)
     if _settle(host, action, result.get("reason") or result["status"]):

@@ -118,6 +118,8 @@ class Chat:
     merged: list[set[str]] = field(default_factory=list)
     # The latest serial that an edit can cover.
     edited_until: int = 0
+    # The markers of the answers in which the model asked the user to confirm a change.
+    questions: set[str] = field(default_factory=set)
 
     # What the gateway can know
 
@@ -236,6 +238,8 @@ class Chat:
         # A replacement stores the message's whole text, with the replacements before it (10).
         beside = markers_of(m for m in self.history if m.markers & edit.replaces.keys())
         edit.may_remove |= {m for m in beside if self.replacing(m)[1]}
+        # The model's wording of a question may quote what the edit takes out (11).
+        edit.may_remove |= self.questions
         self.log.append(edit)
         self.edited_until = self.seen_until
 
