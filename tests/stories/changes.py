@@ -42,15 +42,20 @@ async def _ask(host, action, tool, arguments, edit_for):
     result = await host.use(tool, arguments)
     # A window could slide past the target while the user confirms.
     if result["status"] == "needs_confirmation" and not host.habits.window:
-        await host.reply(host.story.text())
-        host.chat.questions |= host.chat.history[-1].markers
+        await _answer(host, result)
         made = host.prompt("yes")
         result = await host.use(tool, arguments)
     if _settle(host, action, result.get("reason") or result["status"]):
         if result.get("effect") != "live":
             raise Broken("a change was not live", result["message"])
         host.chat.commit(edit_for(made), asked, made)
+    await _answer(host, result)
+
+
+async def _answer(host, result):
     await host.reply(host.story.text())
+    if result["status"] == "needs_confirmation":
+        host.chat.questions |= host.chat.history[-1].markers
 
 
 async def answer_clear(host):
