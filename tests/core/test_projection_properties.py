@@ -170,3 +170,19 @@ def test_reasoning_that_only_the_turn_in_progress_needed_goes_when_that_ends():
         assert stale in simulation.project()[1].body
     simulation.step(0, True, True)
     assert stale not in simulation.project()[1].body
+
+
+def test_what_is_kept_for_speed_is_counted_and_can_be_freed_at_any_time():
+    simulation = Simulation("openai-chat", "strict")
+    projector = simulation.projector
+    for _ in range(3):
+        simulation.step(0, True, False)
+    assert simulation.edit(commands.Reword("m2", "Good day"))
+    for _ in range(3):
+        simulation.step(0, True, False)
+    before = simulation.project()[1].body
+    assert projector.bytes_held > 0
+    projector.forget_copy()
+    assert projector.bytes_held == 0
+    assert simulation.project()[1].body == before
+    assert 0 < projector.bytes_held < len(before)

@@ -69,7 +69,7 @@ class Alignment:
         """Whether all that the model wrote is accounted for."""
         if len(self.nodes) < history.answered:
             return False
-        pairs = zip(self.placed.messages, self.nodes, strict=True) if None in self.nodes else ()
+        pairs = () if all(self.nodes) else zip(self.placed.messages, self.nodes, strict=True)
         return all(n or Kind.SUMMARY in m.kinds or not m.by_model for m, n in pairs)
 
     @property

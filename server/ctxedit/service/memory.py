@@ -82,7 +82,7 @@ class CacheEntry:
         self.bare_bytes = sum([len(m.raw) for m in messages]) + len(messages) * _MESSAGE_BYTES
         self.decoded_bytes = sum(decoded) + len(decoded) * _BLOCKS_BYTES
         self.decoded_bytes += len(self.router.indexed) * _INDEXED_BYTES
-        self.decoded_bytes += self.project.second_pass.bytes_held if self.project.second_pass else 0
+        self.decoded_bytes += self.project.bytes_held
         copied = [len(message.raw) for message in self.project.copy]
         self.decoded_bytes += 2 * sum(copied) + len(copied) * (_MESSAGE_BYTES + _BLOCKS_BYTES)
 

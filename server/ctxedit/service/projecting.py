@@ -60,6 +60,14 @@ class _Opening:
     # The system prompt, where it is a field and the second pass has changed it.
     system: Json
     taken_out: frozenset[str]
+    # The first so many of `encoded` as one piece, which is quicker to copy than they are.
+    joined: tuple[int, bytes] = 0, b""
+
+    def pieces(self) -> list[bytes]:
+        if not self.joined[0]:
+            self.joined = len(self.encoded), b",".join(self.encoded)
+        count, piece = self.joined
+        return [piece, *self.encoded[count:]] if count else []
 
 
 class Projector:
@@ -82,6 +90,14 @@ class Projector:
         self.copy: Sequence[Message] = ()
         if self.second_pass:
             self.second_pass.shed()
+        if self._opening:
+            self._opening.joined = 0, b""
+
+    @property
+    def bytes_held(self) -> int:
+        """What `forget_copy` frees, besides `copy`."""
+        joined = len(self._opening.joined[1]) if self._opening else 0
+        return joined + (self.second_pass.bytes_held if self.second_pass else 0)
 
     def __call__(
         self, view: ConversationView, request: Request, placed: Placed, *, keep_prompt: bool = True
@@ -103,7 +119,7 @@ class Projector:
             and self._continues(opening, request, spread, changed)
         ):
             rest = request.messages[len(opening.source) :]
-            items = opening.encoded + [message.raw for message in rest]
+            items = opening.pieces() + [message.raw for message in rest]
             body = request.rebuilt(items, system | unknown)
             result = Projected(body, opening.sent + rest, opening.prefix_hash, opening.taken_out)
             _extend(opening, request.messages, spread, changed)
@@ -288,9 +304,11 @@ def _spread(messages: Sequence[Message], placed: Placed) -> tuple[list[Node | No
     """The same by the indexes of all messages, those without a reference included."""
     rewritten = placed.rewritten
     spread = placed.nodes + [None] * (len(placed.messages) - len(placed.nodes))
+    if len(spread) == len(messages):
+        return spread, rewritten
     for index in [index for index, message in enumerate(messages) if not message.numbered]:
         spread.insert(index, None)
-    if rewritten and len(spread) > len(placed.messages):
+    if rewritten:
         places = [index for index, message in enumerate(messages) if message.numbered]
         rewritten = {places[index]: each for index, each in rewritten.items()}
     return spread, rewritten

@@ -36,8 +36,9 @@ class Adoption:
 
     async def make_due_clears(self, reading: Reading) -> None:
         """Raises if the request must not be sent."""
-        waiting = deferred.waiting(self._home)
-        for receipt in filter(waiting.__contains__, reading.history.in_results if waiting else ()):
+        receipts = reading.history.in_results
+        waiting = deferred.waiting(self._home) if receipts else set()
+        for receipt in filter(waiting.__contains__, receipts):
             async with self._lock:
                 try:
                     await self._make(receipt, reading)
