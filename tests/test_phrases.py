@@ -1,4 +1,5 @@
 import ast
+import json
 import re
 from pathlib import Path
 
@@ -57,7 +58,10 @@ def uses():
 
 
 def test_each_catalogue_is_listed_and_says_all_that_english_does():
-    assert {path.name for path in FOLDER.iterdir()} == {f"{code}.json" for code in LANGUAGES}
+    assert {path.name for path in FOLDER.iterdir()} == set(LANGUAGES)
+    for code in LANGUAGES:
+        parts = [json.loads(path.read_bytes()) for path in (FOLDER / code).iterdir()]
+        assert sum(map(len, parts)) == len(catalogue(code)), "an id is in two files"
     for own in map(catalogue, LANGUAGES):
         assert own.keys() == ENGLISH.keys()
         differing = {id for id in own if placeholders(own[id]) != placeholders(ENGLISH[id])}

@@ -4,8 +4,8 @@
     assert label == "excluded m1-m2"
     assert translated(label, "zh") == "排除了 m1-m2"
 
-An entry of a catalogue is a text with `{names}` in it, or a pair of them: for `n` of one, and for
-any other. The web page reads the same files.
+A catalogue is a folder, with a file for each part of the editors. An entry is a text with `{names}`
+in it, or a pair of them: for `n` of one, and for any other. The web page gets the same entries.
 """
 
 import json
@@ -67,8 +67,8 @@ def render(language: str, id: str, params: Mapping[str, object]) -> str:
 
 @cache
 def catalogue(language: str) -> Mapping[str, str | list[str]]:
-    entries: dict[str, str | list[str]] = json.loads((FOLDER / f"{language}.json").read_bytes())
-    return entries
+    parts = (json.loads(path.read_bytes()) for path in (FOLDER / language).iterdir())
+    return {id: entry for part in parts for id, entry in part.items()}
 
 
 def _rendered(data: PhraseData, language: str) -> str:

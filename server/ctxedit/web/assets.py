@@ -12,7 +12,6 @@ _TYPES = {
     ".css": "text/css",
     ".html": "text/html",
     ".js": "text/javascript",
-    ".json": "application/json",
     ".svg": "image/svg+xml",
 }
 
@@ -21,8 +20,15 @@ def routes() -> list[web.RouteDef]:
     """One route for each file, so that no path from a request ever reaches the disk."""
     files = [path for path in _FOLDER.rglob("*") if path.suffix in _TYPES]
     named = {f"/{path.relative_to(_FOLDER).as_posix()}": path for path in files}
-    named |= {f"/words/{path.name}": path for path in Path(str(phrases.FOLDER)).glob("*.json")}
-    return [_route(name, path) for name, path in (named | {"/": named["/index.html"]}).items()]
+    named["/"] = named["/index.html"]
+    return [*(_route(name, path) for name, path in named.items()), *map(_words, phrases.LANGUAGES)]
+
+
+def _words(language: str) -> web.RouteDef:
+    async def send(_: web.Request) -> web.Response:
+        return web.json_response(phrases.catalogue(language))
+
+    return web.get(f"/words/{language}.json", send)
 
 
 def _route(name: str, path: Path) -> web.RouteDef:
