@@ -263,6 +263,11 @@ class BlockEdit:
         return isinstance(self.change, Cut | Exclude)
 
     @property
+    def summary(self) -> str:
+        """The text that is sent in the place of the removed block and its range, if any."""
+        return self.change.summary if isinstance(self.change, Exclude) else ""
+
+    @property
     def is_routers(self) -> bool:
         return isinstance(self.change, LeaveOut)
 
@@ -368,7 +373,7 @@ class EditState:
         for target, pin in self.pinned.items():
             node = self._nodes[target.node]
             now = self.targeted.get(node.id, {}).get(target.block) or self.of_message(node)
-            if node.depth < depth and not (now and now.removed):
+            if node.depth < depth and not (now and now.removed and not now.summary):
                 spared[target] = now or pin
         self.cut = max(self.cut, depth)
         self._cuts.append((depth, block_edit))
