@@ -50,11 +50,12 @@ _SETTINGS: dict[str, dict[str, tuple[type, str]]] = {
     "mcp": {"port": (int, "8478")},
     "guard": {"assistant_may_clear": (bool, "false"), "gateway_may_clear": (bool, "true")},
     "router": {"enabled": (bool, "true"), "budget": (int, "24000")},
+    "trim": {"enabled": (bool, "true")},
     "cache": {"minutes": (int, "5"), "percent": (int, "10")},
     "store": {"keep_days": (int, "90")},
 }
 # Their keys mean little alone, so `Config` has them as `section_key`.
-_PREFIXED = ("router", "cache", "mcp")
+_PREFIXED = ("router", "trim", "cache", "mcp")
 _UPSTREAM_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 # What web pages and word processors put in the place of a space or a quote.
 _LOOKALIKE = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d]")
@@ -85,6 +86,7 @@ class Config:
     router_enabled: bool = False
     # Tokens for the earlier turns that the router chooses, besides those that always stay.
     router_budget: int = 24_000
+    trim_enabled: bool = False
     # How long the provider keeps its prompt cache, and what a cached token costs of a plain one.
     cache_minutes: int = 5
     cache_percent: int = 10

@@ -79,6 +79,12 @@ class Routing(Struct, frozen=True, tag="routing"):
     on: bool
 
 
+class Trimming(Struct, frozen=True, tag="trimming"):
+    """Switches trimming for this conversation, whatever the config says."""
+
+    on: bool
+
+
 class Undo(Struct, frozen=True, tag="undo"):
     edit: str
 
@@ -129,6 +135,7 @@ Change = (
     | Restore
     | Pin
     | Routing
+    | Trimming
     | Undo
     | Override
     | Fork
@@ -249,6 +256,13 @@ def still_standing(log: Sequence[Edit]) -> list[Edit]:
     entries = on_active_branch(log)
     undone = _undone(entries)
     return [edit for edit in entries if edit.id not in undone and not edit.is_undo]
+
+
+def is_on(switch: type[Routing | Trimming], log: Sequence[Edit], default: bool) -> bool:
+    """The active branch's latest switch outranks the default. `original` has all switched off."""
+    changes = (change for edit in reversed(still_standing(log)) for change in edit.changes)
+    on = next((change.on for change in changes if isinstance(change, switch)), default)
+    return on and Branches(log).active != ORIGINAL
 
 
 @dataclass(frozen=True, slots=True)

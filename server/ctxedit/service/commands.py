@@ -106,6 +106,12 @@ class SetRouting(_Command, frozen=True, tag="route"):
     on: bool = True
 
 
+class SetTrimming(_Command, frozen=True, tag="trim"):
+    """Switch trimming for this conversation."""
+
+    on: bool = True
+
+
 class Undo(_Command, frozen=True):
     # One of the history's entries. Default: the latest that is not undone.
     edit: str = ""
@@ -147,6 +153,7 @@ Command = (
     | Rewrite
     | Tidy
     | SetRouting
+    | SetTrimming
     | Undo
     | Redo
     | CreateBranch

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ctxedit.config import Config
-from ctxedit.core import routes
-from ctxedit.core.edits import Edit, Routing, still_standing
+from ctxedit.core import edits, routes
+from ctxedit.core.edits import Edit, Routing
 from ctxedit.core.markers import Tool
 from ctxedit.core.messages import Kind, Role
 from ctxedit.core.nodes import Node, turn_start
@@ -39,9 +39,7 @@ class Decision:
 
 
 def is_on(log: Sequence[Edit], config: Config) -> bool:
-    """A conversation's own switch outranks the config."""
-    switches = [c.on for e in still_standing(log) for c in e.changes if isinstance(c, Routing)]
-    return switches[-1] if switches else config.router_enabled
+    return edits.is_on(Routing, log, config.router_enabled)
 
 
 def cache_of(config: Config, idle_seconds: float, body: bytes = b"") -> Cache:

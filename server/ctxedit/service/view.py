@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Self
 
 from ctxedit import guard
-from ctxedit.core import in_force, markers, references, routes, wrapping
+from ctxedit.core import edits, in_force, markers, references, routes, wrapping
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import EVERY, ORIGINAL, Actor, Branches, Edit, EditState, Switch
+from ctxedit.core.edits import EVERY, Actor, Branches, Edit, EditState, Routing, Switch, Trimming
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import PASSING, Kind, Message, Role
 from ctxedit.core.nodes import Node
@@ -62,6 +62,9 @@ class ConversationView:
     remote_history: str = ""
     # What the host wrapped around the user's earlier messages.
     wrappings: Sequence[Wrapped] = ()
+    # For a branch with no switch of its own. True leaves the gateway's latest choice as it is.
+    routes_by_default: bool = True
+    trims_by_default: bool = True
 
     @classmethod
     def of(
@@ -140,9 +143,17 @@ class ConversationView:
         return references.depths_in(self.shown_spans)
 
     @cached_property
+    def is_routed(self) -> bool:
+        return edits.is_on(Routing, self.log, self.routes_by_default)
+
+    @cached_property
+    def is_trimmed(self) -> bool:
+        return edits.is_on(Trimming, self.log, self.trims_by_default)
+
+    @cached_property
     def left_out(self) -> set[int]:
         """The depths that the router holds back. They are not removed, and a search finds them."""
-        if not self.route or self.branches.active == ORIGINAL:
+        if not (self.route and self.is_routed):
             return set()
         return {node.depth for node in routes.left_out(self.route, self.path, self.state)}
 

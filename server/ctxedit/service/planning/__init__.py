@@ -9,14 +9,15 @@ clear      all that lies above a point
 exclude    chosen blocks, pins, and the clean-up suggestions
 reword     other words in a block's place
 undo       undo, redo, and restoring blocks
-branch     branches, their skills and tools, and the router's switch
+branch     branches, and their skills and tools
+switches   the router and trimming, on or off
 """
 
 from typing import assert_never
 
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
-from ctxedit.service.planning import branch, clear, exclude, reword, undo
+from ctxedit.service.planning import branch, clear, exclude, reword, switches, undo
 from ctxedit.service.planning.plans import Plan, report, saving
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
@@ -69,6 +70,8 @@ def _by_its_planner(view: ConversationView, command: commands.Command, policy: P
         case commands.SetOverride():
             return branch.override(view, command)
         case commands.SetRouting():
-            return branch.set_routing(command)
+            return switches.set_routing(command)
+        case commands.SetTrimming():
+            return switches.set_trimming(command)
         case _:
             assert_never(command)
