@@ -1,7 +1,8 @@
-"""What a request costs. ctxedit ships no prices: they change, and differ between accounts."""
+"""What a request costs. `ctxedit.models` finds a model's price."""
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -10,6 +11,9 @@ _RATES = ("input", "cached", "output", "cache_write")
 
 class Price(Struct, frozen=True):
     """Per million tokens, in the user's own currency."""
+
+    # Empty for the user's own, which has no name. Amounts in two currencies do not add up.
+    currency: ClassVar[str] = ""
 
     input: float
     cached: float
@@ -35,3 +39,15 @@ class Price(Struct, frozen=True):
         fresh = max(0, input - cached - written)
         prompt = fresh * self.input + cached * self.cached + written * self.cache_write
         return (prompt + output * self.output) / 1e6
+
+
+class ListPrice(Price, frozen=True):
+    """A price that a provider publishes. An account may pay less, or pay by the month."""
+
+    currency: ClassVar[str] = "USD"
+
+
+def money(amount: float, currency: str) -> str:
+    """Such as `$1.25` or `-$0.0042`. The user's own currency has no sign."""
+    digits = f"{abs(amount):,.{4 if 0 < abs(amount) < 0.1 else 2}f}"
+    return f"{'-' * (amount < 0)}{'$' * (currency == ListPrice.currency)}{digits}"

@@ -5,10 +5,12 @@ count, so the total is the provider's own until an edit changes what will be sen
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ctxedit import models
+from ctxedit.config import Config
 from ctxedit.core import tokens, windows
 from ctxedit.core.messages import Message, loaded_tools
 from ctxedit.dialects import settings
@@ -72,7 +74,7 @@ def saving(whole: Contents, contents: Contents, scale: float) -> int:
 
 
 def usage_of(
-    contents: Contents, last: Sent, upcoming: UpcomingRequest | None, sizes: Mapping[str, int]
+    contents: Contents, last: Sent, upcoming: UpcomingRequest | None, config: Config
 ) -> Usage:
     scale, estimated = 1.0, True
     if upcoming and upcoming.is_of(last) and last.input_tokens:
@@ -83,7 +85,7 @@ def usage_of(
         then = _with_reply(upcoming.sent, upcoming).counts.total()
         estimated = contents.counts.total() != then or not is_counted
         scale = (last.input_tokens + output) / (then or 1)
-    window = _window(last, upcoming, sizes)
+    window = _window(last, upcoming, config)
     output_limit = settings.output_limit(upcoming.received) if upcoming else None
     return usage.measure(
         contents.counts,
@@ -96,15 +98,13 @@ def usage_of(
     )
 
 
-async def usage_in_turn(
-    database: Database | None, view: ConversationView, sizes: Mapping[str, int]
-) -> Usage:
+async def usage_in_turn(database: Database | None, view: ConversationView, config: Config) -> Usage:
     """For a chat whose model is making a call. With no store, only its messages are known."""
     id, last, upcoming = view.conversation.id, Sent(at=0), None
     if database:
         [last] = await requests.recent(database, id, 1) or [last]
         upcoming = UpcomingRequest.of(view, await requests.latest(database, id))
-    return usage_of(contents_of(view, upcoming), last, upcoming, sizes)
+    return usage_of(contents_of(view, upcoming), last, upcoming, config)
 
 
 def _at_most(estimate: int) -> int:
@@ -117,11 +117,10 @@ def _with_reply(request: Request, upcoming: UpcomingRequest) -> Contents:
     return replace(Contents.of(request), messages=[*request.messages, *reply])
 
 
-def _window(last: Sent, upcoming: UpcomingRequest | None, sizes: Mapping[str, int]) -> int | None:
-    window = (
-        windows.configured(last.model, sizes)
-        or (upcoming and settings.stated_window(upcoming.received))
-        or windows.built_in(last.model)
+def _window(last: Sent, upcoming: UpcomingRequest | None, config: Config) -> int | None:
+    stated = settings.stated_window(upcoming.received) if upcoming else None
+    window = models.window_of(
+        last.model, config, last.upstream, headers=last.headers, stated=stated
     )
     # A size is wrong if the provider has taken more than that.
     return window if window and (last.input_tokens or 0) <= window else None

@@ -103,7 +103,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     view, last = workspace.view, workspace.last
     upcoming = workspace.upcoming
     whole, contents = measuring.unedited(view, upcoming), measuring.contents_of(view, upcoming)
-    usage = measuring.usage_of(contents, last, upcoming, editor.config.current().windows)
+    usage = measuring.usage_of(contents, last, upcoming, editor.config.current())
     listed = Inventory(view, contents)
     dropped, blanked = _lost_reasoning(view, whole.messages, contents.messages)
     return Inspection(

@@ -33,7 +33,7 @@ _OUTLINE_LINES = 500
 async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
     view, effect, id = backend.view, backend.effect, backend.view.conversation.id
     database = backend.database if isinstance(backend, Stored) else None
-    usage = await measuring.usage_in_turn(database, view, config.windows)
+    usage = await measuring.usage_in_turn(database, view, config)
     blocks = list(view.received())
     found = sources.of(view)
     changes = [edit.phrase for edit in view.state.edits[-_LATEST_CHANGES:]]
