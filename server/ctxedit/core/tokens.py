@@ -7,10 +7,13 @@ docs/performance.md has the method and the errors.
 
 import string
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ctxedit.core.messages import Block, Kind, Message
 
 _MEDIA = 1000
+# The most that a provider adds by itself, such as a chat template or its own prompt about tools.
+_MOST_MARKUP = 400
 
 # A character's class follows from the first byte of its UTF-8.
 _CLASSES = (
@@ -77,3 +80,26 @@ def of_messages(messages: Sequence[Message]) -> int:
     for message in [message for message in messages if message.tokens is None]:
         message.tokens = sum(map(of_block, message.blocks))
     return sum([message.tokens or 0 for message in messages])
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Turns estimates into one provider's tokens. Each size that is shown goes through it once."""
+
+    rate: float = 1.0
+    # What the provider counts in every request besides its text.
+    markup: int = 0
+    # The estimate for which `whole` gives the provider's own count, if there is one.
+    exact_at: int | None = None
+
+    @classmethod
+    def fitted(cls, count: int, estimated: int) -> "Scale":
+        """From a request that the provider counted. A short one says little of the rate."""
+        markup = min(max(count - estimated, 0), _MOST_MARKUP)
+        return cls((count - markup) / estimated if estimated else 1.0, markup, estimated)
+
+    def part(self, estimated: int) -> int:
+        return round(estimated * self.rate)
+
+    def whole(self, estimated: int) -> int:
+        return self.markup + self.part(estimated)
