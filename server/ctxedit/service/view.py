@@ -1,7 +1,7 @@
 """The one answer to "what does the model receive?"."""
 
 from collections.abc import Collection, Container, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,6 +16,7 @@ from ctxedit.core.pairs import pairs_in, steps_around
 from ctxedit.core.projection import project
 from ctxedit.core.references import REFERENCE, Spans
 from ctxedit.core.routes import Route
+from ctxedit.core.tokens import Scale
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.hosts import catalog, quirks
 from ctxedit.service.blocks import BlockRef
@@ -65,6 +66,8 @@ class ConversationView:
     # For a branch with no switch of its own. True leaves the gateway's latest choice as it is.
     routes_by_default: bool = True
     trims_by_default: bool = True
+    # For sizes that are shown. No choice depends on it, so the gateway leaves it as it is.
+    scale: Scale = field(default_factory=Scale)
 
     @classmethod
     def of(
