@@ -69,7 +69,8 @@ _RECEIPT = re.compile(rf"(?:{'|'.join(Receipt)})[0-9a-f]{{{RECEIPT_DIGITS}}}")
 # Code modes turn names into camelCase.
 _SPELLINGS = {tool: re.compile(tool.replace("_", "[_-]?"), re.IGNORECASE) for tool in Tool}
 _SERVER = "ctxedit"
-_LAST_WORDS = {tool.rpartition("_")[2] for tool in Tool}
+_LAST_WORDS = {tool: tool.rpartition("_")[2] for tool in Tool}
+_LAST_WORD = re.compile("|".join(_LAST_WORDS.values()))
 # In JSON, also inside a string of JSON, in XML or in code.
 _IS_GIVEN = r"""(?:\\*["']\s*[:>]|>|\s*=\s*["'])"""
 _ARGUMENT = re.compile(rf"\b(?:request|start|message|query){_IS_GIVEN}")
@@ -87,7 +88,7 @@ def tool_named(name: str) -> Tool | None:
 
     Hosts add their own words before and after a name, and change its case.
     """
-    if not any(word in name.lower() for word in _LAST_WORDS):
+    if not _LAST_WORD.search(name.lower()):
         return None
     parts = _NAME_PART.findall(_HUMP.sub("_", name).lower())
     joined = {*parts, *map("".join, pairwise(parts))}
@@ -104,17 +105,18 @@ def tools_wrapped(arguments: str) -> list[Tool]:
     names_server = _SERVER in lowered
     return [
         tool
-        for tool, spelling in _SPELLINGS.items()
+        for tool, last_word in _LAST_WORDS.items()
         # A one-word name is too common to count unless the server is named as well.
         if (names_server or "_" in tool)
-        and tool.rpartition("_")[2] in lowered
-        and spelling.search(arguments)
+        and last_word in lowered
+        and _SPELLINGS[tool].search(arguments)
     ]
 
 
 def tools_called_in(answer: str) -> list[Tool]:
     """The tools that an answer may call in plain text: it names one, and holds code or markup."""
-    return tools_wrapped(answer) if any(mark in answer for mark in "{<(`") else []
+    has_code = "{" in answer or "<" in answer or "(" in answer or "`" in answer
+    return tools_wrapped(answer) if has_code else []
 
 
 def may_call_in(answer: str) -> bool:

@@ -8,9 +8,10 @@ only adds to its history. Where it rewrites more, each block is known by its `Id
 
 import json
 from collections import Counter
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 import xxhash
@@ -46,6 +47,8 @@ PASSING = frozenset({Kind.REASONING, Kind.REMINDER})
 _UNSTABLE = PASSING | {Kind.STANDING, Kind.ATTACHMENT}
 # A host without tool calls of its own hands a tool's result to the model as a user's text.
 _CARRY_RECEIPTS = frozenset({Kind.RESULT, Kind.USER, Kind.OTHER})
+_MAY_BE_OURS = frozenset({Kind.CALL, Kind.ANSWER})
+_HAVE_CALL_IDS = frozenset({Kind.CALL, Kind.RESULT})
 
 # Hosts still move cache markers about in this many messages at the end of a request.
 UNSETTLED = 4
@@ -133,20 +136,31 @@ class Message:
     _identities: tuple[Identity, ...] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        blocks = self.blocks
-        self.kinds = kinds = _shared(frozenset(block.kind for block in blocks))
-        self.receipts = _receipts_in(blocks, _CARRY_RECEIPTS)
-        in_results = _receipts_in(blocks, {Kind.RESULT}) if self.receipts else ()
-        self.fingerprint = digest(self.role, *map(_essence, blocks), *in_results)
-        self.numbered = self.role is not Role.SYSTEM and not (kinds and kinds <= PASSING)
-        self.by_model = self.numbered and (self.role is Role.ASSISTANT or Kind.SUMMARY in kinds)
-        self.is_prompt = self.role is Role.USER and (
-            Kind.USER in kinds or (Kind.MEDIA in kinds and Kind.RESULT not in kinds)
+        # One plain loop: loading a long chat spends most of its time here.
+        kinds: list[Kind] = []
+        essences: list[str] = []
+        in_results: list[str] = []
+        self.receipts = ()
+        self.has_ours = self.is_signed = self.loads_tools = False
+        for block in self.blocks:
+            kind = block.kind
+            kinds.append(kind)
+            essences.append(_essence(block))
+            if kind in _CARRY_RECEIPTS and (receipts := markers.receipts_in(block.text)):
+                self.receipts += tuple(receipts)
+                self.has_ours = True
+                in_results += receipts if kind is Kind.RESULT else ()
+            elif kind in _MAY_BE_OURS and (block.may_be_ours or block.is_own_report):
+                self.has_ours = True
+            if block.signature:
+                self.is_signed = True
+            if block.loads:
+                self.loads_tools = True
+        self.fingerprint = _hash("\0".join(filter(None, [self.role, *essences, *in_results])))
+        self.opens = kinds.count(Kind.CALL) - kinds.count(Kind.RESULT)
+        self.kinds, self.numbered, self.by_model, self.is_prompt = _traits(
+            self.role, frozenset(kinds)
         )
-        self.has_ours = bool(self.receipts) or any(b.may_be_ours or b.is_own_report for b in blocks)
-        self.is_signed = any(block.signature for block in blocks)
-        self.opens = sum((b.kind is Kind.CALL) - (b.kind is Kind.RESULT) for b in blocks)
-        self.loads_tools = any(block.loads for block in blocks)
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -215,8 +229,11 @@ def is_distinctive(call_id: str) -> bool:
 
 def digest(*parts: object) -> int:
     """A stable hash that fits an SQLite integer."""
-    joined = "\0".join(str(part) for part in parts if part != "")
-    return xxhash.xxh3_64_intdigest(joined.encode("utf-8", "replace")) >> 1
+    return _hash("\0".join([str(part) for part in parts if part != ""]))
+
+
+def _hash(text: str) -> int:
+    return xxhash.xxh3_64_intdigest(text.encode("utf-8", "replace")) >> 1
 
 
 def canonical_json(text: str) -> str:
@@ -232,16 +249,11 @@ def _number(text: str) -> float:
     return int(value) if value.is_integer() else value
 
 
-def _receipts_in(blocks: Iterable[Block], kinds: Container[Kind]) -> tuple[str, ...]:
-    texts = (block.text for block in blocks if block.kind in kinds)
-    return tuple(receipt for text in texts for receipt in markers.receipts_in(text))
-
-
 def _identity(position: int, block: Block) -> Identity:
     is_call = block.kind is Kind.CALL
     text = canonical_json(block.text) if is_call else "".join(block.text.split())
     content = digest(block.name, text) if is_call else digest(block.identity or text)
-    has_id = block.kind in (Kind.CALL, Kind.RESULT) and is_distinctive(block.call_id)
+    has_id = block.kind in _HAVE_CALL_IDS and is_distinctive(block.call_id)
     # Twin chats can get different results from ctxedit for calls with the same id.
     id_key = digest(block.kind, block.call_id, *markers.receipts_in(block.text)) if has_id else 0
     return Identity(position, block.kind, content, id_key, len(text))
@@ -250,15 +262,19 @@ def _identity(position: int, block: Block) -> Identity:
 def _essence(block: Block) -> str:
     if block.kind in _UNSTABLE:
         return ""
-    if block.kind in (Kind.CALL, Kind.RESULT) and is_distinctive(block.call_id):
+    if block.kind in _HAVE_CALL_IDS and is_distinctive(block.call_id):
         return block.call_id
     if block.kind is Kind.CALL:
         return block.name + canonical_json(block.text)
     return block.identity or "".join(block.text.split())
 
 
-_KIND_SETS: dict[frozenset[Kind], frozenset[Kind]] = {}
-
-
-def _shared(kinds: frozenset[Kind]) -> frozenset[Kind]:
-    return _KIND_SETS.setdefault(kinds, kinds)
+@cache
+def _traits(role: Role, kinds: frozenset[Kind]) -> tuple[frozenset[Kind], bool, bool, bool]:
+    """A set of these kinds for all messages to share; `numbered`, `by_model` and `is_prompt`."""
+    numbered = role is not Role.SYSTEM and not (kinds and kinds <= PASSING)
+    by_model = numbered and (role is Role.ASSISTANT or Kind.SUMMARY in kinds)
+    is_prompt = role is Role.USER and (
+        Kind.USER in kinds or (Kind.MEDIA in kinds and Kind.RESULT not in kinds)
+    )
+    return kinds, numbered, by_model, is_prompt

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 
 from xxhash import xxh3_64_intdigest
 
@@ -20,6 +21,8 @@ _ESCAPE = re.compile(
 )
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+# Leaves the words of an ASCII text, with spaces between them. That is ten times as quick.
+_ONLY_WORDS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 # What hosts put between a speaker's label and a message, or between two messages.
 _DELIMITER = re.compile(r"""[\n:："<>|\[\]]+""")
 _BEFORE_ALONE = re.compile(r"""(?:^|[\n:：>\])"|]|\\n)[^\w\n]*\Z""")
@@ -42,7 +45,13 @@ _SEARCHED_CHARACTERS = 100_000
 
 def words_of(text: str) -> list[str]:
     """In scripts without spaces, each character is a word."""
-    return _WORD.findall(unescaped(text))
+    return _split(unescaped(text))
+
+
+def _split(plain: str) -> list[str]:
+    if plain.isascii():
+        return plain.encode().translate(_ONLY_WORDS).decode().split()
+    return _WORD.findall(plain)
 
 
 def unescaped(text: str) -> str:
@@ -123,8 +132,9 @@ def is_long(words: Sequence[str], length: int = RUN) -> bool:
 
 def opening(text: str) -> int:
     """0 for a text without words. The store keeps these, so the hash must never change."""
-    first = tuple(words_of(text.lstrip()[:_OPENING_CHARACTERS])[: 2 * RUN])
-    return _hashes([first if _is_unspaced(first) else first[:RUN]]).pop() if first else 0
+    first = words_of(text.lstrip()[:_OPENING_CHARACTERS])[: 2 * RUN]
+    joined = " ".join(first if _is_unspaced(first) else first[:RUN])
+    return xxh3_64_intdigest(joined.encode()) >> 1 if first else 0
 
 
 def searched_part(text: str) -> str:
@@ -140,10 +150,10 @@ def openings_in(text: str) -> set[int]:
     A message of one or two words counts only where it stands alone, as after `User:`.
     """
     plain = unescaped(searched_part(text))
-    segments = list(filter(None, map(_WORD.findall, _DELIMITER.split(plain))))
-    words = [word for segment in segments for word in segment]
+    segments = list(filter(None, map(_split, _DELIMITER.split(plain))))
+    words = list(chain.from_iterable(segments))
     found: list[Sequence[str]] = list(runs(words))
-    has_unspaced = bool(_UNSPACED.search(plain))
+    has_unspaced = not plain.isascii() and bool(_UNSPACED.search(plain))
     found += filter(_is_unspaced, runs(words, 2 * RUN)) if has_unspaced else ()
     start = 0
     for segment in segments:

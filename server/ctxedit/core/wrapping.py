@@ -34,6 +34,8 @@ _TIME = (
 )
 _LEADING = re.compile(rf"(?:\s*(?:{_TIME}|>[^\n]*\n))+\s*", re.IGNORECASE)
 _TRAILING = re.compile(rf"(?:{_TIME})\s*\Z", re.IGNORECASE)
+# Far quicker to look for than a time, and every time has it.
+_PART_OF_A_CLOCK = re.compile(r"[:-]\d\d")
 _QUOTE = re.compile(r"(?:>[^\n]*\n)+")
 _DIGITS = re.compile(r"\d+")
 _LONGEST_TIME = 160
@@ -71,7 +73,8 @@ def unwrap(text: str, earlier: Iterable[Wrapped] = ()) -> Wrapped:
     before, words, after = (found.before, found.words, found.after) if found else ("", text, "")
     leading = _LEADING.match(words)
     start = leading.end() if leading else 0
-    trailing = _TRAILING.search(words, max(start, len(words) - _LONGEST_TIME))
+    tail = max(start, len(words) - _LONGEST_TIME)
+    trailing = _PART_OF_A_CLOCK.search(words, tail) and _TRAILING.search(words, tail)
     stop = trailing.start() if trailing else len(words)
     if not words[start:stop].strip():
         start, stop = 0, len(words)

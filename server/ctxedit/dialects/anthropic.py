@@ -139,6 +139,8 @@ class _Reply(Reply):
 
     def feed(self, event: Json) -> None:
         match event.get("type"):
+            case "content_block_delta":
+                self._grow(event["index"], event["delta"])
             case "message":
                 self._count(event)
                 for index, part in enumerate(event["content"]):
@@ -149,8 +151,6 @@ class _Reply(Reply):
                 self._count(event["message"])
             case "content_block_start":
                 self._parts[event["index"]] = event["content_block"]
-            case "content_block_delta":
-                self._grow(event["index"], event["delta"])
             case "content_block_stop" if event.get("incomplete"):
                 # Hosts leave such a block out, and the model writes it again.
                 del self._parts[event["index"]]
@@ -164,15 +164,18 @@ class _Reply(Reply):
         return [{"role": "assistant", "content": list(self._parts.values())}] if self._parts else []
 
     def _grow(self, index: int, delta: Json) -> None:
-        self._arguments[index] = self._arguments.get(index, "") + delta.get("partial_json", "")
         part = self._parts[index]
-        for key in delta.keys() & {"text", "thinking"}:
-            part[key] = part.get(key, "") + delta[key]
-        # A signature and a summary each come whole.
-        for key in delta.keys() & {"signature", "content"}:
-            part[key] = delta[key]
-        if "citation" in delta:
-            part["citations"] = [*(part.get("citations") or []), delta["citation"]]
+        for key, value in delta.items():
+            match key:
+                case "text" | "thinking":
+                    part[key] = part.get(key, "") + value
+                case "partial_json":
+                    self._arguments[index] = self._arguments.get(index, "") + value
+                # A signature and a summary each come whole.
+                case "signature" | "content":
+                    part[key] = value
+                case "citation":
+                    part["citations"] = [*(part.get("citations") or []), value]
 
     def _finish(self, index: int) -> None:
         part = self._parts[index]

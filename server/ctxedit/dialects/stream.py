@@ -64,36 +64,39 @@ class _ServerSent:
     def feed(self, chunk: bytes) -> Iterator[Json]:
         if not chunk:
             return
-        *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if self._after_cr else chunk)
+        data = chunk.removeprefix(b"\n") if self._after_cr else chunk
+        *ended, rest = _LINE_END.split(data) if b"\r" in data else data.split(b"\n")
         self._after_cr = chunk.endswith(b"\r")
-        for piece in ended:
-            self._line += piece
-            yield from self._take()
-            if self._line.startswith(b"data:"):
-                self._data += self._line[5:]
-            elif not self._line:
-                self._data = b""
+        if ended and self._line:
+            ended[0] = bytes(self._line) + ended[0]
             self._line.clear()
-        self._line += rest
-        if rest.rstrip().endswith((b"}", b"]")):
-            yield from self._take()
-
-    def _take(self) -> Iterator[Json]:
-        """The event that the current line completes. Some servers leave out the blank lines."""
-        if self._line.startswith(b"data:"):
-            begun = self._data if self._data.lstrip().startswith(b"{") else b""
-            if (event := _event(begun + self._line[5:])) is not None:
+        for line in ended:
+            if not line:
                 self._data = b""
-                self._line.clear()
+            elif not line.startswith(b"data:"):
+                continue
+            elif (event := self._completed_by(line[5:])) is not None:
                 yield event
+            else:
+                self._data += line[5:]
+        self._line += rest
+        may_be_whole = rest.rstrip().endswith((b"}", b"]")) and self._line.startswith(b"data:")
+        if may_be_whole and (event := self._completed_by(bytes(self._line[5:]))) is not None:
+            self._line.clear()
+            yield event
+
+    def _completed_by(self, data: bytes) -> Json | None:
+        """The event that a line's data completes. Some servers leave out the blank lines."""
+        event = _event(self._data + data if self._data.lstrip().startswith(b"{") else data)
+        if event is not None:
+            self._data = b""
+        return event
 
 
 def _event(data: bytes) -> Json | None:
     data = data.strip()
-    if data == DONE.encode():
-        return {DONE: True}
-    if not (data.startswith(b"{") and data.endswith(b"}")):
-        return None
+    if data[:1] != b"{" or data[-1:] != b"}":
+        return {DONE: True} if data == DONE.encode() else None
     try:
         event: Json = wire.loads_exact(data)
     except ValueError:

@@ -1,8 +1,8 @@
 """What the gateway saw, and the edit log."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 import aiosqlite
@@ -17,7 +17,7 @@ from ctxedit.core.nodes import Node
 from ctxedit.core.references import Spans
 from ctxedit.core.routes import Route
 from ctxedit.core.skeleton import Skeleton
-from ctxedit.dialects import stored
+from ctxedit.dialects import stored, wire
 from ctxedit.store import fingerprints, purge
 from ctxedit.store.database import Database, Writer
 from ctxedit.store.fingerprints import Author
@@ -89,13 +89,13 @@ async def _keyed(messages: list[Message]) -> list[_Keyed]:
 
 async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None:
     assert conversation.head is not None
-    await writer.execute(
+    writer.queue(
         "INSERT INTO conversations (id, head, active_at, title, last_used)"
         " VALUES (?, ?, ?, ?, (SELECT coalesce(max(last_used), 0) + 1 FROM conversations))"
         " ON CONFLICT (id) DO UPDATE SET head = excluded.head, active_at = excluded.active_at,"
         " last_used = iif(active_at = excluded.active_at, last_used, excluded.last_used),"
         " title = iif(title = '' AND purged_at < excluded.active_at, excluded.title, title)",
-        (conversation.id, conversation.head.id, conversation.active_at, _title(new)),
+        [(conversation.id, conversation.head.id, conversation.active_at, _title(new))],
     )
     if new.nodes and await purge.is_purged(writer, conversation.id):
         for node in new.nodes.values():
@@ -112,7 +112,7 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
             (each.digest, each.message.dialect, each.message.raw) for each in keyed
         ],
         f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, message)"
-        " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id FROM messages WHERE digest = ?": [
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM messages WHERE digest = ?))": [
             (conversation.id, *_node_row(node), each.digest) for node, each in nodes
         ],
         fingerprints.INSERT: [
@@ -136,8 +136,7 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
         ],
     }
     for sql, rows in statements.items():
-        if rows:
-            await writer.executemany(sql, rows)
+        writer.queue(sql, rows)
     for edit in new.edits:
         await append(writer, conversation, edit)
 
@@ -195,22 +194,30 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     prefix_hashes = await database.rows("SELECT seal, view FROM views WHERE conversation = ?", key)
     nodes = await database.rows(
         "SELECT seq, nodes.id, parent, observed, inherited, edits_before, echoes_system, is_aside,"
-        " sources, dialect, raw, skeleton FROM nodes LEFT JOIN messages ON messages.id = message"
-        " WHERE conversation = ? AND seq > ? ORDER BY depth",
+        " sources, dialect, raw, skeleton, depth"
+        " FROM nodes LEFT JOIN messages ON messages.id = message"
+        " WHERE conversation = ? AND seq > ?",
         (*key, cursor.node),
     )
+    # Here and not in SQLite, which would copy every message to sort them.
+    nodes.sort(key=itemgetter(-1, 0))
     unknown = [row for row in nodes if row[1] not in conversation.nodes]
     parsed = await anyio.to_thread.run_sync(_parsed, unknown) if len(unknown) >= _MANY else {}
     # Another reader may have got further meanwhile.
     nodes = [row for row in nodes if row[0] > cursor.node]
-    for seq, id, above, observed, inherited, before, echoes, is_aside, sources, *content in nodes:
+    for row in nodes:
+        _, id, above, observed, inherited, before, echoes, is_aside, sources = row[:9]
+        dialect, raw, skeleton, _ = row[9:]
         known, parent = conversation.nodes.get(id), conversation.nodes.get(above)
-        is_same = known and known.message.purged == bool(content[-1])
+        if known and known.message.purged == bool(skeleton):
+            message = known.message
+        else:
+            message = parsed.get(id) or _message(dialect, raw, skeleton)
         node = Node(
             id,
             parent,
             parent.depth + 1 if parent else 0,
-            known.message if known and is_same else parsed.get(id) or _message(*content),
+            message,
             bool(observed),
             tuple(inherited.split()),
             before,
@@ -219,7 +226,7 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
             _SPANS.decode(sources) if sources else (),
         )
         conversation.load_node(node)
-        cursor.node = max(cursor.node, seq)
+    cursor.node = max([cursor.node, *(row[0] for row in nodes)])
     conversation.load(
         [decode_edit(body) for _, body in edits],
         [_ROUTE.decode(body) for _, body in routes],
@@ -233,7 +240,7 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
 
 
 def _parsed(rows: Iterable[Any]) -> dict[int, Message]:
-    return {id: _message(dialect, raw, skeleton) for _, id, *_, dialect, raw, skeleton in rows}
+    return {row[1]: _message(*row[9:12]) for row in rows}
 
 
 def _message(dialect: str, raw: bytes, skeleton: bytes | None) -> Message:
@@ -283,12 +290,12 @@ async def holding(
     rows = await database.rows(
         "SELECT conversation, count(DISTINCT hash), max(author),"
         " EXISTS (SELECT 1 FROM edits WHERE edits.conversation = c.id)"
-        " FROM fingerprints JOIN conversations c ON c.id = conversation"
-        " WHERE hash IN (SELECT value FROM json_each(?))"
+        " FROM json_each(?) CROSS JOIN fingerprints ON hash = value"
+        " JOIN conversations c ON c.id = conversation"
         " GROUP BY 1 HAVING min(hash) < max(hash)"
         " OR min(hash) NOT IN (SELECT value FROM json_each(?))"
         " ORDER BY 2 DESC, last_used DESC",
-        (json.dumps(list(hashes)), json.dumps(list(not_alone))),
+        (_as_array(hashes), _as_array(not_alone)),
     )
     ranked = [
         Candidate(id, hits, Author(author), bool(edited)) for id, hits, author, edited in rows
@@ -322,6 +329,11 @@ async def candidates(
                 f"SELECT conversation FROM {table} JOIN conversations c ON c.id = conversation"
                 f" WHERE {table}.{column} IN (SELECT value FROM json_each(?)) GROUP BY 1"
                 f" ORDER BY count(DISTINCT {table}.{column}) DESC, last_used DESC LIMIT ?",
-                (json.dumps(list(values)), _PER_LOOKUP),
+                (_as_array(values), _PER_LOOKUP),
             )
     return list(dict.fromkeys(found))
+
+
+def _as_array(values: Iterable[object]) -> str:
+    """For `json_each`."""
+    return wire.text_of(list(values))

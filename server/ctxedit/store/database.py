@@ -6,10 +6,11 @@ A store that cannot be used is left exactly as it is, and every use tries it aga
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ SIDE_ENDINGS = ("-shm", "-wal")
 _PATIENCE_SECONDS = 10.0
 # Once a lock has outlasted our patience, those next in line must not each wait as long again.
 _BRIEF_SECONDS = 0.05
+_ROWS_AT_ONCE = 32
 
 _ROOM = "Free some disk space, or check the disk."
 # SQLite would apply the old log to the copy.
@@ -55,11 +57,37 @@ class DamagedStore(StoreError):
 
 
 class Writer(aiosqlite.Connection):
-    """The connection that a transaction has."""
+    """The connection that a transaction has. It works in a thread of its own.
+
+    Handing work to that thread costs more than most statements do, and so does each row of an
+    `executemany` while the event loop is busy. `queue` avoids both.
+    """
 
     index: Index
     # The edits that it has appended.
     appended: list[str]
+    queued: list[tuple[str, list[object]]]
+
+    def queue(self, insert: str, rows: Sequence[Sequence[object]]) -> None:
+        """Insert rows just before the next statement, or the commit. A failure is raised there.
+
+        For several rows, `insert` must end with its `VALUES (...)`.
+        """
+        head, values, row = insert.rpartition(" VALUES ")
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            self.queued.append((head + values + ", ".join([row] * len(some)), [*chain(*some)]))
+
+    async def _execute(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Every call of aiosqlite's goes to the thread through this."""
+        queued, self.queued = self.queued, []
+
+        def work() -> Any:
+            for statement in queued:
+                self._conn.execute(*statement)
+            return fn(*args, **kwargs)
+
+        return await super()._execute(work)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)
@@ -86,7 +114,7 @@ class Database:
         self._open: _Open | None = None
         self._is_locked_out = False
         self._opening = anyio.Lock()
-        self._writing = anyio.Lock()
+        self._writing = anyio.Lock(fast_acquire=True)
 
     async def __aenter__(self) -> "Database":
         return self
@@ -131,6 +159,7 @@ class Database:
                     yield writer
                     await writer.commit()
                 except BaseException:
+                    writer.queued.clear()
                     with anyio.CancelScope(shield=True):
                         await writer.rollback()
                     raise
@@ -196,7 +225,7 @@ class Database:
             direct = stack.enter_context(closing(connect()))
             reader = await stack.enter_async_context(aiosqlite.Connection(connect, 64))
             writer = Writer(connect, 64)
-            writer.index = self.index
+            writer.index, writer.queued = self.index, []
             await stack.enter_async_context(writer)
             # In WAL mode a commit then survives a killed process; only a power cut can lose it.
             await writer.execute("PRAGMA synchronous = NORMAL")

@@ -1,5 +1,6 @@
 """What each request cost, and each conversation's latest request whole."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import aiosqlite
@@ -8,8 +9,7 @@ import msgspec
 
 from ctxedit import zstd
 from ctxedit.core.references import Spans
-from ctxedit.store import purge
-from ctxedit.store.database import Database
+from ctxedit.store.database import Database, Writer
 
 
 class Frame(msgspec.Struct, frozen=True, array_like=True):
@@ -81,11 +81,11 @@ class Latest:
 _SENT = msgspec.json.Decoder(Sent)
 
 
-async def note(writer: aiosqlite.Connection, conversation: str, exchange: str, sent: Sent) -> None:
-    await writer.execute(
+async def note(writer: Writer, conversation: str, exchange: str, sent: Sent) -> None:
+    writer.queue(
         "INSERT INTO requests (exchange, conversation, body) VALUES (?, ?, ?)"
         " ON CONFLICT (exchange) DO UPDATE SET body = excluded.body",
-        (exchange, conversation, msgspec.json.encode(sent)),
+        [(exchange, conversation, msgspec.json.encode(sent))],
     )
 
 
@@ -118,18 +118,25 @@ async def of_all_chats(database: Database, limit: int, holding: int) -> list[tup
     return [(_SENT.decode(body), bool(holds)) for body, holds in rows]
 
 
-async def keep_latest(database: Database, conversation: str, latest: Latest) -> None:
-    def pack() -> list[bytes | None]:
-        return [body and zstd.compress(body, 1) for body in (latest.received, latest.sent)]
+async def keep_latest(database: Database, by_conversation: Mapping[str, Latest]) -> None:
+    def pack() -> list[tuple[object, ...]]:
+        return [
+            (id, each.dialect, each.path, _packed(each.received), _packed(each.sent))
+            for id, each in by_conversation.items()
+        ]
 
-    bodies = await anyio.to_thread.run_sync(pack)
+    rows = await anyio.to_thread.run_sync(pack)
     async with database.transaction() as writer:
-        if await purge.is_purged(writer, conversation):
-            return
-        await writer.execute(
-            "INSERT OR REPLACE INTO latest VALUES (?, ?, ?, ?, ?)",
-            (conversation, latest.dialect, latest.path, *bodies),
-        )
+        for row in rows:
+            writer.queue(
+                "INSERT OR REPLACE INTO latest SELECT ?1, ?2, ?3, ?4, ?5 WHERE NOT EXISTS"
+                " (SELECT 1 FROM conversations WHERE id = ?1 AND purged_at >= active_at)",
+                [row],
+            )
+
+
+def _packed(body: bytes | None) -> bytes | None:
+    return body and zstd.compress(body, 1)
 
 
 async def latest(database: Database, conversation: str) -> Latest | None:

@@ -119,16 +119,10 @@ class Recorder:
             self.write(self._write_latest)
 
     async def _write_latest(self) -> None:
-        for conversation in list(self._latest):
-            if conversation not in self._latest:
-                continue
-            request, path, sent = self._latest.pop(conversation)
-            received = _without_credentials(request)
-            if sent and received is not request.body:
-                projected = RequestReader().read(request.dialect, sent)
-                sent = _without_credentials(projected) if projected else None
-            latest = Latest(request.dialect.name, path, received, sent)
-            await requests.keep_latest(self.repository.database, conversation, latest)
+        due, self._latest = self._latest, {}
+        if due:
+            latest = {conversation: _to_keep(*each) for conversation, each in due.items()}
+            await requests.keep_latest(self.repository.database, latest)
 
     async def _index_when_idle(self) -> None:
         while not self._is_idle or await search.index_some(self.repository.database):
@@ -145,6 +139,14 @@ class Recorder:
         except Exception as error:
             return unexpected(error)
         return None
+
+
+def _to_keep(request: Request, path: str, sent: bytes | None) -> Latest:
+    received = _without_credentials(request)
+    if sent and received is not request.body:
+        projected = RequestReader().read(request.dialect, sent)
+        sent = _without_credentials(projected) if projected else None
+    return Latest(request.dialect.name, path, received, sent)
 
 
 def _is_schema(value: Any) -> bool:
