@@ -60,6 +60,9 @@ class Sent(msgspec.Struct, kw_only=True, omit_defaults=True):
     # Estimates, for the messages alone.
     host_tokens: int = 0
     sent_tokens: int = 0
+    # The same for the whole request, with its system prompt and tools. 0 in older rows.
+    host_total: int = 0
+    sent_total: int = 0
     # As the provider reported them, for the whole request.
     input_tokens: int | None = None
     cached_tokens: int | None = None
