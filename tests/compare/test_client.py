@@ -79,6 +79,7 @@ async def test_what_waiting_cannot_mend_ends_at_once(world, arm, waits):
     for failure, kind, cause in [
         (error(429, type="insufficient_quota"), Halted, "credit"),
         (error(402), Halted, "credit"),
+        (error(400, message="Your credit balance is too low."), Halted, "out of credit"),
         (error(400, details=[{"reason": "API_KEY_INVALID"}]), Halted, "refused the key"),
         (error(429, {"Retry-After": "3600"}), Halted, "in 3,600 seconds"),
         (error(429, {"x-should-retry": "false"}), Halted, "rate-limiting"),

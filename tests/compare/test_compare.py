@@ -111,7 +111,7 @@ async def test_after_a_rate_limit_or_a_failure_only_the_missing_runs_are_made(
     world.provider.will(limited, Reply("first"), cut_off, *[limited] * 4)
     halted = (await run(*two, "-n", 2, code=1)).output
     assert "ended early" in halted
-    assert "rate-limiting" in halted
+    assert "overloaded (HTTP 429: Slow down). Trying again in 0 s." in halted
     id = re.search(r"--resume (\w+)", halted)[1]
     assert (await ask("compare", "--show", id))["verdict"]["kind"] == "unfinished"
 
@@ -178,6 +178,30 @@ async def test_the_worked_example_runs_as_written(world, run):
         result = await run(*shlex.split(line)[1:])
 
     def steady(text):
-        return re.sub(r"Comparison \w+|Seconds .*| in [\d.]+ s", "", text)
+        return re.sub(r"Comparison .*|Seconds .*| in [\d.]+ s", "", text)
 
     assert steady(result.stdout) == steady(shown)
+
+
+async def test_a_report_says_what_was_asked_and_of_which_chat(two, run, ask):
+    [chat] = await ask("list")
+    report = (await run(*two, "-n", 1, "-p", "My colour?", "--expect", "b.ue")).stdout
+    assert f"of the chat {chat['id']}\nPrompt: My colour?\nPattern: b.ue\n" in report
+    assert f"chat {chat['id']}  My colour?" in (await run("compare", "--list")).stdout
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        ["exclude", "m3"],
+        ["edit", "m3", "--text", "I have a cat."],
+        ["branch", "tool", "read", "--off"],
+        ["purge", "{id}", "--yes"],
+    ],
+)
+async def test_what_is_removed_after_the_estimate_is_not_run(two, run, ask, editor, meanwhile):
+    comparison = await design.prepare(editor, design.Wish(branches=("main", "blue")), Path.cwd())
+    await run(*(word.format(id=comparison.arms[0].conversation) for word in meanwhile))
+    with pytest.raises(CtxeditError, match="Estimate again"):
+        await design.save(editor, comparison)
+    assert await ask("compare", "--list") == []

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import aiohttp
 import pytest
 from msgspec import structs
 
@@ -9,6 +10,7 @@ from ctxedit.service import commands
 from ctxedit.service.editor import sharing, snapshots
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.results import Refusal
+from tests.support.provider import Call, Reply
 from tests.support.wires import KEY, WIRES
 from tests.support.world import World, configure
 
@@ -50,12 +52,53 @@ async def test_a_snapshot_replays_byte_for_byte_in_another_store(tmp_path, diale
         assert not any(b"sk-other" in f.read_bytes() for f in (tmp_path / "there").iterdir())
 
 
-async def test_another_prompt_keeps_the_notes_and_drops_what_followed(world, chat, run, ask):
-    await run("exclude", "m1-m4", "--summary", "They like cats.")
+@pytest.mark.parametrize("world", WIRES, indirect=True)
+@pytest.mark.parametrize("own", [[], ["--prompt", "Why?"]])
+async def test_another_prompt_follows_the_last_turn_as_on_a_branch(world, chat, run, ask, own):
     await chat.read("Read the notes", "retrieved text")
-    await run("snapshot", "create", "s")
-    await ask("compare", "-s", "s", "-p", "One?", "-p", "Two?", "-n", 1, "-y")
+    await chat.say("Thanks", "You are welcome.")
+    await run("exclude", "m1-m2")
+    await run("snapshot", "create", "s", *own)
+    await run("snapshot", "export", "s", "s.json")
+    await run("snapshot", "import", "s.json", "--name", "t")
+    found = await ask("compare", "main", "-s", "t", "-p", "And now?", "-n", 1, "-y")
 
+    on_branch, on_snapshot = world.provider.requests[-2:]
+    assert on_snapshot.body == on_branch.body
+    assert "You are welcome." in on_snapshot.text
+    assert (found["factors"], found["remarks"]) == ([], [])
+    assert "green" not in Path("s.json").read_text("utf-8")
+
+
+async def test_a_file_with_one_request_opens_and_says_that_a_prompt_replaces_its_turn(
+    world, chat, run
+):
+    await run("snapshot", "create", "s")
+    await run("snapshot", "export", "s", "s.json")
+    file = json.loads(Path("s.json").read_text("utf-8"))
+    first = {key: file[key] for key in ("format", "version", "sha256", "snapshot")}
+    assert (first["version"], "next_body" in first["snapshot"]) == (1, False)
+    Path("old.json").write_text(json.dumps(first), "utf-8")
+    await run("snapshot", "import", "old.json", "--name", "old")
+
+    output = (await run("compare", "-s", "old", "-p", "And now?", "-n", 1, "-y")).output
+    assert output.count("yours takes the place of that turn") == 2
+    assert ("green" in world.sent.text, "Pixel" in world.sent.text) == (True, False)
+
+    file["next_body"] = file["next_body"].replace("tabby", "lion")
+    Path("bad.json").write_text(json.dumps(file), "utf-8")
+    assert "changed after" in (await run("snapshot", "import", "bad.json", code=1)).output
+
+
+async def test_in_the_middle_of_a_turn_a_prompt_takes_its_place_and_says_so(world, chat, run):
+    await run("exclude", "m1-m4", "--summary", "They like cats.")
+    await chat.say("Read the notes", calls=[Call("read", {"path": "a"})])
+    await chat.run_calls("retrieved text")
+    await chat.send(Reply(calls=[Call("read", {"path": "b"})]))
+    assert "takes its place" in (await run("snapshot", "create", "s", "-p", "Why?")).output
+    output = (await run("compare", "-p", "One?", "-p", "Two?", "-n", 1, "-y")).output
+
+    assert "takes its place" in output
     assert "They like cats." in world.sent.text
     assert "Two?" in world.sent.text
     assert "Read the notes" not in world.sent.text
@@ -117,3 +160,19 @@ async def test_a_purge_takes_snapshots_and_comparisons_along(two, run, ask):
     [conversation] = await ask("list")
     await run("purge", conversation["id"], "--yes")
     assert (await ask("snapshot", "list"), await ask("compare", "--list")) == ([], [])
+
+
+@pytest.mark.parametrize("world", ["openai-chat"], indirect=True)
+async def test_an_exported_azure_snapshot_replays_to_its_deployment(world, chat, run, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_VERSION", "2024-10-21")
+    path = "/openai/deployments/GPT-4o-prod/chat/completions?api-version=2024-10-21"
+    body = chat.body([*chat.history, chat.wire.user("Go on")])
+    async with aiohttp.request("POST", f"{world.gateway}/test{path}", json=body) as response:
+        assert response.ok
+        await response.read()
+    await run("snapshot", "create", "s")
+    await run("snapshot", "export", "s", "s.json")
+    await run("snapshot", "import", "s.json", "--name", "t")
+    count = len(world.provider.requests)
+    await run("compare", "-s", "t", "-n", 1, "-y")
+    assert [seen.path for seen in world.provider.requests[count:]] == [path]

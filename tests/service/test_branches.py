@@ -245,3 +245,29 @@ async def test_the_routers_choice_counts_on_every_branch_but_the_original(world,
         routed = seen.with_route(routes.Route(seen.path[2].id, ((0, 2),)))
         assert len(routed.left_out) == 2 * count
         assert ("green" in routed.projection().messages[0].blocks[0].text) != count
+
+
+async def test_emptied_instructions_are_the_hosts_again_and_the_rest_is_kept(world, run, ask):
+    chat = world.chat()
+    body = chat.body
+    chat.body = lambda: body(system=f"{SYSTEM}\n{SKILLS}")
+    await chat.read("Load it", '<skill_content name="maps">Use Mercator.</skill_content>')
+    words = ["Draw maps", "Globes", "Mercator", "Peters"]
+    await run("branch", "skill", "maps", "--file", "-", input="Use Peters.")
+    await run("branch", "skill", "maps", "--description", "Globes")
+    assert await heard(chat, *words) == ["Globes", "Peters"]
+    await run("branch", "skill", "maps", "--file", "-", input="")
+    assert await heard(chat, *words) == ["Globes", "Mercator"]
+
+    await do(world, OverrideRequest("skill", "pdf", "write", "Read PDFs", "Use OCR."))
+    await do(world, OverrideRequest("skill", "pdf", "write", "Read PDFs", ""))
+    states = {each["name"]: each["state"] for each in await ask("branch", "gear")}
+    assert (states["maps"], states["pdf"]) == ("edited", "as written")
+
+
+async def test_writing_an_added_skill_again_is_called_an_edit(chat, run):
+    write = ["branch", "skill", "haiku", "--file", "-"]
+    assert "added the skill" in (await run(*write, input="Count.")).output
+    assert "edited the skill" in (await run(*write, input="Rhyme.")).output
+    assert "not empty" in (await run(*write, input=" ", code=1)).output
+    assert await heard(chat, "Count.", "Rhyme.") == ["Rhyme."]

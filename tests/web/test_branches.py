@@ -105,3 +105,29 @@ async def test_the_page_cannot_run_a_command(world, chat, url, tmp_path):
             "POST", f"{url}api/comparisons", json=wish, headers=origin
         ) as got:
             assert (await got.json())["reason"] == "disabled"
+
+
+@pytest.mark.browser
+async def test_a_skill_is_neither_overwritten_by_a_new_one_nor_kept_when_emptied(screen, sent):
+    await screen.go("branches")
+    for text in ("Count syllables.", "Rhyme."):
+        await screen.press("Add a skill")
+        await screen.dialog.get_by_label("Name").fill("haiku")
+        await screen.dialog.get_by_label("Instructions").fill(text)
+        await screen.press("Save")
+    await expect(screen.dialog).to_contain_text("There is a skill haiku already")
+    await screen.press("Cancel")
+    await screen.press("Edit: haiku")
+    await screen.dialog.get_by_label("Instructions").fill("")
+    await screen.press("Save")
+    await expect(screen.dialog).to_contain_text("needs instructions")
+    text = await sent()
+    assert ("syllables" in text, "Rhyme" in text) == (True, False)
+
+
+@pytest.mark.browser
+async def test_a_branchs_edits_are_listed_in_the_readers_language(worked, run, visit):
+    await run("exclude", "m1-m2")
+    screen = await visit(locale="zh-CN")
+    await screen.go("branches")
+    await expect(screen.page.locator(".entries li").first).to_contain_text("排除了 m1-m2")

@@ -106,7 +106,7 @@ async def skill(
     wish = OverrideRequest("skill", name, "off" if off else "reset")
     if description or file:
         wish = OverrideRequest(
-            "skill", name, "write", description, files.read(file) if file else ""
+            "skill", name, "write", description or None, files.read(file) if file else None
         )
     await _override(script, wish)
 

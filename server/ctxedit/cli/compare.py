@@ -13,7 +13,7 @@ from ctxedit import terminal
 from ctxedit.cli._shared import options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.compare import design, report, running, text
-from ctxedit.compare.client import Halted
+from ctxedit.compare.client import Halted, Wait
 from ctxedit.compare.design import Comparison, Wish
 from ctxedit.core.prices import Price
 from ctxedit.errors import CtxeditError
@@ -136,8 +136,11 @@ async def _run(script: Script, comparison: Comparison, jobs: int) -> None:
         label = comparison.arms[run.arm].name
         _tell(f"[{next(numbers)}/{before.planned}] {label}: {text.outcome(run)}")
 
+    def waiting(wait: Wait) -> None:
+        _tell(text.waiting(wait))
+
     try:
-        await running.run(script.editor, comparison, jobs=jobs, on_run=progress)
+        await running.run(script.editor, comparison, jobs=jobs, on_run=progress, on_wait=waiting)
     except Halted as halt:
         raise CtxeditError(f"{halt} {resume}") from None
     except asyncio.CancelledError:
@@ -164,4 +167,5 @@ def _row(listed: design.Listed) -> str:
     made = printing.moment(listed.made_at)
     return (
         f"{listed.id}  {made}  {listed.finished}/{listed.planned} runs  {' | '.join(listed.arms)}"
+        f"  chat {', '.join(listed.conversations)}  {printing.one_line(listed.prompt, 40)}"
     )

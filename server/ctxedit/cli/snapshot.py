@@ -27,8 +27,9 @@ async def create(script: Script, name: str, branch: str, prompt: str | None) -> 
     workspace = await script.open()
     frozen = snapshots.freeze(script.editor, workspace, branch, prompt)
     saved = await snapshots.save(script.editor, frozen, name)
-    chat = NamedChat.of(workspace)
-    script.print(saved.about() | {"chat": chat}, f"Froze {_row(saved)}\n{chat}")
+    chat, remarks = NamedChat.of(workspace), snapshots.remarks_on(saved, prompt)
+    lines = [f"Froze {_row(saved)}", *remarks, str(chat)]
+    script.print(saved.about() | {"chat": chat, "remarks": remarks}, "\n".join(lines))
 
 
 @command.command("list")

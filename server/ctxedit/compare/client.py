@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
@@ -22,6 +22,7 @@ from ctxedit.dialects.base import MALFORMED, Dialect, Usage
 from ctxedit.dialects.stream import Events
 from ctxedit.errors import CtxeditError
 from ctxedit.loopback import is_loopback
+from ctxedit.phrases import Phrase
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.upstreams import Upstreams, cause_of
 
@@ -32,6 +33,8 @@ _LONGEST_WAIT = 120
 _TRANSIENT = (408, 409, 429)
 # These are about the provider, and not about one request.
 _BUSY = (429, 503, 529)
+# OpenAI says the first with 429, and Anthropic the second with 400.
+_NO_CREDIT = re.compile(rb'"insufficient_quota"|credit balance is too low')
 _NUMBER = r"\d{1,9}(?:\.\d+)?"
 # Azure's routes outside `/openai/v1`.
 _AZURE = re.compile(r"/openai/(?:deployments/|responses$)")
@@ -54,6 +57,14 @@ class Endpoint:
     key: str = field(default="", repr=False)
     # Only Azure has one.
     api_version: str = ""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A pause before a request is sent again."""
+
+    cause: str
+    seconds: float
 
 
 @dataclass
@@ -108,10 +119,7 @@ def route(arm: Snapshot, upstreams: Mapping[str, str], key_env: str | None) -> E
     """`key_env`: the variable that holds the key; empty for the default, None for no key."""
     url = upstreams.get(arm.upstream)
     if url is None:
-        raise CtxeditError(
-            f"There is no upstream {arm.upstream!r} here. Add it under [upstreams] in config.toml,"
-            " or choose another with --upstream."
-        )
+        raise CtxeditError(Phrase("versus.noUpstream", name=repr(arm.upstream)))
     if key_env is None:
         return Endpoint(arm.upstream, url)
     if key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", key_env):
@@ -121,10 +129,7 @@ def route(arm: Snapshot, upstreams: Mapping[str, str], key_env: str | None) -> E
     variable = key_env or re.sub(r"\W", "_", arm.upstream).upper() + "_API_KEY"
     key = os.environ.get(variable, "").strip()
     if not key and (key_env or not is_loopback(URL(url).host or "")):
-        raise CtxeditError(
-            f"There is no key for the upstream {arm.upstream!r}: {variable} is not set. ctxedit"
-            " stores no keys. Set it to an API key, or name another variable with --key-env."
-        )
+        raise CtxeditError(Phrase("versus.noKey", name=repr(arm.upstream), variable=variable))
     if key and not _KEY.fullmatch(key):
         raise CtxeditError(
             f"{variable} holds a space or a character that no key has. Set it again."
@@ -144,7 +149,13 @@ def _api_version(url: str) -> str:
     )
 
 
-async def ask(upstreams: Upstreams, route: Endpoint, arm: Snapshot, timeout: float) -> Answer:
+async def ask(
+    upstreams: Upstreams,
+    route: Endpoint,
+    arm: Snapshot,
+    timeout: float,
+    on_wait: Callable[[Wait], None] = lambda _: None,
+) -> Answer:
     """Send a snapshot's bytes. After a failure that may pass, send them again."""
     waits = iter(_BACKOFF)
     while True:
@@ -152,12 +163,11 @@ async def ask(upstreams: Upstreams, route: Endpoint, arm: Snapshot, timeout: flo
             with fail_after(timeout):
                 outcome = await _attempt(upstreams, route, arm)
         except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError) as error:
-            raise Halted(
-                f"Cannot reach the upstream {route.upstream!r} ({cause_of(error)}). Check the"
-                " network, and its URL in config.toml."
-            ) from None
+            name, cause = repr(route.upstream), cause_of(error)
+            raise Halted(Phrase("versus.unreachable", name=name, cause=cause)) from None
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
-            outcome = _Failure(RunFailed(f"The request failed: {cause_of(error)}."), may_pass=True)
+            cause = f"The request failed: {cause_of(error)}."
+            outcome = _Failure(RunFailed(cause), passing=cause)
         except (aiohttp.ClientError, TimeoutError) as error:
             raise RunFailed(f"The request failed: {cause_of(error)}.") from None
         except RunFailed as error:
@@ -165,16 +175,19 @@ async def ask(upstreams: Upstreams, route: Endpoint, arm: Snapshot, timeout: flo
         if isinstance(outcome, Answer):
             return outcome
         wait, asked = next(waits, None), outcome.retry_after
-        if not outcome.may_pass or wait is None or (asked or 0) > _LONGEST_WAIT:
+        if not outcome.passing or wait is None or (asked or 0) > _LONGEST_WAIT:
             raise outcome.error
-        await sleep(wait if asked is None else asked)
+        seconds = wait if asked is None else asked
+        on_wait(Wait(outcome.passing, seconds))
+        await sleep(seconds)
 
 
 @dataclass
 class _Failure:
     # To raise if there is no further attempt.
     error: CtxeditError
-    may_pass: bool = False
+    # The cause, if it may pass.
+    passing: str = ""
     retry_after: float | None = None
 
 
@@ -195,20 +208,23 @@ async def _attempt(upstreams: Upstreams, route: Endpoint, arm: Snapshot) -> Answ
 
 def _failure(route: Endpoint, status: int, headers: Mapping[str, str], body: bytes) -> _Failure:
     name, said = repr(route.upstream), f"HTTP {status}: {_without_key(_said(body), route)[:400]}"
-    # OpenAI says the first with 429, and Gemini the second with 400.
-    if status == HTTPStatus.PAYMENT_REQUIRED or b'"insufficient_quota"' in body:
-        return _Failure(Halted(f"{name} is out of credit ({said}). Check the account's billing."))
+    if status == HTTPStatus.PAYMENT_REQUIRED or _NO_CREDIT.search(body):
+        return _Failure(Halted(Phrase("versus.noCredit", name=name, said=said)))
+    # Gemini says so with 400.
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or b'"API_KEY_INVALID"' in body:
-        step = "Check" if route.key else "Set"
-        return _Failure(Halted(f"{name} refused the key ({said}). {step} {route.key_env}."))
+        id = "versus.wrongKey" if route.key else "versus.needsKey"
+        return _Failure(Halted(Phrase(id, name=name, said=said, variable=route.key_env)))
     asked, advice = _retry_after(headers, body), headers.get("x-should-retry")
     is_transient = status in _TRANSIENT or status >= HTTPStatus.INTERNAL_SERVER_ERROR
     may_pass = advice == "true" or (is_transient and advice != "false")
+    error: CtxeditError
     if status in _BUSY:
-        when = f"in {asked:,.0f} seconds" if asked else "later"
-        message = f"The upstream {name} is rate-limiting or overloaded ({said}). Try again {when}."
-        return _Failure(Halted(message), may_pass, asked)
-    return _Failure(RunFailed(f"The provider refused the request ({said})."), may_pass, asked)
+        cause = Phrase("versus.busy", name=name, said=said)
+        id = "versus.tryIn" if asked else "versus.tryLater"
+        error = Halted(Phrase(id, cause=cause, n=round(asked or 0)))
+    else:
+        error = RunFailed(cause := Phrase("versus.refused", said=said))
+    return _Failure(error, cause if may_pass else "", asked)
 
 
 def _headers(route: Endpoint, arm: Snapshot) -> CIMultiDict[str]:

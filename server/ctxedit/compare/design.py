@@ -4,6 +4,7 @@ import re
 import secrets
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,17 +12,21 @@ from msgspec import Struct, structs
 
 from ctxedit.compare import agent, client, factors, statistics
 from ctxedit.config import Config
-from ctxedit.core import windows
+from ctxedit.core import notes, windows
 from ctxedit.core.prices import Price
 from ctxedit.dialects import settings
+from ctxedit.phrases import Phrase, PhraseData
+from ctxedit.service import branches
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.view import ConversationView
 from ctxedit.store import snapshots as stored
 
 MOST_ARMS, MOST_RUNS = 12, 1000
 _GUESSED_OUTPUT = 500
+_LISTED_PROMPT = 200
 
 
 class Wish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,6 +54,11 @@ class Wish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def has_commands(self) -> bool:
         return bool(self.check or self.agent)
 
+    @property
+    def branch_names(self) -> tuple[str, ...]:
+        """With nothing named, the active branch."""
+        return self.branches or (() if self.snapshots else ("",))
+
 
 class Comparison(Struct, frozen=True):
     id: str
@@ -60,6 +70,17 @@ class Comparison(Struct, frozen=True):
     # Where commands run, and for an agent, the commit that each worktree starts from.
     folder: str
     commit: str = ""
+    # What the arms lack, that the user may take them to have.
+    remarks: list[PhraseData] = []
+
+    @property
+    def conversations(self) -> list[str]:
+        """Those that the arms were frozen from. An imported snapshot's is not in this store."""
+        return sorted({arm.conversation for arm in self.arms})
+
+    @property
+    def prompts(self) -> list[str]:
+        return list(dict.fromkeys(arm.prompt for arm in self.arms))
 
     def price(self, arm: Snapshot, prices: Mapping[str, Price]) -> Price | None:
         return self.wish.price or windows.configured(arm.model, prices)
@@ -71,6 +92,9 @@ class Listed(Struct, frozen=True):
     arms: list[str]
     planned: int
     finished: int = 0
+    conversations: list[str] = []
+    # How the first arm's prompt begins.
+    prompt: str = ""
 
 
 class Estimate(Struct, frozen=True):
@@ -87,21 +111,26 @@ class Estimate(Struct, frozen=True):
     factors: list[str]
     # With fewer runs for each arm, no result could name a winner.
     fewest_runs: int | None
+    # The comparison that it is for.
+    id: str
+    prompts: list[str]
+    remarks: list[Phrase]
 
 
 async def prepare(editor: Editor, wish: Wish, folder: Path) -> Comparison:
     """Freeze the arms. Nothing is sent, and nothing is kept until `save`."""
     _require_sound(wish)
-    arms = await _arms(editor, wish)
+    made_at = time.time()
+    arms, remarks = await _arms(editor, wish)
     if wish.upstream:
         arms = [structs.replace(arm, upstream=wish.upstream) for arm in arms]
     commit = ""
     if wish.agent:
-        arms = [arm.asking(snapshots.require_prompt(arm.prompt)) for arm in arms]
+        arms = [arm.reworded(snapshots.require_prompt(arm.prompt)) for arm in arms]
         agent.words_of(wish.agent)
         commit = await agent.starting_commit(folder)
-    found = factors.differing(arms)
-    return Comparison(secrets.token_hex(4), time.time(), wish, arms, found, str(folder), commit)
+    found, said = factors.differing(arms), [remark.data for remark in dict.fromkeys(remarks)]
+    return Comparison(secrets.token_hex(4), made_at, wish, arms, found, str(folder), commit, said)
 
 
 def routes(comparison: Comparison, config: Config) -> list[client.Endpoint]:
@@ -136,30 +165,36 @@ def estimate(comparison: Comparison, prices: Mapping[str, Price]) -> Estimate:
         is_floor=bool(comparison.wish.agent),
         factors=comparison.factors,
         fewest_runs=statistics.fewest_runs(len(arms)) if is_judged else None,
+        id=comparison.id,
+        prompts=comparison.prompts,
+        remarks=list(map(Phrase.of, comparison.remarks)),
     )
 
 
 async def save(editor: Editor, comparison: Comparison) -> None:
+    """Keep the arms as they were estimated, unless some of their text has since been removed."""
+    await _require_nothing_removed(editor, comparison)
     arms = comparison.arms
     labels, planned = [arm.name for arm in arms], len(arms) * comparison.wish.runs
-    about = Listed(comparison.id, comparison.made_at, labels, planned)
+    prompt = arms[0].prompt[:_LISTED_PROMPT]
+    about = Listed(comparison.id, comparison.made_at, labels, planned, prompt=prompt)
     bodies = map(msgspec.json.encode, (about, comparison))
-    sources = {arm.conversation for arm in arms}
-    await stored.add_comparison(editor.database, comparison.id, sources, *bodies)
+    await stored.add_comparison(editor.database, comparison.id, comparison.conversations, *bodies)
 
 
 async def load(editor: Editor, id: str) -> Comparison:
     body = await stored.comparison(editor.database, id)
     if body is None:
-        message = f"There is no comparison {id!r}. `ctxedit compare --list` shows them."
-        raise Refusal(Reason.UNKNOWN_REFERENCE, message)
+        raise Refusal(Reason.UNKNOWN_REFERENCE, Phrase("versus.unknown", id=repr(id)))
     return msgspec.json.decode(body, type=Comparison)
 
 
 async def listing(editor: Editor) -> list[Listed]:
     return [
-        structs.replace(msgspec.json.decode(about, type=Listed), finished=finished)
-        for about, finished in await stored.comparisons(editor.database)
+        structs.replace(
+            msgspec.json.decode(about, type=Listed), finished=finished, conversations=sources
+        )
+        for about, finished, sources in await stored.comparisons(editor.database)
     ]
 
 
@@ -167,21 +202,49 @@ async def delete(editor: Editor, id: str) -> None:
     await stored.delete_comparison(editor.database, (await load(editor, id)).id)
 
 
-async def _arms(editor: Editor, wish: Wish) -> list[Snapshot]:
-    names = wish.branches or (() if wish.snapshots else ("",))
-    workspace = await editor.open(wish.conversation) if names else None
+async def _arms(editor: Editor, wish: Wish) -> tuple[list[Snapshot], list[Phrase]]:
+    """For each prompt, the branches and then the snapshots; and what to say of them."""
+    workspace = await editor.open(wish.conversation) if wish.branch_names else None
     frozen = [await snapshots.load(editor, name) for name in wish.snapshots]
-    arms = []
+    arms, remarks = [], []
     for number, prompt in enumerate(wish.prompts or [None], 1):
         ending = f", prompt {number}" if len(wish.prompts) > 1 else ""
-        for name in names:
+        for name in wish.branch_names:
             assert workspace is not None
             arm = snapshots.freeze(editor, workspace, name, prompt)
-            arms.append(structs.replace(arm, name=arm.name + ending))
+            arms.append(structs.replace(arm, name=arm.name + ending, next_body=""))
+            remarks += snapshots.remarks_on(arm, prompt)
         for each in frozen:
             arm = each if prompt is None else each.asking(snapshots.require_prompt(prompt))
-            arms.append(structs.replace(arm, name=f"snapshot {arm.name}{ending}"))
-    return arms
+            arms.append(structs.replace(arm, name=f"snapshot {arm.name}{ending}", next_body=""))
+            remarks += [] if prompt is None or each.next_body else _what_it_lacks(arm)
+    return arms, remarks
+
+
+def _what_it_lacks(arm: Snapshot) -> list[Phrase]:
+    """For a snapshot whose own prompt has been replaced."""
+    remarks = [Phrase("versus.replacesTurn", name=arm.name)]
+    if any(notes.LEFT_OUT in b.text for message in arm.request().messages for b in message.blocks):
+        remarks.append(Phrase("versus.routedBefore", name=arm.name))
+    return remarks
+
+
+async def _require_nothing_removed(editor: Editor, comparison: Comparison) -> None:
+    """The user may think about an estimate for long, and edit or purge the chat meanwhile."""
+
+    def kept(view: ConversationView) -> set[object]:
+        return {(block.target, block.text) for block in view.kept()}
+
+    for name in comparison.wish.snapshots:
+        await snapshots.load(editor, name)
+    for arm in comparison.arms[: len(comparison.wish.branch_names)]:
+        workspace = await editor.open(arm.conversation)
+        view, key = workspace.view, branches.key_of(workspace.view, arm.branch)
+        before = replace(view, entries=[e for e in view.entries if e.made_at <= comparison.made_at])
+        then, now = before.with_branch(key), view.with_branch(key)
+        is_whole = kept(then) <= kept(now) and then.state.overrides == now.state.overrides
+        if not (is_whole and workspace.latest):
+            raise Refusal(Reason.STALE, Phrase("versus.editedSince", name=arm.branch))
 
 
 def _require_sound(wish: Wish) -> None:
@@ -189,9 +252,9 @@ def _require_sound(wish: Wish) -> None:
     count = max(1, contexts) * max(1, len(wish.prompts))
     problem = ""
     if count == 1 and not wish.snapshots:
-        problem = "There is nothing to compare. Give two branches or snapshots, or two prompts."
+        problem = Phrase("versus.tooFew")
     elif count > MOST_ARMS:
-        problem = f"That makes {count} arms, and {MOST_ARMS} is the most. Leave some out."
+        problem = Phrase("versus.tooMany", n=count, most=MOST_ARMS)
     elif len({*wish.branches}) + len({*wish.snapshots}) < contexts:
         problem = "A branch or a snapshot is given twice. Give each once."
     elif not 1 <= wish.runs <= MOST_RUNS:
@@ -203,7 +266,7 @@ def _require_sound(wish: Wish) -> None:
         if wish.price:
             Price.of(structs.asdict(wish.price))
     except (re.error, OverflowError, RecursionError) as error:
-        problem = f"The pattern is not a regular expression: {error}. Put \\ before a bracket."
+        problem = Phrase("versus.badPattern", cause=str(error))
     except ValueError as error:
         problem = f"The price is wrong: {error}."
     if problem:

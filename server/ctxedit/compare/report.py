@@ -11,6 +11,7 @@ from ctxedit.compare.design import Comparison
 from ctxedit.compare.running import Run
 from ctxedit.compare.statistics import Interval
 from ctxedit.core.prices import Price
+from ctxedit.phrases import Phrase
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.snapshots import Snapshot
 
@@ -53,6 +54,13 @@ class Report(Struct, frozen=True):
     has_commands: bool
     arms: list[Arm]
     verdict: Conclusion
+    made_at: float
+    conversations: list[str]
+    prompts: list[str]
+    # What an answer was checked with: a pattern, and a command.
+    expect: str
+    check: str
+    remarks: list[Phrase]
 
 
 async def of(editor: Editor, comparison: Comparison) -> Report:
@@ -62,10 +70,20 @@ async def of(editor: Editor, comparison: Comparison) -> Report:
         for index, arm in enumerate(comparison.arms)
     ]
     wish = comparison.wish
-    planned, finished = len(arms) * wish.runs, sum(arm.finished for arm in arms)
-    verdict = _verdict(arms, wish.runs)
     return Report(
-        comparison.id, planned, finished, comparison.factors, wish.has_commands, arms, verdict
+        id=comparison.id,
+        planned=len(arms) * wish.runs,
+        finished=sum(arm.finished for arm in arms),
+        factors=comparison.factors,
+        has_commands=wish.has_commands,
+        arms=arms,
+        verdict=_verdict(arms, wish.runs),
+        made_at=comparison.made_at,
+        conversations=comparison.conversations,
+        prompts=comparison.prompts,
+        expect=wish.expect,
+        check=wish.check,
+        remarks=list(map(Phrase.of, comparison.remarks)),
     )
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from ctxedit.compare import agent, checks, client, design
-from ctxedit.compare.client import Answer, Endpoint, Halted, RunFailed
+from ctxedit.compare.client import Answer, Endpoint, Halted, RunFailed, Wait
 from ctxedit.compare.design import Comparison
 from ctxedit.dialects import wire
 from ctxedit.errors import CtxeditError
@@ -51,6 +51,7 @@ async def run(
     *,
     jobs: int = 1,
     on_run: Callable[[Run], None] = lambda _: None,
+    on_wait: Callable[[Wait], None] = lambda _: None,
 ) -> None:
     """Make the runs that have no result yet. Raises `Halted` when going on would be useless."""
     routes = design.routes(comparison, editor.config.current())
@@ -59,7 +60,7 @@ async def run(
     async def worker(waiting: Iterator[tuple[int, int]]) -> None:
         for arm, number in waiting:
             try:
-                made = await _run(upstreams, routes[arm], comparison, arm, number)
+                made = await _run(upstreams, routes[arm], comparison, arm, number, on_wait)
                 body = msgspec.json.encode(made)
                 await stored.note_run(
                     editor.database, comparison.id, arm, number, not made.error, body
@@ -82,7 +83,7 @@ async def run(
             with anyio.CancelScope(shield=True):
                 await upstreams.close()
     if halts:
-        raise Halted(str(halts[0]))
+        raise Halted(halts[0].message)
 
 
 def _order(comparison: Comparison) -> Iterator[tuple[int, int]]:
@@ -101,7 +102,12 @@ def _alone(editor: Editor, comparison: Comparison) -> AbstractContextManager[obj
 
 
 async def _run(
-    upstreams: Upstreams, route: Endpoint, comparison: Comparison, index: int, number: int
+    upstreams: Upstreams,
+    route: Endpoint,
+    comparison: Comparison,
+    index: int,
+    number: int,
+    on_wait: Callable[[Wait], None],
 ) -> Run:
     wish, arm, folder = comparison.wish, comparison.arms[index], Path(comparison.folder)
 
@@ -125,7 +131,8 @@ async def _run(
 
     try:
         if not wish.agent:
-            return await judged(await client.ask(upstreams, route, arm, wish.timeout), folder)
+            answer = await client.ask(upstreams, route, arm, wish.timeout, on_wait)
+            return await judged(answer, folder)
         async with agent.worktree(folder, comparison.commit) as place:
             answer = await agent.work(upstreams, route, arm, wish.agent, place, wish.timeout)
             # Before the check, which may leave files of its own.

@@ -1,8 +1,10 @@
 """Estimates and reports for a terminal."""
 
 from collections.abc import Callable, Iterator
+from math import ceil
 
 from ctxedit import terminal
+from ctxedit.compare.client import Wait
 from ctxedit.compare.design import Estimate
 from ctxedit.compare.report import Arm, Report
 from ctxedit.compare.running import Run
@@ -27,6 +29,7 @@ def estimate(found: Estimate) -> str:
         *["An agent makes many requests in a run, and this counts only the first."]
         * found.is_floor,
         *_factors(found.factors, len(found.arms)),
+        *found.remarks,
     ]
     if found.fewest_runs and found.runs < found.fewest_runs:
         lines.append(f"Warning: with fewer than {found.fewest_runs} runs, no arm can win.")
@@ -38,15 +41,30 @@ def outcome(run: Run) -> str:
     return f"no result. {run.error}" if run.error else f"{verdict} in {run.seconds:.1f} s"
 
 
+def waiting(wait: Wait) -> str:
+    return Phrase("versus.waiting", cause=wait.cause, n=ceil(wait.seconds))
+
+
 def report(found: Report) -> str:
     parts = [
-        "\n".join([f"Comparison {found.id}", *_factors(found.factors, len(found.arms))]),
+        "\n".join(_heading(found)),
         "\n".join(_table(found.arms)),
         f"Means for one run, with 95% intervals. ~ marks an estimate.\n{_verdict(found)}",
         *_problems(found.arms),
         *_answers(found.arms),
     ]
     return "\n\n".join(parts)
+
+
+def _heading(found: Report) -> list[str]:
+    checks = {"Pattern": found.expect, "Check": found.check}
+    return [
+        f"Comparison {found.id} of the chat {', '.join(found.conversations)}",
+        *(f"Prompt: {prompt}" for prompt in found.prompts),
+        *(f"{name}: {given}" for name, given in checks.items() if given),
+        *_factors(found.factors, len(found.arms)),
+        *found.remarks,
+    ]
 
 
 def _factors(factors: list[str], arms: int) -> list[str]:

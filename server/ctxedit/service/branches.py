@@ -5,10 +5,13 @@ or a fork treats them like any other edit.
 """
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from ctxedit.core.edits import MAIN, ORIGINAL, Actor
+from ctxedit.core.gap_repair import Draft
+from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.results import Reason, Refusal
@@ -35,9 +38,17 @@ class Difference(Struct, frozen=True):
     ref: str
     before: str
     after: str
-    # Each is as written, edited, summarised, removed, off, added or absent.
+    # Each is as written, edited, shortened, summarised, removed, left out, off, added or absent.
     before_state: str
     after_state: str
+
+
+class SentBlock(Struct, frozen=True):
+    """What one branch sends of a block."""
+
+    block: BlockRef
+    state: str
+    text: str
 
 
 def require_name(name: str, what: str) -> str:
@@ -58,7 +69,7 @@ def listing(view: ConversationView) -> list[Listed]:
             known.names[key],
             key == known.active,
             key in (MAIN, ORIGINAL),
-            [edit.label for edit in other.state.edits],
+            [edit.phrase for edit in other.state.edits],
             size_of(other),
         )
         for key, other in on_each.items()
@@ -78,7 +89,7 @@ def key_of(view: ConversationView, name: str) -> str:
 def diff(view: ConversationView, first: str, second: str) -> list[Difference]:
     one, other = (view.with_branch(key_of(view, name)) for name in (first, second))
     found = [
-        Difference(old.ref, _text(old), _text(new), _state(old), _state(new))
+        Difference(old.block.ref, old.text, new.text, old.state, new.state)
         for old, new in differing(one, other)
     ]
     for key in sorted({*one.state.overrides, *other.state.overrides}):
@@ -115,26 +126,36 @@ def users_edits(view: ConversationView, key: str) -> set[str]:
     return {edit.id for edit in view.with_branch(key).state.edits if edit.actor is Actor.USER}
 
 
-def differing(one: ConversationView, other: ConversationView) -> list[tuple[BlockRef, BlockRef]]:
-    cut = max(one.state.cut, other.state.cut)
-    return [
-        (old, new)
-        for node in one.path
-        if node.depth < cut or one.state.singles_out(node) or other.state.singles_out(node)
-        for old, new in zip(one.blocks(node), other.blocks(node), strict=True)
-        if (_state(old), _text(old)) != (_state(new), _text(new))
-    ]
+def differing(one: ConversationView, other: ConversationView) -> list[tuple[SentBlock, SentBlock]]:
+    """By their projections, so with the router's choice. Both views have the same path."""
+    views, drafts = (one, other), (one.projection().draft, other.projection().draft)
+    shown = (node.depth for node in one.path if node.depth in one.shown)
+    indexes = {depth: index for index, depth in enumerate(shown)}
+    found = []
+    for node in one.path:
+        index = indexes.get(node.depth)
+        is_edited = any(node.depth < v.state.cut or v.state.singles_out(node) for v in views)
+        if is_edited or any(index in draft.changed for draft in drafts):
+            sides = (_sent(view, node, d, index) for view, d in zip(views, drafts, strict=True))
+            found += [(a, b) for a, b in zip(*sides, strict=True) if a != b]
+    return found
 
 
 def size_of(view: ConversationView) -> int:
     return sum(block.tokens for block in view.received())
 
 
-def _text(block: BlockRef) -> str:
-    return block.summary if block.removed else block.text
-
-
-def _state(block: BlockRef) -> str:
-    if block.removed:
-        return "summarised" if block.summary else "removed"
-    return "edited" if block.edited else "as written"
+def _sent(
+    view: ConversationView, node: Node, draft: Draft, index: int | None
+) -> Iterator[SentBlock]:
+    """`index`: the node's in the draft. None: the host no longer sends it."""
+    for block in view.blocks(node):
+        sent = block if index is None else draft.at((index, block.index))
+        if block.removed:
+            yield SentBlock(block, "summarised" if block.summary else "removed", block.summary)
+        elif sent is None:
+            yield SentBlock(block, "left out" if node.depth in view.left_out else "removed", "")
+        elif sent.text != block.text:
+            yield SentBlock(block, "shortened", sent.text)
+        else:
+            yield SentBlock(block, "edited" if block.edited else "as written", block.text)

@@ -41,12 +41,13 @@ async def comparison(database: Database, id: str) -> bytes | None:
     return zstd.decompress(rows[0][0]) if rows else None
 
 
-async def comparisons(database: Database) -> list[tuple[bytes, int]]:
-    """Newest first: what each is about, and how many of its runs have succeeded."""
-    return await database.rows(
-        "SELECT about, (SELECT count(*) FROM runs WHERE comparison = id AND succeeded)"
-        " FROM comparisons ORDER BY seq DESC"
+async def comparisons(database: Database) -> list[tuple[bytes, int, list[str]]]:
+    """Newest first: what each is about, how many of its runs succeeded, and its conversations."""
+    rows = await database.rows(
+        "SELECT about, (SELECT count(*) FROM runs WHERE comparison = id AND succeeded),"
+        " conversations FROM comparisons ORDER BY seq DESC"
     )
+    return [(about, finished, json.loads(sources)) for about, finished, sources in rows]
 
 
 async def delete_comparison(database: Database, id: str) -> None:

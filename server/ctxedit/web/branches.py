@@ -33,6 +33,7 @@ class BranchApi:
             web.get(f"{one}/branches/diff", answering(self._diff)),
             web.post(f"{one}/gear", answering(self._gear_action)),
             web.post(f"{one}/snapshots", answering(self._freeze)),
+            web.get("/api/snapshots", answering(self._snapshots)),
             web.post("/api/snapshots", answering(self._import)),
             web.get(snapshot, self._export),
             web.post(f"{snapshot}/delete", answering(self._delete_snapshot)),
@@ -46,8 +47,11 @@ class BranchApi:
         return {
             "branches": branches.listing(workspace.view),
             "gear": tools_and_skills.listing(workspace),
-            "snapshots": [each.about() for each in await snapshots.listing(self._editor)],
+            "snapshots": await self._snapshots(request),
         }
+
+    async def _snapshots(self, _: web.Request) -> object:
+        return [each.about() for each in await snapshots.listing(self._editor)]
 
     async def _diff(self, request: web.Request) -> object:
         view = (await self._workspace(request)).view
@@ -61,7 +65,8 @@ class BranchApi:
     async def _freeze(self, request: web.Request) -> object:
         asked, workspace = await body_of(request, _Freeze), await self._workspace(request)
         frozen = snapshots.freeze(self._editor, workspace, asked.branch, asked.prompt)
-        return (await snapshots.save(self._editor, frozen, asked.name)).about()
+        saved = await snapshots.save(self._editor, frozen, asked.name)
+        return saved.about() | {"remarks": snapshots.remarks_on(saved, asked.prompt)}
 
     async def _import(self, request: web.Request) -> object:
         given = await body_of(request, _Import)

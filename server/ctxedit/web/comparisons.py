@@ -1,16 +1,22 @@
 """Comparisons as JSON. One runs in the background, while the page asks how far it is."""
 
 import asyncio
+import time
 from pathlib import Path
 
 from aiohttp import web
 
-from ctxedit.compare import design, report, running
+from ctxedit.compare import design, report, running, text
+from ctxedit.compare.client import Wait
 from ctxedit.compare.design import Comparison, Wish
 from ctxedit.errors import to_show
+from ctxedit.phrases import Phrase
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.store import conversations
 from ctxedit.web.calls import answering, body_of
+
+_MOST_ESTIMATES = 4
 
 
 class ComparisonApi:
@@ -19,6 +25,10 @@ class ComparisonApi:
         self._running: dict[str, asyncio.Task[None]] = {}
         # Why a comparison stopped early.
         self._halts: dict[str, str] = {}
+        # Why one has paused, and until when by the monotonic clock.
+        self._waits: dict[str, tuple[str, float]] = {}
+        # The newest that were estimated, so that what is run is what the user agreed to.
+        self._estimated: dict[str, Comparison] = {}
 
     def routes(self) -> list[web.RouteDef]:
         comparison = "/api/comparisons/{id}"
@@ -27,6 +37,7 @@ class ComparisonApi:
             web.post("/api/comparisons", answering(self._start)),
             web.post("/api/estimate", answering(self._estimate)),
             web.get(comparison, answering(self._report)),
+            web.post(f"{comparison}/start", answering(self._start_estimated)),
             web.post(f"{comparison}/resume", answering(self._resume)),
             web.post(f"{comparison}/stop", answering(self._stop)),
             web.post(f"{comparison}/delete", answering(self._delete_comparison)),
@@ -44,7 +55,17 @@ class ComparisonApi:
         return comparison
 
     async def _estimate(self, request: web.Request) -> object:
-        return design.estimate(await self._prepared(request), self._editor.config.current().prices)
+        comparison = await self._prepared(request)
+        newest = [*self._estimated.values(), comparison][-_MOST_ESTIMATES:]
+        self._estimated = {each.id: each for each in newest}
+        return design.estimate(comparison, self._editor.config.current().prices)
+
+    async def _start_estimated(self, request: web.Request) -> object:
+        comparison = self._estimated.pop(request.match_info["id"], None)
+        if comparison is None:
+            raise Refusal(Reason.STALE, Phrase("versus.expired"))
+        await design.save(self._editor, comparison)
+        return self._launch(comparison)
 
     async def _start(self, request: web.Request) -> object:
         comparison = await self._prepared(request)
@@ -60,9 +81,16 @@ class ComparisonApi:
         id = request.match_info["id"]
         # Asked first: a run that ends meanwhile then only costs the page one more look.
         state = {"running": id in self._running, "halt": self._halts.get(id, "")}
-        return state | {
-            "report": await report.of(self._editor, await design.load(self._editor, id))
+        found = await report.of(self._editor, await design.load(self._editor, id))
+        titles = {
+            listed.id: listed.title
+            for source in found.conversations
+            for listed in await conversations.listing(self._editor.database, 1, source)
         }
+        cause, until = self._waits.get(id, ("", 0))
+        left = until - time.monotonic()
+        waiting = text.waiting(Wait(cause, left)) if cause and left > 0 else ""
+        return state | {"waiting": waiting, "titles": titles, "report": found}
 
     async def _stop(self, request: web.Request) -> object:
         await self._cancel(request.match_info["id"])
@@ -82,10 +110,15 @@ class ComparisonApi:
         return id
 
     async def _run(self, comparison: Comparison) -> None:
+        def note(wait: Wait) -> None:
+            self._waits[comparison.id] = wait.cause, time.monotonic() + wait.seconds
+
         try:
-            await running.run(self._editor, comparison)
+            await running.run(self._editor, comparison, on_wait=note)
         except Exception as error:
-            self._halts[comparison.id] = str(to_show(error))
+            self._halts[comparison.id] = to_show(error).message
+        finally:
+            self._waits.pop(comparison.id, None)
 
     async def _cancel(self, id: str) -> None:
         if task := self._running.get(id):
@@ -96,7 +129,4 @@ class ComparisonApi:
 def _require_plain(wish: Wish) -> None:
     """The page's token must not be worth a shell, or any variable of the environment."""
     if wish.has_commands or wish.key_env:
-        raise Refusal(
-            Reason.DISABLED,
-            "Commands and --key-env work only from a terminal. Use `ctxedit compare` for this one.",
-        )
+        raise Refusal(Reason.DISABLED, Phrase("versus.terminalOnly"))

@@ -11,6 +11,7 @@ from ctxedit import dialects
 from ctxedit.dialects import settings
 from ctxedit.dialects.base import Purpose
 from ctxedit.dialects.reader import RequestReader, TooManyMessages
+from ctxedit.phrases import Phrase
 from ctxedit.service.editor.snapshots import Snapshot
 from ctxedit.service.results import Reason, Refusal
 
@@ -30,47 +31,50 @@ class _Label(Struct):
     version: int
 
 
-class _File(_Label):
+class _File(_Label, omit_defaults=True):
     sha256: str
     snapshot: Snapshot
+    # Beside the snapshot, where a ctxedit that does not know it passes over it.
+    next_body: str = ""
+    next_sha256: str = ""
 
 
 def write(snapshot: Snapshot) -> bytes:
-    portable = structs.replace(snapshot, path=_without_secrets(snapshot.path))
-    file = _File(FORMAT, VERSION, _checksum(portable), portable)
+    portable = structs.replace(snapshot, path=_without_secrets(snapshot.path), next_body="")
+    following = snapshot.next_body, _next_checksum(snapshot.next_body)
+    file = _File(FORMAT, VERSION, _checksum(portable), portable, *following)
     return msgspec.json.format(msgspec.json.encode(file)) + b"\n"
 
 
 def read(text: str, source: str) -> Snapshot:
     """`source` is what to call the file in a refusal."""
 
-    def refusal(cause: str, step: str = "Export it again.") -> Refusal:
-        return Refusal(Reason.INVALID_ARGUMENTS, f"{source} {cause}. {step}")
+    def refusal(id: str, **params: str | int) -> Refusal:
+        return Refusal(Reason.INVALID_ARGUMENTS, Phrase(id, file=source, **params))
 
-    foreign = refusal("is not a ctxedit snapshot", "`ctxedit snapshot export` writes one.")
     try:
-        if FORMAT not in text:
-            raise foreign
-        label = msgspec.json.decode(text, type=_Label)
-        if label.format != FORMAT:
-            raise foreign
+        label = msgspec.json.decode(text, type=_Label) if FORMAT in text else None
+        if label is None or label.format != FORMAT:
+            raise refusal("snapshots.foreign")
         if label.version > VERSION:
-            cause = f"has format version {label.version}, and this ctxedit reads up to {VERSION}"
-            raise refusal(cause, "Upgrade ctxedit.")
+            raise refusal("snapshots.newer", version=label.version, known=VERSION)
         file = msgspec.json.decode(text, type=_File)
-        if file.sha256 != _checksum(file.snapshot):
+        is_intact = file.sha256 == _checksum(file.snapshot)
+        if not is_intact or file.next_sha256 != _next_checksum(file.next_body):
             raise ValueError("it was changed after it was exported")
-        _require_usable(file.snapshot)
+        snapshot = structs.replace(file.snapshot, next_body=file.next_body)
+        _require_usable(snapshot)
     except (ValueError, RecursionError, TooManyMessages) as error:
-        raise refusal(f"is damaged ({error})") from None
-    return file.snapshot
+        raise refusal("snapshots.damaged", cause=str(error)) from None
+    return snapshot
 
 
 def _require_usable(snapshot: Snapshot) -> None:
     routed = dialects.route(snapshot.path) if _PATH.fullmatch(snapshot.path) else None
     if routed is None or (routed[0].name, routed[1]) != (snapshot.dialect, Purpose.CHAT):
         raise ValueError("its path is not that of a chat request in its dialect")
-    if RequestReader().read(routed[0], snapshot.body.encode()) is None:
+    bodies = {snapshot.body, snapshot.next_body or snapshot.body}
+    if any(RequestReader().read(routed[0], body.encode()) is None for body in bodies):
         raise ValueError("its body is not a request in its dialect")
     headers = snapshot.headers
     is_plain = all(map(_HEADER_VALUE.fullmatch, headers.values()))
@@ -82,6 +86,10 @@ def _require_usable(snapshot: Snapshot) -> None:
 
 def _checksum(snapshot: Snapshot) -> str:
     return hashlib.sha256(msgspec.json.encode(snapshot, order="sorted")).hexdigest()
+
+
+def _next_checksum(body: str) -> str:
+    return body and hashlib.sha256(body.encode()).hexdigest()
 
 
 def _without_secrets(path: str) -> str:

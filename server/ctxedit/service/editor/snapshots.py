@@ -1,7 +1,8 @@
 """Snapshots: one request, frozen as the bytes that the provider would get.
 
 With a prompt, it is the request that the prompt would make next. Without, it is the chat's latest
-request, asked again on the branch.
+request, asked again on the branch. Either way, a prompt that is given later follows the turns that
+the chat had finished by then.
 """
 
 import time
@@ -10,6 +11,7 @@ from dataclasses import replace
 import msgspec
 from msgspec import Struct, structs
 
+from ctxedit.config import Config
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.projection import latest_prompt
 from ctxedit.dialects import DIALECTS
@@ -21,10 +23,12 @@ from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.measuring import Contents
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.routing import Router
+from ctxedit.service.upcoming import PLACEHOLDER, UpcomingRequest
 from ctxedit.store import snapshots
 
 
-class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """A request's body, with what it takes to send it again. Its fields are a file format."""
 
     name: str
@@ -45,16 +49,25 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # An estimate.
     tokens: int
     body: str
+    # The request that another prompt would make, with a placeholder for it and with all the turns
+    # that the router could choose from. Empty if the chat was in the middle of a turn.
+    next_body: str = ""
 
     def request(self) -> Request:
         return RequestReader().read_own(DIALECTS[self.dialect], self.body.encode())
 
     def asking(self, prompt: str) -> "Snapshot":
+        """With another prompt. Without a `next_body`, it takes the place of the last turn."""
+        if not self.next_body:
+            return self.reworded(prompt)
+        return structs.replace(self, body=self.next_body, prompt=PLACEHOLDER).reworded(prompt)
+
+    def reworded(self, prompt: str) -> "Snapshot":
         """The same context with other words of the user's, and none of what followed them."""
         request = self.request()
         index = latest_prompt(request.messages)
         if index is None:
-            raise Refusal(Reason.NO_MATCH, f"{self.name} holds no prompt that could be replaced.")
+            raise Refusal(Reason.NO_MATCH, Phrase("snapshots.noPrompt", name=self.name))
         later = request.messages[index + 1 :]
         remarks = later[: next((i for i, m in enumerate(later) if m.numbered), len(later))]
         messages = [
@@ -67,7 +80,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return structs.replace(changed, tokens=size_of(changed.request()))
 
     def about(self) -> dict[str, object]:
-        return {name: value for name, value in structs.asdict(self).items() if name != "body"}
+        fields = structs.asdict(self).items()
+        return {name: value for name, value in fields if name not in ("body", "next_body")}
 
 
 def freeze(
@@ -78,23 +92,20 @@ def freeze(
     key = branches.key_of(view, branch)
     upcoming = workspace.upcoming
     if upcoming is None:
-        raise Refusal(
-            Reason.NEEDS_GATEWAY,
-            "ctxedit has no whole request of this chat to freeze. Send a message in it through"
-            " the gateway first (`ctxedit doctor` says how).",
-        )
+        raise Refusal(Reason.NEEDS_GATEWAY, Phrase("snapshots.noRequest"))
     if view.remote_history:
-        raise Refusal(
-            Reason.SERVER_SIDE_HISTORY,
-            f"The provider keeps this chat's history itself (`{view.remote_history}`), so its"
-            " request is not whole. Have the app send the whole history.",
-        )
+        message = Phrase("snapshots.remoteHistory", field=view.remote_history)
+        raise Refusal(Reason.SERVER_SIDE_HISTORY, message)
     is_next, upcoming = prompt is not None and upcoming.awaits_prompt, upcoming.on_branch(key)
     blocks = upcoming.view.blocks(view.prompt) if view.prompt else []
     if prompt is None and upcoming.awaits_prompt and any(b.removed and b.is_users for b in blocks):
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.promptRemoved"))
+    # To keep the chat's cache warm, the router would hold on to its choice for an earlier prompt.
+    config = replace(editor.config.current(), cache_minutes=0)
     if prompt is not None and is_next:
-        request = upcoming.asking(require_prompt(prompt), editor.config.current())
+        request = upcoming.asking(require_prompt(prompt), config)
+    elif prompt is not None:
+        request = _routed_for(upcoming, require_prompt(prompt), config).again()
     elif key == view.branches.active and all(edit.made_at <= last.at for edit in view.log):
         request = upcoming.sent
     else:
@@ -115,13 +126,37 @@ def freeze(
         tools_off=tuple(name for kind, name in upcoming.view.state.overrides if kind == "tool"),
         tokens=size_of(request),
         body=body.decode("utf-8", "replace"),
+        next_body=_next_body(upcoming),
     )
-    return frozen if is_next or prompt is None else frozen.asking(require_prompt(prompt))
+    return frozen if is_next or prompt is None else frozen.reworded(prompt)
+
+
+def remarks_on(frozen: Snapshot, prompt: str | None) -> list[Phrase]:
+    """What to tell the user who gave this prompt to `freeze`."""
+    return [Phrase("snapshots.midTurn")] if prompt is not None and not frozen.next_body else []
+
+
+def _next_body(upcoming: UpcomingRequest) -> str:
+    if not upcoming.awaits_prompt:
+        return ""
+    request = replace(upcoming, view=upcoming.view.with_route(None)).next
+    return request.dialect.completed(request).decode("utf-8", "replace")
+
+
+def _routed_for(upcoming: UpcomingRequest, prompt: str, config: Config) -> UpcomingRequest:
+    """With the router's choice for a prompt that takes the place of the turn in progress."""
+    view, dialect = upcoming.view, upcoming.received.dialect
+    if not (view.prompt and view.prompt.depth):
+        return upcoming
+    raw = dialect.encode_changed(Message(Role.USER, (Block(Kind.USER, prompt),)))
+    asked = replace(view, path=view.path[: view.prompt.depth]).with_prompt(dialect.message(raw))
+    route = Router().route(asked, upcoming.received, config, 0)
+    return replace(upcoming, view=view.with_route(route))
 
 
 def require_prompt(prompt: str) -> str:
     if not prompt.strip():
-        raise Refusal(Reason.INVALID_ARGUMENTS, "The prompt is empty. Type one, or leave it out.")
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("snapshots.emptyPrompt"))
     return prompt
 
 
@@ -133,19 +168,14 @@ async def save(editor: Editor, snapshot: Snapshot, name: str) -> Snapshot:
     named = structs.replace(snapshot, name=branches.require_name(name, "snapshot"))
     body = msgspec.json.encode(named)
     if not await snapshots.add(editor.database, name, named.conversation, body):
-        raise Refusal(
-            Reason.INVALID_ARGUMENTS,
-            f"There is a snapshot {name} already, and a snapshot never changes. Choose another"
-            " name, or delete that one.",
-        )
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("snapshots.exists", name=name))
     return named
 
 
 async def load(editor: Editor, name: str) -> Snapshot:
     body = await snapshots.get(editor.database, name)
     if body is None:
-        message = f"There is no snapshot {name!r}. `ctxedit snapshot list` shows them."
-        raise Refusal(Reason.UNKNOWN_REFERENCE, message)
+        raise Refusal(Reason.UNKNOWN_REFERENCE, Phrase("snapshots.unknown", name=repr(name)))
     return msgspec.json.decode(body, type=Snapshot)
 
 

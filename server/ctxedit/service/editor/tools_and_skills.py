@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ctxedit.core import tokens
 from ctxedit.core.edits import Override, OverrideKind
+from ctxedit.phrases import Phrase
 from ctxedit.service import commands, document
 from ctxedit.service.editor.inventory import Inventory
 from ctxedit.service.editor.workspace import Workspace
@@ -37,9 +38,11 @@ class ToolOrSkill(Struct, frozen=True):
 class OverrideRequest(Struct, frozen=True, forbid_unknown_fields=True):
     kind: OverrideKind
     name: str
-    verb: Literal["off", "reset", "write"]
-    description: str = ""
-    text: str = ""
+    # `write` edits a skill, or adds it if there is none of that name. `add` only adds.
+    verb: Literal["off", "reset", "write", "add"]
+    # None: as it is now. Empty: the host's own.
+    description: str | None = None
+    text: str | None = None
 
 
 def listing(workspace: Workspace) -> list[ToolOrSkill]:
@@ -64,17 +67,14 @@ def listing(workspace: Workspace) -> list[ToolOrSkill]:
 
 
 def command(workspace: Workspace, asked: OverrideRequest) -> commands.SetOverride:
-    """`write` edits a skill that the host has, and adds one that it has not."""
     if workspace.effect != "live":
-        raise Refusal(
-            Reason.NEEDS_GATEWAY,
-            "Skills and tools can be changed only in a chat that goes through the gateway."
-            " `ctxedit doctor` says how to connect this host.",
-        )
-    names = [each.name for each in listing(workspace) if each.kind == asked.kind]
+        raise Refusal(Reason.NEEDS_GATEWAY, Phrase("gear.needsGateway"))
+    names = {each.name: each for each in listing(workspace) if each.kind == asked.kind}
     now = workspace.view.state.override(asked.kind, asked.name)
-    if asked.verb == "write":
-        return commands.SetOverride(_written(asked, now, is_new=asked.name not in names))
+    if asked.verb == "add" and asked.name in names:
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("gear.exists", name=asked.name))
+    if asked.verb in ("write", "add"):
+        return commands.SetOverride(_written(asked, now, names.get(asked.name)))
     if asked.name not in names:
         close = difflib.get_close_matches(asked.name, names, n=1)
         hint = f"Did you mean {close[0]}?" if close else "`ctxedit branch gear` lists them."
@@ -85,17 +85,19 @@ def command(workspace: Workspace, asked: OverrideRequest) -> commands.SetOverrid
     )
 
 
-def _written(asked: OverrideRequest, now: Override, *, is_new: bool) -> Override:
-    description, text = _parts(document.unix(asked.text))
-    description = asked.description.strip() or description
-    if is_new and not _SKILL_NAME.fullmatch(asked.name):
-        message = "A skill needs a name of up to 64 letters, digits, '.', ':', '-' or '_'."
-        raise Refusal(Reason.INVALID_ARGUMENTS, message)
-    if not (text or (description and not is_new)):
-        what = "A new skill needs" if is_new else "Give a description or"
-        raise Refusal(Reason.INVALID_ARGUMENTS, f"{what} instructions that are not empty.")
-    description, text = description or now.description, text or now.text
-    return Override(asked.kind, asked.name, False, description, text, is_new or now.added)
+def _written(asked: OverrideRequest, now: Override, listed: ToolOrSkill | None) -> Override:
+    if not (listed or _SKILL_NAME.fullmatch(asked.name)):
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("gear.badName"))
+    described, text = ("", now.text) if asked.text is None else _parts(document.unix(asked.text))
+    # A form gives back the description that it showed, which may be the host's.
+    if asked.description is None or (listed and asked.description == listed.description):
+        description = described or now.description
+    else:
+        description = asked.description.strip() or described
+    is_added = now.added or not listed
+    if is_added and not text:
+        raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("gear.empty"))
+    return Override(asked.kind, asked.name, False, description, text, is_added)
 
 
 def _parts(text: str) -> tuple[str, str]:

@@ -51,8 +51,10 @@ def override(view: ConversationView, command: commands.SetOverride) -> Plan:
     change = command.change
     if change.kind == "tool" and change.state in ("edited", "added"):
         raise Refusal(Reason.PROTECTED, Phrase("refusal.toolEdit"))
-    label = Phrase(f"did.{change.kind}.{change.state}", name=change.name)
-    if view.state.override(change.kind, change.name) == change:
+    now = view.state.override(change.kind, change.name)
+    state = "edited" if change.added and now.added else change.state
+    label = Phrase(f"did.{change.kind}.{state}", name=change.name)
+    if now == change:
         return Plan((), label, [Phrase("remark.alreadySo")])
     return Plan((change,), label, [Phrase("remark.missesCache")])
 
@@ -65,7 +67,7 @@ def set_routing(command: commands.SetRouting) -> Plan:
 def _moving(view: ConversationView, key: str, plan: Plan) -> Plan:
     """Add to a plan what going to a branch's edits does to the next request."""
     target = view.with_branch(key)
-    changed = [old for old, _ in differing(view, target)]
+    changed = [old.block for old, _ in differing(view, target)]
     if sent := {block.node.depth for block in changed} & view.shown:
         plan.remarks.append(Phrase("remark.differs", refs=references.describe(sent)))
     if gone := {block.node.depth for block in changed} - view.shown:

@@ -2,10 +2,10 @@
 
 import { address, get, post } from "../api.js";
 import { apply, attempt } from "../changes.js";
-import { badge, button, complain, dialog, field, note } from "../controls.js";
+import { badge, button, complain, dialog, field, note, toast } from "../controls.js";
 import { h } from "../dom.js";
 import { confirmDeletion, formDialog, textInput } from "../forms.js";
-import { here } from "../store.js";
+import { here, store } from "../store.js";
 import { diff } from "../text.js";
 import { ago, estimate, sentence, t } from "../words.js";
 import { card, nothing, page } from "./page.js";
@@ -137,12 +137,13 @@ function writeSkill(gear) {
       field(t("gear.description"), description),
       field(t("gear.text"), text),
       note("info", t(gear && gear.state !== "added" ? "gear.edited" : "gear.added")),
+      gear?.state === "off" && note("warning", t("gear.switchesOn"), "caution"),
     ],
     verb: t("save"),
     submit: () =>
       equip({
         kind: "skill",
-        verb: "write",
+        verb: gear ? "write" : "add",
         name: name.value.trim(),
         description: description.value,
         text: text.value,
@@ -150,13 +151,13 @@ function writeSkill(gear) {
   });
 }
 
-const snapshotCard = (all, update) =>
+export const snapshotCard = (all, update) =>
   card(
     t("snapshots"),
     t("snapshots.about"),
     h(
       ".card-tools",
-      button(t("snapshots.take"), () => freeze(update), { look: "small" }),
+      store.id && button(t("snapshots.take"), () => freeze(update), { look: "small" }),
       button(t("snapshots.import"), () => importFile(update), { look: "small" }),
     ),
     all.length > 0 &&
@@ -188,10 +189,12 @@ function freeze(update) {
     title: t("snapshots.take"),
     fields: [field(t("branches.name"), name), field(t("versus.prompt"), prompt)],
     verb: t("save"),
-    submit: () =>
-      post(here("/snapshots"), { name: name.value.trim(), prompt: prompt.value || null }).then(
-        update,
-      ),
+    async submit() {
+      const asked = { name: name.value.trim(), prompt: prompt.value || null };
+      const { remarks } = await post(here("/snapshots"), asked);
+      if (remarks.length) toast(remarks.map(sentence).join(" "));
+      await update();
+    },
   });
 }
 

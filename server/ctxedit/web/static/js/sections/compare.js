@@ -6,48 +6,84 @@ import { h } from "../dom.js";
 import { STAY, confirmDeletion, formDialog, textInput } from "../forms.js";
 import { here, store } from "../store.js";
 import { diff, passage } from "../text.js";
-import { ago, language, number, percent, sentence, t } from "../words.js";
+import { ago, clock, language, number, percent, sentence, t } from "../words.js";
+import { snapshotCard } from "./branches.js";
 import { card, nothing, page } from "./page.js";
 
 const POLL_MILLISECONDS = 700;
+const MOST_FAILURES = 3;
 
-export function compare() {
+export const compare = () => comparing();
+
+/** What needs no conversation: importing snapshots, and comparing them. */
+export const withoutConversation = (intro) => comparing(intro);
+
+function comparing(intro) {
   let [chosen, timer, gone] = ["", 0, false];
   // For each comparison and arm, the run whose answer is shown.
   const picked = new Map();
+  const isOwn = ({ conversations }) => !store.id || conversations.includes(store.id);
 
   async function read() {
     clearTimeout(timer);
     const all = await get("comparisons");
-    if (!all.some(({ id }) => id === chosen)) chosen = all[0]?.id ?? "";
+    if (!all.some(({ id }) => id === chosen)) chosen = all.find(isOwn)?.id ?? "";
     const open = chosen && (await get(`comparisons/${chosen}`));
+    const snapshots = intro && (await get("snapshots"));
+    await released();
     clearTimeout(timer);
     if (open?.running && !gone) timer = setTimeout(section.update, POLL_MILLISECONDS);
-    return { all, open };
+    return { all, open, snapshots };
   }
 
   const show = (id) => ((chosen = id), section.update());
-  const section = page(read, ({ all, open }) => [
-    card(
-      t("section.compare"),
-      t("versus.about"),
-      h(
-        ".card-tools",
-        button(t("versus.new"), () => design(show).catch(complain), { look: "small primary" }),
-      ),
-    ),
-    open && [results(open, section.update), answers(open.report, picked, section.update)],
-    all.length > 0 && saved(all, chosen, show),
-  ]);
-  return { ...section, leave: () => (gone = true) };
+  const section = page(read, ({ all, open, snapshots }) => {
+    const [own, others] = [all.filter(isOwn), all.filter((each) => !isOwn(each))];
+    return [
+      intro && [intro, snapshotCard(snapshots, section.update)],
+      (!intro || snapshots.length > 0) &&
+        card(
+          t("section.compare"),
+          t("versus.about"),
+          h(
+            ".card-tools",
+            button(t("versus.new"), () => design(show).catch(complain), { look: "small primary" }),
+          ),
+        ),
+      open && [results(open, section.update), answers(open.report, picked, section.update)],
+      own.length > 0 && saved(t("versus.saved"), own, chosen, show),
+      others.length > 0 && saved(t("versus.others"), others, chosen, show),
+    ];
+  });
+  const released = releaseOf(section.element);
+  return { ...section, followsStore: true, leave: () => (gone = true) };
+}
+
+/** A button that is drawn anew between its press and its release gets no click. */
+function releaseOf(element) {
+  let released;
+  const onpress = (event) => {
+    if (event.type === "keydown" && event.key !== " ") return;
+    released = new Promise((resolve) => {
+      const over = new AbortController();
+      const onrelease = () => (over.abort(), setTimeout(resolve));
+      for (const type of ["pointerup", "pointercancel", "contextmenu", "keyup", "blur"])
+        addEventListener(type, onrelease, { signal: over.signal });
+    });
+  };
+  element.addEventListener("pointerdown", onpress);
+  element.addEventListener("keydown", onpress);
+  return () => released;
 }
 
 async function design(show) {
-  const { branches, snapshots } = await get(here("/branches"));
-  const active = branches.find((each) => each.active).name;
+  const { branches, snapshots } = store.id
+    ? await get(here("/branches"))
+    : { branches: [], snapshots: await get("snapshots") };
+  const active = branches.find((each) => each.active)?.name;
   const ticked = {
-    branches: new Set([active === "main" ? "original" : "main", active]),
-    snapshots: new Set(),
+    branches: new Set(active ? [active === "main" ? "original" : "main", active] : []),
+    snapshots: new Set(active ? [] : [snapshots[0]?.name]),
   };
   const tick = (kind, name, label) =>
     checkbox(label, ticked[kind].has(name), (on) => ticked[kind][on ? "add" : "delete"](name));
@@ -76,7 +112,7 @@ async function design(show) {
       fields: forecast(found),
       verb: t("versus.run"),
       submit: () =>
-        post("comparisons", wish)
+        post(`comparisons/${found.id}/start`, {})
           .then(show)
           .then(() => second.close("run")),
     });
@@ -108,7 +144,8 @@ const money = (amount) => amount.toLocaleString(language(), { maximumSignificant
 const whole = (amount) => number(Math.round(amount));
 
 const forecast = (found) => [
-  h("p", h("strong", found.arms.join(" | ")), ` × ${found.runs}`),
+  h("p", h("strong", found.arms.join(" | ")), ` · ${t("versus.times", { n: found.runs })}`),
+  h("dl.setup", promptFacts(found.prompts)),
   h("p", t("versus.tokens", { input: found.input_tokens, output: found.output_tokens })),
   h(
     "p",
@@ -118,9 +155,30 @@ const forecast = (found) => [
     found.most !== null && ` ${t("versus.most", { cost: money(found.most) })}`,
   ),
   factors(found.factors, found.arms.length),
+  cautions(found.remarks),
   found.runs < found.fewest_runs &&
     note("warning", t("versus.fewest", { n: found.fewest_runs }), "caution"),
 ];
+
+const cautions = (said) => said.map((each) => note("warning", sentence(each), "caution"));
+
+const fact = (name, value) => [h("dt", name), h("dd", { dir: "auto" }, value)];
+
+const promptFacts = (prompts) =>
+  prompts.map((text) => fact(t("versus.prompt"), h("div", { tabindex: 0 }, text)));
+
+const chatName = (id, title) => (title === undefined ? t("versus.elsewhere", { id }) : title || id);
+
+/** What was asked, of which conversation, and what counted as a pass. */
+const setup = ({ conversations, prompts, expect, check, made_at }, titles) =>
+  h(
+    "dl.setup",
+    conversations.map((id) => fact(t("versus.conversation"), chatName(id, titles[id]))),
+    promptFacts(prompts),
+    expect && fact(t("versus.pattern"), h("code", expect)),
+    check && fact(t("versus.check"), h("code", check)),
+    fact(t("versus.made"), clock(made_at)),
+  );
 
 function factors(names, arms) {
   const word = (name) =>
@@ -131,7 +189,7 @@ function factors(names, arms) {
   return arms > 1 && note("warning", warning, "caution");
 }
 
-function results({ report, running, halt }, update) {
+function results({ report, running, halt, waiting, titles }, update) {
   const { id, arms, verdict, finished, planned } = report;
   const order = (verb) => () => post(`comparisons/${id}/${verb}`, {}).catch(complain).then(update);
   const line = (title, cell) =>
@@ -141,10 +199,12 @@ function results({ report, running, halt }, update) {
       arms.map((arm) => h("td", cell(arm))),
     );
   const counted = (arm, found, show) => [arm.estimated && "≈", interval(found, show)];
+  const failures = arms.flatMap(({ runs }) => runs.flatMap(({ error }) => error || []));
   const [p, threshold] = [verdict.p, verdict.threshold].map((value) => value?.toPrecision(2));
   return card(
     arms.map(({ label }) => label).join(" | "),
     t("versus.intervals"),
+    setup(report, titles),
     finished < planned &&
       h(
         ".card-tools",
@@ -155,11 +215,14 @@ function results({ report, running, halt }, update) {
           : button(t("versus.resume"), order("resume"), { look: "small" }),
       ),
     halt && h("div", { role: "alert" }, note("warning", sentence(halt), "danger")),
+    waiting && h("div", { role: "status" }, cautions([waiting])),
+    cautions([...new Set(failures)].slice(0, MOST_FAILURES)),
     note(
       verdict.kind === "winner" ? "check" : "info",
       t(`versus.verdict.${verdict.kind}`, { name: verdict.winner, p, threshold }),
     ),
     factors(report.factors, arms.length),
+    cautions(report.remarks),
     h(
       ".sideways",
       { tabindex: 0 },
@@ -222,13 +285,20 @@ const answer = ({ error, answer, code_diff, check_output }) => [
   check_output && [h("h3", t("versus.check")), passage(check_output, { code: true })],
 ];
 
-function saved(all, chosen, show) {
-  const entry = ({ id, arms, made_at, finished, planned }) =>
+function saved(heading, all, chosen, show) {
+  const titleOf = (source) => store.conversations.find(({ id }) => id === source)?.title || source;
+  const entry = ({ id, arms, made_at, finished, planned, conversations, prompt }) =>
     h(
       "li",
       h(
         "div",
         h("strong", arms.join(" | ")),
+        h(
+          "small.title",
+          [...conversations.filter((source) => source !== store.id).map(titleOf), prompt]
+            .filter(Boolean)
+            .join(" · "),
+        ),
         h("small", `${id} · ${ago(made_at)} · ${t("versus.progress", { finished, planned })}`),
       ),
       button(
@@ -240,5 +310,5 @@ function saved(all, chosen, show) {
         ? badge("accent", t("versus.shown"))
         : button(t("versus.show"), () => show(id), { look: "small", "data-key": id }),
     );
-  return card(t("versus.saved"), "", h("ol.entries.rows", all.map(entry)));
+  return card(heading, "", h("ol.entries.rows", all.map(entry)));
 }

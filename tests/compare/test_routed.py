@@ -1,0 +1,48 @@
+"""Branches, snapshots and comparisons of a chat that the router cuts."""
+
+import pytest
+
+from tests.router.stories import FACTS, ON, facts_sent, long_chat
+from tests.support.provider import Call
+
+CAT, PIE = "What is my cat called?", "Who bakes rhubarb pie?"
+
+
+@pytest.fixture
+async def routed(world):
+    """The provider's cache is warm, so the gateway would keep this choice for the next prompt."""
+    world.configure(ON)
+    chat = long_chat(world)
+    await chat.say(CAT, "Pixel.")
+    assert facts_sent(world) == [0, 1, 6, 7]
+    return chat
+
+
+async def test_a_diff_has_the_turns_that_the_router_leaves_out(world, routed, run, ask):
+    found = await ask("branch", "diff", "main", "original")
+    assert {(d["before_state"], d["after_state"]) for d in found} == {("left out", "as written")}
+    assert [d["after"] for d in found[::2]] == [f for f in FACTS if f not in world.sent.text]
+    assert "m5-m12" in (await run("branch", "switch", "original", "--dry-run")).output
+
+
+@pytest.mark.parametrize("is_mid_turn", [False, True])
+async def test_the_router_chooses_for_a_comparisons_own_prompt(world, routed, run, is_mid_turn):
+    if is_mid_turn:
+        await routed.say("And is the cat fed?", calls=[Call("read", {"path": "a"})])
+    await run("compare", "original", "main", "-p", PIE, "-n", 1, "-y")
+    assert facts_sent(world) == [0, 3, 7]
+
+
+async def test_a_snapshot_gives_another_prompt_every_turn(world, routed, run):
+    await run("snapshot", "create", "s")
+    await run("compare", "-s", "s", "-n", 1, "-y")
+    assert facts_sent(world) == [0, 1, 6, 7]
+    await run("compare", "-s", "s", "-p", PIE, "-n", 1, "-y")
+    assert facts_sent(world) == list(range(len(FACTS)))
+
+
+async def test_a_snapshot_that_lacks_turns_says_so(routed, run):
+    await routed.say("And is the cat fed?", calls=[Call("read", {"path": "a"})])
+    await run("snapshot", "create", "s")
+    estimate = await run("compare", "-s", "s", "-p", PIE, "--dry-run")
+    assert "only the turns that the router chose for its own prompt" in estimate.output
