@@ -205,3 +205,14 @@ async def test_what_is_removed_after_the_estimate_is_not_run(two, run, ask, edit
     with pytest.raises(CtxeditError, match="Estimate again"):
         await design.save(editor, comparison)
     assert await ask("compare", "--list") == []
+
+
+async def test_list_prices_are_in_dollars_and_never_added_to_the_users_own(world, chat, run):
+    await run("snapshot", "create", "own")
+    chat.model = "claude-sonnet-4-5"
+    await chat.say("Go on")
+    world.configure("[prices]\nstrict = { input = 3, output = 15 }\n")
+    listed = await run("compare", "main", "original", "--dry-run")
+    mixed = await run("compare", "main", "-s", "own", "--dry-run")
+    assert "Cost: about $0." in listed.output
+    assert "Cost: unknown. Give --price, or add claude-sonnet-4-5" in mixed.output

@@ -57,7 +57,7 @@ def _price(_: click.Context, __: click.Parameter, given: str | None) -> Price | 
     "--price",
     metavar="IN,CACHED,OUT",
     callback=_price,
-    help="Per million tokens. Default: [prices] in config.toml.",
+    help="Per million tokens. Default: [prices] in config.toml, else the list price.",
 )
 @click.option("--upstream", metavar="NAME", default="", help="Default: each arm's own.")
 @click.option("--key-env", metavar="VARIABLE", default="", help="Default: <UPSTREAM>_API_KEY.")
@@ -113,7 +113,7 @@ async def command(
 
 async def _start(script: Script, comparison: Comparison, jobs: int, yes: bool) -> None:
     config = script.editor.config.current()
-    estimate = design.estimate(comparison, config.prices)
+    estimate = design.estimate(comparison, config)
     if script.dry_run:
         script.print(estimate, text.estimate(estimate))
         return

@@ -3,16 +3,17 @@
 import re
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, structs
 
+from ctxedit import models
 from ctxedit.compare import agent, client, factors, statistics
 from ctxedit.config import Config
-from ctxedit.core import notes, windows
+from ctxedit.core import notes
 from ctxedit.core.prices import Price
 from ctxedit.dialects import settings
 from ctxedit.phrases import Phrase, PhraseData
@@ -82,8 +83,20 @@ class Comparison(Struct, frozen=True):
     def prompts(self) -> list[str]:
         return list(dict.fromkeys(arm.prompt for arm in self.arms))
 
-    def price(self, arm: Snapshot, prices: Mapping[str, Price]) -> Price | None:
-        return self.wish.price or windows.configured(arm.model, prices)
+    def prices(self, config: Config) -> list[Price | None]:
+        """For each arm. Beside a price in the user's own currency, one in dollars is unknown."""
+        found = [
+            self.wish.price or models.price_of(arm.model, config, arm.upstream, prompt=arm.tokens)
+            for arm in self.arms
+        ]
+        return [
+            price if price and price.currency == currency_of(found) else None for price in found
+        ]
+
+
+def currency_of(prices: Iterable[Price | None]) -> str:
+    """The user's own, which has no name, if any price is in that."""
+    return min((price.currency for price in prices if price), default="")
 
 
 class Listed(Struct, frozen=True):
@@ -115,6 +128,8 @@ class Estimate(Struct, frozen=True):
     id: str
     prompts: list[str]
     remarks: list[Phrase]
+    # USD for list prices; empty for the user's own.
+    currency: str
 
 
 async def prepare(editor: Editor, wish: Wish, folder: Path) -> Comparison:
@@ -141,12 +156,12 @@ def routes(comparison: Comparison, config: Config) -> list[client.Endpoint]:
     return [client.route(arm, config.upstreams, key_env) for arm in comparison.arms]
 
 
-def estimate(comparison: Comparison, prices: Mapping[str, Price]) -> Estimate:
+def estimate(comparison: Comparison, config: Config) -> Estimate:
     """With no help from the prompt cache."""
     arms, runs = comparison.arms, comparison.wish.runs
     limits = [settings.output_limit(arm.request()) for arm in arms]
     guesses = [min(limit or _GUESSED_OUTPUT, _GUESSED_OUTPUT) for limit in limits]
-    known = [comparison.price(arm, prices) for arm in arms]
+    known = comparison.prices(config)
 
     def total(outputs: list[int] | list[int | None]) -> float | None:
         triples = zip(arms, known, outputs, strict=True)
@@ -168,6 +183,7 @@ def estimate(comparison: Comparison, prices: Mapping[str, Price]) -> Estimate:
         id=comparison.id,
         prompts=comparison.prompts,
         remarks=list(map(Phrase.of, comparison.remarks)),
+        currency=currency_of(known),
     )
 
 

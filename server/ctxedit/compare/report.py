@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxedit.compare import running, statistics
-from ctxedit.compare.design import Comparison
+from ctxedit.compare.design import Comparison, currency_of
 from ctxedit.compare.running import Run
 from ctxedit.compare.statistics import Interval
 from ctxedit.core.prices import Price
@@ -61,12 +61,15 @@ class Report(Struct, frozen=True):
     expect: str
     check: str
     remarks: list[Phrase]
+    # USD for list prices; empty for the user's own.
+    currency: str
 
 
 async def of(editor: Editor, comparison: Comparison) -> Report:
-    runs, prices = await running.runs_of(editor, comparison), editor.config.current().prices
+    runs = await running.runs_of(editor, comparison)
+    prices = comparison.prices(editor.config.current())
     arms = [
-        _arm(arm, [run for run in runs if run.arm == index], comparison.price(arm, prices))
+        _arm(arm, [run for run in runs if run.arm == index], prices[index])
         for index, arm in enumerate(comparison.arms)
     ]
     wish = comparison.wish
@@ -84,6 +87,7 @@ async def of(editor: Editor, comparison: Comparison) -> Report:
         expect=wish.expect,
         check=wish.check,
         remarks=list(map(Phrase.of, comparison.remarks)),
+        currency=currency_of(prices),
     )
 
 

@@ -1,6 +1,7 @@
 """Estimates and reports for a terminal."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import ceil
 
 from ctxedit import terminal
@@ -17,10 +18,9 @@ def estimate(found: Estimate) -> str:
     if found.cost is None:
         cost = f"Cost: unknown. Give --price, or add {', '.join(found.unpriced)} to [prices]."
     else:
-        most = (
-            f" ({_money(found.most)} if every answer is as long as allowed)" if found.most else ""
-        )
-        cost = f"Cost: {about.lower()} {_money(found.cost)}{most}."
+        money = partial(_money, currency=found.currency)
+        most = f" ({money(found.most)} if every answer is as long as allowed)" if found.most else ""
+        cost = f"Cost: {about.lower()} {money(found.cost)}{most}."
     lines = [
         f"Arms: {' | '.join(found.arms)}. Runs for each: {found.runs}.",
         f"{about} {found.input_tokens:,} input and {found.output_tokens:,} output tokens"
@@ -48,7 +48,7 @@ def waiting(wait: Wait) -> str:
 def report(found: Report) -> str:
     parts = [
         "\n".join(_heading(found)),
-        "\n".join(_table(found.arms)),
+        "\n".join(_table(found.arms, found.currency)),
         f"Means for one run, with 95% intervals. ~ marks an estimate.\n{_verdict(found)}",
         *_problems(found.arms),
         *_answers(found.arms),
@@ -78,7 +78,7 @@ def _factors(factors: list[str], arms: int) -> list[str]:
     return ["Warning: the arms send the same, so any difference is chance."] if arms > 1 else []
 
 
-def _table(arms: list[Arm]) -> Iterator[str]:
+def _table(arms: list[Arm], currency: str) -> Iterator[str]:
     def cells(arm: Arm) -> list[str]:
         mark = "~" * (arm.estimated and arm.finished > 0)
         passes = f"{arm.passes}/{arm.checked} = " * bool(arm.checked)
@@ -88,7 +88,9 @@ def _table(arms: list[Arm]) -> Iterator[str]:
             passes + _interval(arm.pass_rate, "{:.0%}".format),
             mark + _interval(arm.input_tokens, "{:,.0f}".format),
             mark + _interval(arm.output_tokens, "{:,.0f}".format),
-            mark + _interval(arm.cost, _money) if arm.cost else "unknown",
+            mark + _interval(arm.cost, partial(_money, currency=currency))
+            if arm.cost
+            else "unknown",
             _interval(arm.seconds, "{:.2f}".format),
         ]
 
@@ -107,10 +109,10 @@ def _interval(found: Interval | None, show: Callable[[float], str]) -> str:
     return f"{show(found.value)} ({show(found.low)} to {show(found.high)})"
 
 
-def _money(amount: float) -> str:
-    return (
-        f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}" if amount >= 0.001 else f"{amount:.6f}"
-    )
+def _money(amount: float, currency: str) -> str:
+    """One run can cost far less than a cent."""
+    places = 2 if amount >= 1 else 4 if amount >= 0.001 else 6
+    return f"{'$' * bool(currency)}{amount:,.{places}f}"
 
 
 def _verdict(found: Report) -> str:

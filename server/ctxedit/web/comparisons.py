@@ -58,7 +58,7 @@ class ComparisonApi:
         comparison = await self._prepared(request)
         newest = [*self._estimated.values(), comparison][-_MOST_ESTIMATES:]
         self._estimated = {each.id: each for each in newest}
-        return design.estimate(comparison, self._editor.config.current().prices)
+        return design.estimate(comparison, self._editor.config.current())
 
     async def _start_estimated(self, request: web.Request) -> object:
         comparison = self._estimated.pop(request.match_info["id"], None)

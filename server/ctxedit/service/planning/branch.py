@@ -3,7 +3,7 @@
 from itertools import count
 
 from ctxedit.core import references
-from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Routing, Switch
+from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Switch
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
 from ctxedit.service.branches import differing, key_of, require_name, size_of
@@ -57,11 +57,6 @@ def override(view: ConversationView, command: commands.SetOverride) -> Plan:
     if now == change:
         return Plan((), label, [Phrase("remark.alreadySo")])
     return Plan((change,), label, [Phrase("remark.missesCache")])
-
-
-def set_routing(command: commands.SetRouting) -> Plan:
-    label = Phrase("did.routerOn") if command.on else Phrase("did.routerOff")
-    return Plan((Routing(command.on),), label)
 
 
 def _moving(view: ConversationView, key: str, plan: Plan) -> Plan:

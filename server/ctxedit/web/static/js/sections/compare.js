@@ -140,7 +140,11 @@ async function design(show) {
   });
 }
 
-const money = (amount) => amount.toLocaleString(language(), { maximumSignificantDigits: 3 });
+const money = (amount, currency) =>
+  amount.toLocaleString(language(), {
+    maximumSignificantDigits: 3,
+    ...(currency && { style: "currency", currency }),
+  });
 const whole = (amount) => number(Math.round(amount));
 
 const forecast = (found) => [
@@ -151,8 +155,8 @@ const forecast = (found) => [
     "p",
     found.cost === null
       ? t("versus.unpriced", { models: found.unpriced.join(", ") })
-      : t("versus.about.cost", { cost: money(found.cost) }),
-    found.most !== null && ` ${t("versus.most", { cost: money(found.most) })}`,
+      : t("versus.about.cost", { cost: money(found.cost, found.currency) }),
+    found.most !== null && ` ${t("versus.most", { cost: money(found.most, found.currency) })}`,
   ),
   factors(found.factors, found.arms.length),
   cautions(found.remarks),
@@ -199,6 +203,7 @@ function results({ report, running, halt, waiting, titles }, update) {
       arms.map((arm) => h("td", cell(arm))),
     );
   const counted = (arm, found, show) => [arm.estimated && "≈", interval(found, show)];
+  const cost = (amount) => money(amount, report.currency);
   const failures = arms.flatMap(({ runs }) => runs.flatMap(({ error }) => error || []));
   const [p, threshold] = [verdict.p, verdict.threshold].map((value) => value?.toPrecision(2));
   return card(
@@ -239,7 +244,7 @@ function results({ report, running, halt, waiting, titles }, update) {
         ]),
         line(t("versus.input"), (arm) => counted(arm, arm.input_tokens, whole)),
         line(t("versus.output"), (arm) => counted(arm, arm.output_tokens, whole)),
-        line(t("versus.cost"), (arm) => (arm.cost ? counted(arm, arm.cost, money) : t("unknown"))),
+        line(t("versus.cost"), (arm) => (arm.cost ? counted(arm, arm.cost, cost) : t("unknown"))),
         line(t("versus.seconds"), (arm) => interval(arm.seconds, (value) => value.toFixed(2))),
         arms.some(({ failed }) => failed) && line(t("versus.failed"), ({ failed }) => failed),
       ),
