@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import dropwhile
 
 import anyio
@@ -11,7 +12,7 @@ from ctxedit.core.messages import Kind, Message
 from ctxedit.core.second_pass import SecondPass
 from ctxedit.dialects import settings, wire
 from ctxedit.dialects.base import Call, Usage
-from ctxedit.service import proof
+from ctxedit.service import calibration, proof
 from ctxedit.service.projecting import Projected
 from ctxedit.service.repository import Repository
 from ctxedit.service.traffic.incoming import LARGE_BYTES
@@ -76,6 +77,10 @@ class RequestLog:
                 async with self._repository.database.transaction() as writer:
                     await requests.note(writer, id, turn.id, self._as_sent())
 
+    @cached_property
+    def _totals(self) -> tuple[int, int]:
+        return calibration.totals(self._turn.view, self._turn.reading.request, self._projected)
+
     def _as_sent(self) -> Sent:
         reading, view = self._turn.reading, self._turn.detailed
         request, incoming = reading.request, reading.incoming
@@ -92,6 +97,8 @@ class RequestLog:
             status=self.status,
             host_tokens=tokens.of_messages(request.messages),
             sent_tokens=tokens.of_messages(self._projected.messages or request.messages),
+            host_total=self._totals[0],
+            sent_total=self._totals[1],
             input_tokens=self.usage.input,
             cached_tokens=self.usage.cached,
             output_tokens=self.usage.output,

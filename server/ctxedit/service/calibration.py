@@ -1,0 +1,116 @@
+"""How a chat's estimates compare with what its provider counts.
+
+Each request is stored with an estimate of its whole size, beside the provider's count. The newest
+one that has a count gives the chat its `Scale`, which so outlasts a refusal or a running request.
+"""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from xxhash import xxh3_64
+
+from ctxedit.core import tokens
+from ctxedit.core.messages import Message, Role, loaded_tools
+from ctxedit.core.second_pass import Road
+from ctxedit.core.tokens import Scale
+from ctxedit.dialects import DIALECTS, extras, settings
+from ctxedit.dialects.base import Request
+from ctxedit.dialects.reader import RequestReader
+from ctxedit.dialects.settings import Definition
+from ctxedit.service.projecting import Projected
+from ctxedit.service.view import ConversationView
+from ctxedit.store import requests
+from ctxedit.store.database import Database
+from ctxedit.store.requests import Sent
+
+# How many requests in a row may lack a count before the chat's sizes are plain estimates again.
+_LOOK_BACK = 50
+_FRAME_FIELDS = (*extras.SYSTEM_FIELDS, "tools", "functions")
+_MOST_FRAMES = 256
+# Sizes by a hash of the bytes. A host sends the same system prompt and tools with each request.
+_frames: dict[int, int] = {}
+
+
+def split_tools(request: Request) -> tuple[list[Definition], list[Definition]]:
+    """The definitions that the model receives, and those that wait for a search."""
+    found, tools = loaded_tools(request.messages), settings.tools(request)
+    return (
+        [tool for tool in tools if not tool.deferred or tool.name in found],
+        [tool for tool in tools if tool.deferred and tool.name not in found],
+    )
+
+
+def frame_size(request: Request) -> int:
+    """An estimate for what stands outside the messages: the system prompt and the tools."""
+    digest, body = xxh3_64(request.dialect.name.encode()), memoryview(request.body)
+    for span in filter(None, map(request.spans.get, _FRAME_FIELDS)):
+        digest.update(body[slice(*span)])
+    for message in filter(settings.holds_tools, request.messages):
+        digest.update(message.raw)
+    if (size := _frames.get(key := digest.intdigest())) is None:
+        if len(_frames) >= _MOST_FRAMES:
+            _frames.clear()
+        texts = [*request.dialect.system_texts(request), *(t.text for t in split_tools(request)[0])]
+        size = _frames[key] = sum(map(tokens.estimate, texts))
+    return size
+
+
+def totals(view: ConversationView, request: Request, projected: Projected) -> tuple[int, int]:
+    """Estimates for a whole request: as the host sent it, and as the provider received it."""
+    frame, messages = frame_size(request), projected.messages or request.messages
+    whole = frame + tokens.of_messages(request.messages)
+    # Only these change a body in ways that `projected.messages` does not show.
+    if projected.body and (Road.SYSTEM in projected.taken_out or view.state.overrides):
+        sent = _read(request.dialect.name, projected.body, messages)
+        frame, messages = frame_size(sent), sent.messages
+    return whole, frame + tokens.of_messages(messages)
+
+
+def of_request(sent: Sent) -> Scale | None:
+    """None if the provider gave no count, or the row is too old to have an estimate beside it."""
+    is_known = sent.input_tokens and sent.sent_total
+    return _fitted(sent, sent.input_tokens or 0, sent.sent_total) if is_known else None
+
+
+async def of_chat(database: Database, view: ConversationView) -> Scale:
+    """From the newest request that was counted, with its reply."""
+    recent = await requests.recent(database, view.conversation.id, _LOOK_BACK)
+    sent = next((each for each in recent if each.input_tokens), None)
+    if sent is None or not (size := sent.sent_total or await _older_total(database, view, sent)):
+        return Scale()
+    after = (node.message for node in view.path[sent.shown[-1][1] if sent.shown else 0 :])
+    visible = tokens.of_messages(list(takewhile(lambda m: m.role is Role.ASSISTANT, after)))
+    count, output = sent.input_tokens or 0, sent.output_tokens
+    # Providers count reasoning that they hide as output, but the next prompt does not hold it.
+    if output is not None and output <= _at_most(visible):
+        return _fitted(sent, count + output, size + visible)
+    scale = _fitted(sent, count, size)
+    return Scale(scale.rate, scale.markup)
+
+
+def _fitted(sent: Sent, count: int, size: int) -> Scale:
+    # History that the provider keeps is in its count, but in none of the parts that ctxedit sees.
+    if sent.remote_history and count > size:
+        return Scale(1.0, count - size, size)
+    return Scale.fitted(count, size)
+
+
+def _at_most(estimate: int) -> int:
+    """The most that any tokenizer makes of a reply, with the markup around its calls."""
+    return 2 * estimate + 100
+
+
+async def _older_total(database: Database, view: ConversationView, sent: Sent) -> int:
+    """For a row from before whole estimates were stored. The kept body has what it lacks."""
+    if (latest := await requests.latest(database, view.conversation.id)) is None:
+        return 0
+    known = [node.message for node in view.path]
+    return sent.sent_tokens + frame_size(
+        _read(latest.dialect, latest.sent or latest.received, known)
+    )
+
+
+def _read(dialect: str, body: bytes, known: Sequence[Message]) -> Request:
+    reader = RequestReader()
+    reader.know(message for message in known if message.raw)
+    return reader.read_own(DIALECTS[dialect], body)
