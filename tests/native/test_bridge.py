@@ -137,6 +137,51 @@ async def test_a_summary_of_what_came_after_a_clear_stays(chat, editor):
     assert (await editor.open(chat.name)).block("m5").status == "available"
 
 
+async def compact_as_sent(chat, keep):
+    """As Pi and dsh do: the model repeats what it receives of all but the last messages."""
+    changes = (await chat.ask("project", moment="aside"))["changes"]
+    older = str([changes.get(one["id"], one) for one in chat.context[:-keep]])
+    repeated = [word for word in ("green", "Pixel", "Oslo") if word in older]
+    chat.compact(f"Earlier: {' '.join(repeated) or 'nothing'}.", keep)
+
+
+@pytest.mark.parametrize("keep", [2, 3, 4, 6])
+@pytest.mark.parametrize(
+    ("clear", "word"),
+    [(commands.Clear(keep=("m1",)), "green"), (commands.Clear(summary="Off to Oslo."), "Oslo")],
+)
+async def test_what_a_clear_kept_is_sent_after_a_compaction(chat, editor, clear, word, keep):
+    await editor.apply(chat.name, clear)
+    await chat.say("Fresh start")
+    await chat.say("Second")
+    await compact_as_sent(chat, keep)
+    sent = await chat.say("Go on")
+    assert (sent.count(word), "Pixel" in sent) == (1, False)
+
+    await editor.apply(chat.name, commands.Clear(keep_turns=1))
+    assert word not in await chat.say("And on")
+
+
+async def test_a_summary_that_outlasts_its_blocks_can_still_be_excluded(chat, editor):
+    await editor.apply(chat.name, commands.Clear(summary="Off to Oslo."))
+    await chat.say("Fresh start")
+    await compact_as_sent(chat, keep=2)
+    assert "Oslo" in await chat.say("Go on")
+    [match] = await editor.search(await editor.open(chat.name), "Oslo")
+    await editor.apply(chat.name, commands.Exclude((match.ref,)))
+    assert "Oslo" not in await chat.say("And on")
+
+
+async def test_a_compaction_made_while_a_clear_was_undone_goes_with_its_redo(chat, editor):
+    await editor.apply(chat.name, commands.Clear(keep=("m1",)))
+    await editor.apply(chat.name, commands.Undo())
+    await chat.say("Fresh start")
+    await compact_as_sent(chat, keep=2)
+    assert "Pixel" in await chat.say("Go on")
+    await editor.apply(chat.name, commands.Redo())
+    assert "Pixel" not in await chat.say("And on")
+
+
 async def test_a_result_that_the_host_shortened_is_still_the_same_message(chat, editor):
     chat.add(chat.form.call("call_reading_notes", "read", {}))
     chat.add(chat.form.result("call_reading_notes", "read", "The key is under the mat."))

@@ -10,24 +10,6 @@ from tests.dialects.test_anthropic import BY_CODE, CODE, RAN, assistant, result,
 from tests.support.provider import Call
 
 
-@pytest.fixture
-def do(world, editor):
-    async def do(action, **options):
-        await world.settle()
-        return await editor.apply("", action, **options)
-
-    return do
-
-
-@pytest.fixture
-def view(world, editor):
-    async def view():
-        await world.settle()
-        return await editor.open()
-
-    return view
-
-
 async def heard(world, chat, *words):
     await chat.say("Go on")
     return [word for word in words if word in world.sent.text]

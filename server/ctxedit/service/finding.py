@@ -3,10 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
+from ctxedit.service import summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.view import ConversationView
 from ctxedit.store.search import SEARCHED
@@ -24,6 +28,33 @@ _TERM = re.compile(r'"([^"]+)"|(\S+)')
 _SNIPPET = 160
 
 
+class Version(StrEnum):
+    """Which of the texts at a block's place."""
+
+    # As the model receives it, or would if it were not removed.
+    CURRENT = "current"
+    # As it was written, where it has been edited since.
+    ORIGINAL = "original"
+    # The summary that is sent in its place.
+    SUMMARY = "summary"
+
+
+class Found(NamedTuple):
+    block: BlockRef
+    version: Version
+    text: str
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.SUMMARY if self.version is Version.SUMMARY else self.block.kind
+
+    @property
+    def folded(self) -> str:
+        """What terms are looked for in."""
+        name = "" if self.version is Version.SUMMARY else self.block.original.name
+        return f"{name} {self.text}".casefold()
+
+
 @dataclass(frozen=True)
 class Scope:
     """What a search may show."""
@@ -39,13 +70,28 @@ class Scope:
             return self.nodes
         return [n for n in self.nodes if n.depth >= state.cut or state.singles_out(n)]
 
-    def texts(self, node: Node) -> Iterator[tuple[BlockRef, list[str]]]:
+    def texts(self, node: Node) -> Iterator[Found]:
         for block in self.view.blocks(node):
-            if block.kind in self.kinds and (node.depth, block.index) not in self.view.ours:
-                if self.removed_too:
-                    yield block, [block.text, block.original.text]
-                elif not block.removed:
-                    yield block, [block.text]
+            if block.summary and block in self._summary_places:
+                yield Found(block, Version.SUMMARY, block.summary)
+            if block.kind not in self.kinds or (node.depth, block.index) in self.view.ours:
+                continue
+            text = last_wording(self.view, block)
+            if self.removed_too or not block.removed:
+                yield Found(block, Version.CURRENT, text)
+            if self.removed_too and text != block.original.text:
+                yield Found(block, Version.ORIGINAL, block.original.text)
+
+    @cached_property
+    def _summary_places(self) -> set[BlockRef]:
+        wanted = Kind.SUMMARY in self.kinds
+        return {summary.place for summary in summaries.in_force(self.view)} if wanted else set()
+
+
+def last_wording(view: ConversationView, block: BlockRef) -> str:
+    """A block's text. For a removed one, as it read before, which is how it would come back."""
+    rewording = view.state.rewordings.get(block.target) if block.removed else None
+    return rewording.text_of(block.original) if rewording else block.text
 
 
 def terms_of(query: str) -> list[str]:
@@ -53,8 +99,8 @@ def terms_of(query: str) -> list[str]:
     return [(phrase or word).casefold() for phrase, word in _TERM.findall(query)]
 
 
-def kinds_of(filters: Iterable[Filter | None]) -> set[Kind]:
-    return {kind for name in filters if name for kind in _KINDS[name]} or set(SEARCHED)
+def kinds_of(filters: Iterable[Filter | None], default: Iterable[Kind] = SEARCHED) -> set[Kind]:
+    return {kind for name in filters if name for kind in _KINDS[name]} or set(default)
 
 
 def state_of(view: ConversationView, block: BlockRef) -> str:
@@ -69,9 +115,7 @@ def state_of(view: ConversationView, block: BlockRef) -> str:
     return "edited" if block.edited else ""
 
 
-def matches(
-    scope: Scope, terms: list[str], scores: Mapping[int, float]
-) -> Iterator[tuple[BlockRef, str]]:
+def matches(scope: Scope, terms: list[str], scores: Mapping[int, float]) -> Iterator[Found]:
     """In order. `scores` is what the index found, by node: it knows word stems."""
     for node in scope.open_nodes():
         touched = scope.view.state.singles_out(node)
@@ -79,18 +123,27 @@ def matches(
             continue
         # The index knows the original only, so its word is taken for untouched messages alone.
         by_stem = node.id in scores and (scope.removed_too or not touched)
-        for block, texts in scope.texts(node):
-            for text in texts:
-                folded = f"{block.original.name} {text}".casefold()
-                if all(term in folded for term in terms) or (
-                    by_stem and all(_stem(term) in folded for term in terms)
-                ):
-                    yield block, text
-                    break
+        for (_, is_summary), versions in groupby(scope.texts(node), _subject):
+            if found := best(list(versions), terms, by_stem=by_stem and not is_summary):
+                yield found
 
 
-def snippet(block: BlockRef, text: str, terms: list[str]) -> str:
-    text = f"{block.original.name} {text}" if block.kind is Kind.CALL else text
+def best(versions: Sequence[Found], terms: list[str], *, by_stem: bool) -> Found | None:
+    """The first version that holds the terms as typed, else the first that holds their stems."""
+    for wanted in [terms, list(map(_stem, terms))][: 1 + by_stem]:
+        for found in versions:
+            folded = found.folded
+            if all(term in folded for term in wanted):
+                return found
+    return None
+
+
+def _subject(found: Found) -> tuple[int, bool]:
+    return found.block.index, found.version is Version.SUMMARY
+
+
+def snippet(found: Found, terms: list[str]) -> str:
+    text = f"{found.block.original.name} {found.text}" if found.kind is Kind.CALL else found.text
     folded = text.lower()
     places = (folded.find(piece) for piece in (" ".join(terms), terms[0], _stem(terms[0])))
     start = max(0, next((place for place in places if place >= 0), 0) - _SNIPPET // 3)

@@ -77,7 +77,10 @@ def page(say: Words, block: BlockView, terms: Sequence[str]) -> Page:
     if block.status is not Status.INCLUDED:
         parts.append(Text(say(f"meaning.{block.status}"), f"status.{block.status}"))
     if block.summary:
-        parts += [text.lines(block.summary), Text(say("block.replaced"), "status.summarised")]
+        parts += [
+            text.lines(block.summary, terms),
+            Text(say("block.replaced"), "status.summarised"),
+        ]
     if block.original is not None:
         parts.append(diff.page(block.original, block.text, terms))
     else:
@@ -104,6 +107,7 @@ def _opening(say: Words, block: BlockView, terms: Sequence[str], digits: int, wi
 
 def badges(say: Words, block: BlockView, *, plain_too: bool) -> Text:
     marks = [(f"⚑ {say('pinned').lower()}", "pinned")] if block.pinned else []
+    marks += [(say("status.leaving").lower(), "warning")] * block.leaving
     if plain_too or block.status is not Status.INCLUDED:
         word = say("status.cleared" if block.cleared else f"status.{block.status}").lower()
         marks.append((f"{_MARKS[block.status]} {word}", f"status.{block.status}"))

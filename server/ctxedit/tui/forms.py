@@ -32,9 +32,10 @@ def edit(desk: Desk, block: BlockView) -> None:
     desk.ask(Change(desk, heading, lambda: commands.Reword(block.ref, box.written), box))
 
 
-def summarise(desk: Desk, refs: tuple[str, ...]) -> None:
+def summarise(desk: Desk, refs: tuple[str, ...], written: str = "") -> None:
+    """`written`: the summary that stands for them now."""
     named = ", ".join(refs)
-    box = TextBox(placeholder=desk.say("form.summary", refs=named))
+    box = TextBox(written, placeholder=desk.say("form.summary", refs=named))
 
     def asked() -> Command:
         if not box.written.strip():

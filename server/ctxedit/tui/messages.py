@@ -84,6 +84,8 @@ class Messages(Vertical):
             words = {"x": "exclude", "S": "summarise", "r": "restore", "Esc": "key.untick"}
         elif row and row.shape is Shape.HIDDEN:
             words = {"r": "key.show", "R": "key.show_all", "z": "hide.undo"}
+        elif row and row.shape is Shape.BLOCK and self._view(row.places[0]).summary_of:
+            words |= {"r": "restore"}
         elif row and self._view(row.places[0]).is_removed:
             words = {"r": "restore"}
         elif row and row.shape is Shape.TURN:
@@ -161,7 +163,9 @@ class Messages(Vertical):
         row = self.outline.row
         if row is None or row.shape is not Shape.BLOCK:
             self.desk.tell(self.say("edit.which"), "warning")
-        elif (block := self._view(row.places[0])).read_only:
+        elif (block := self._view(row.places[0])).summary_of:
+            forms.summarise(self.desk, (block.summary_of,), block.summary)
+        elif block.read_only:
             reason = self.say.sentence(block.read_only)
             self.desk.tell(self.say("block.read_only", reason=reason), "warning")
         else:

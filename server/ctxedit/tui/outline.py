@@ -74,6 +74,8 @@ class Outline(ScrollView, can_focus=True):
         if workspace and not workspace.continues(self.model.workspace):
             self.ticked.clear()
         self.model = Tree(workspace or self.model.workspace, self.only, self._folded)
+        # A block that a filter leaves out must not stay ticked, to be changed unseen.
+        self.ticked &= {place.key for place in self.model.places}
         self.cursor = self.model.find(row.key, row.shape) if row else 0
         self.virtual_size = Size(0, len(self.model.rows))
         self.scroll_to(y=self.cursor - line, animate=False)

@@ -29,6 +29,8 @@ class Search(Horizontal):
         self.say, self.editor, self.outline = say, editor, outline
         self.input = Input(compact=True)
         self.everywhere = False
+        self.only_sent = False
+        self._in_system = False
         self.matches: list[Key] = []
         self.counter = Line(self._count, id="count")
         self.display = False
@@ -60,9 +62,11 @@ class Search(Horizontal):
     async def run(self) -> None:
         """Find the matches again. The cursor stays."""
         query = self.input.value
-        found = await self.editor.search(self.outline.model.workspace, query, self.kinds)
-        self.matches = [key_of(match.ref) for match in found]
-        self.outline.highlight(finding.terms_of(query))
+        workspace, terms = self.outline.model.workspace, finding.terms_of(query)
+        found = await self.editor.search(workspace, query, self.kinds)
+        self.matches = sorted({key_of(m.ref) for m in found if m.sent or not self.only_sent})
+        self._in_system = not self.kinds and workspace.system_holds(terms)
+        self.outline.highlight(terms)
 
     def action_step(self, direction: int) -> None:
         """To the next match, or the one before. 0: to the first at or after the cursor."""
@@ -74,9 +78,10 @@ class Search(Horizontal):
             index = bisect_left(self.matches, row.key) + min(direction, 0)
         self.outline.reveal(self.matches[index % len(self.matches)])
 
-    def action_scope(self) -> None:
-        self.everywhere = not self.everywhere
-        self.counter.refresh()
+    async def action_scope(self) -> None:
+        """From this conversation to all, to what is sent of this one, and back."""
+        self.everywhere, self.only_sent = not (self.everywhere or self.only_sent), self.everywhere
+        await self.run()
 
     def _count(self, width: int) -> Text:
         row, total = self.outline.row, len(self.matches)
@@ -90,4 +95,7 @@ class Search(Horizontal):
             )
         else:
             count = Text(self.say("short.search.none") if self.outline.terms else "", "warning")
+        if not self.everywhere:
+            words = ["scope.sent"] * self.only_sent + ["search.inSystem"] * self._in_system
+            count = Text(" · ").join([*(Text(self.say(word), "key") for word in words), count])
         return Text.assemble(" " * (width - count.cell_len), count)

@@ -23,16 +23,18 @@ class Line(Struct, omit_defaults=True):
     # Only where it was edited: the original's excerpt, and its size.
     original: str | None = None
     original_tokens: int = 0
-    # Only on the first block of the range that it stands for.
+    # The block at whose place the summary for this one is sent. Only that block has the text.
+    summary_at: str = ""
     summary: str = ""
     summary_tokens: int = 0
     cleared: bool = False
+    leaving: bool = False
     pinned: bool = False
     hidden: bool = False
 
 
 def lines(blocks: Iterable[BlockView]) -> list[Line]:
-    made, summarised = [], set()
+    made = []
     for block in blocks:
         line = Line(
             block.ref,
@@ -43,14 +45,15 @@ def lines(blocks: Iterable[BlockView]) -> list[Line]:
             _excerpt(block.text),
             block.tokens,
             block.name,
+            summary_at=block.summary_at,
             cleared=block.cleared,
+            leaving=block.leaving,
             pinned=block.pinned,
             hidden=block.hidden,
         )
         if block.original is not None:
             line.original, line.original_tokens = _excerpt(block.original), block.original_tokens
-        if block.summary and block.edit not in summarised:
-            summarised.add(block.edit)
+        if block.summary_at == block.ref:
             line.summary = _excerpt(block.summary)
             line.summary_tokens = tokens.estimate(block.summary)
         made.append(line)

@@ -41,6 +41,15 @@ def describe(view: ConversationView, plan: Plan, effect: Effect, edit: str = "")
     blocks.sort(key=lambda block: (block.node.depth, block.index))
     new = {c.target: c.text for c in plan.changes if isinstance(c, edits.Replace)}
     differences = [Difference(b.ref, b.text, new[b.target]) for b in plan.blocks if b.target in new]
+    summaries = {
+        target: change.summary
+        for change in plan.changes
+        if isinstance(change, edits.Exclude) and change.summary
+        for target in change.targets
+    }
+    for block in (block for block in plan.blocks if block.summary):
+        if text := summaries.get(block.target) or summaries.get(edits.Target(block.node.id)):
+            differences.append(Difference(block.ref, block.summary, text))
     differences += [Difference(b.ref, b.text, b.original.text) for b in plan.returning if b.edited]
     return Preview(
         label=plan.label,
@@ -48,7 +57,7 @@ def describe(view: ConversationView, plan: Plan, effect: Effect, edit: str = "")
         changes_anything=bool(plan.changes),
         queued=plan.queued,
         remarks=plan.remarks,
-        warnings=reliance.find(view, [b for b in blocks if b.target not in new]),
+        warnings=reliance.find(view, [b for b in blocks if not (b.removed or b.target in new)]),
         refs=[block.ref for block in blocks or plan.returning],
         differences=differences,
         saved_tokens=plan.saved_tokens,

@@ -6,7 +6,10 @@ from msgspec import Struct
 
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
+from ctxedit.service import finding
 from ctxedit.service.blocks import BlockRef
+from ctxedit.service.finding import Found, Version
+from ctxedit.service.summaries import Summary
 from ctxedit.service.view import ConversationView
 
 
@@ -20,6 +23,9 @@ class Status(StrEnum):
     AVAILABLE = "available"
     # Held back by the router, for now.
     LEFT_OUT = "left_out"
+
+
+_SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED)
 
 
 class BlockView(Struct, frozen=True, omit_defaults=True):
@@ -45,6 +51,11 @@ class BlockView(Struct, frozen=True, omit_defaults=True):
     hidden: bool = False
     # What stands in for the range that it is in.
     summary: str = ""
+    # While that is sent: the block at whose place it is, and all that it stands for.
+    summary_at: str = ""
+    summary_of: str = ""
+    # A queued clear removes it when the turn in progress ends.
+    leaving: bool = False
     # The entry of the history that removed, changed or restored it.
     edit: str = ""
     # Why its text cannot be changed.
@@ -56,7 +67,7 @@ class BlockView(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_sent(self) -> bool:
-        return self.status in (Status.INCLUDED, Status.EDITED, Status.PROTECTED)
+        return self.status in _SENT
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -76,6 +87,9 @@ class Match(Struct, frozen=True):
     status: Status
     snippet: str
     cleared: bool
+    # The text at that block's place which matched, and whether the model receives that text.
+    version: Version
+    sent: bool
 
 
 def status_of(view: ConversationView, block: BlockRef) -> Status:
@@ -91,8 +105,27 @@ def status_of(view: ConversationView, block: BlockRef) -> Status:
     return Status.PROTECTED if is_current or block.kind is Kind.STANDING else Status.INCLUDED
 
 
-def view_of(view: ConversationView, block: BlockRef, *, turn: int, hidden: bool) -> BlockView:
+def match_of(view: ConversationView, found: Found, terms: list[str]) -> Match:
+    block, version, _ = found
+    status = status_of(view, block)
+    sent = version is Version.SUMMARY or (version is Version.CURRENT and status in _SENT)
+    snippet = finding.snippet(found, terms)
+    message = block.node.depth + 1
+    return Match(block.ref, message, found.kind, status, snippet, block.cleared, version, sent)
+
+
+def view_of(
+    view: ConversationView,
+    block: BlockRef,
+    *,
+    turn: int,
+    hidden: bool,
+    summary: Summary | None,
+    leaving: bool,
+) -> BlockView:
     original, size = block.original, tokens.of_block(block.original)
+    text = finding.last_wording(view, block)
+    is_reworded = block.edited or text != original.text
     return BlockView(
         ref=block.ref,
         message=block.node.depth + 1,
@@ -101,15 +134,18 @@ def view_of(view: ConversationView, block: BlockRef, *, turn: int, hidden: bool)
         kind=block.kind,
         origin=_origin(block),
         status=status_of(view, block),
-        text=block.text,
-        tokens=block.tokens if block.edited else size,
+        text=text,
+        tokens=tokens.estimate(text) if is_reworded else size,
         original_tokens=size,
-        original=original.text if block.edited else None,
+        original=original.text if is_reworded else None,
         name=original.name if block.kind is Kind.CALL else "",
         cleared=block.cleared,
         pinned=view.is_pinned(block),
         hidden=hidden,
         summary=block.summary,
+        summary_at=summary.place.ref if summary else "",
+        summary_of=summary.refs if summary else "",
+        leaving=leaving,
         edit=block.block_edit.edit.id if block.block_edit else "",
         read_only=block.read_only,
     )

@@ -1,25 +1,28 @@
 """One conversation as the editor shows it at one moment. Nothing here changes anything."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ctxedit.core import edits
 from ctxedit.core.edits import Target
-from ctxedit.core.messages import Kind
+from ctxedit.core.messages import Kind, Role
 from ctxedit.core.nodes import is_on, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands, document, finding, planning, policy
+from ctxedit.service import commands, document, finding, planning, policy, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import history, previews, views
 from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import BlockView, Match, Place
+from ctxedit.service.finding import Found, Version
 from ctxedit.service.planning.reword import texts_of
 from ctxedit.service.planning.selection import blocks_of
 from ctxedit.service.planning.undo import redoable
 from ctxedit.service.results import Effect, Reason, Refusal
+from ctxedit.service.summaries import Summary
 from ctxedit.service.upcoming import UpcomingRequest
 from ctxedit.service.view import ConversationView
 from ctxedit.store.requests import Latest, Sent
@@ -111,38 +114,53 @@ class Workspace:
     def matches(
         self, terms: list[str], kinds: Sequence[finding.Filter], scores: Mapping[int, float]
     ) -> list[Match]:
-        scope = finding.Scope(self.view, self.view.path, finding.kinds_of(kinds), removed_too=True)
-        return [
-            Match(
-                block.ref,
-                block.node.depth + 1,
-                block.kind,
-                views.status_of(self.view, block),
-                finding.snippet(block, text, terms),
-                block.cleared,
-            )
-            for block, text in (finding.matches(scope, terms, scores) if terms else [])
-        ]
+        found = finding.matches(self._scope(kinds), terms, scores) if terms else []
+        return [views.match_of(self.view, each, terms) for each in found]
 
     def holding(self, terms: list[str], kinds: Sequence[finding.Filter]) -> list[str]:
-        """The references of the blocks that hold the terms as typed. Quick enough for each key."""
-        wanted, found = finding.kinds_of(kinds), self.searchable if terms else []
+        """The keys of what holds the terms as typed. Quick enough for each key press."""
+        wanted, found = finding.kinds_of(kinds, Kind), self.searchable if terms else []
         for term in terms:
             found = [entry for entry in found if term in entry[2]]
-        return [ref for ref, kind, _ in found if kind in wanted]
+        return list(dict.fromkeys(key for key, kind, _ in found if kind in wanted))
+
+    def only_as_written(self, keys: Iterable[str], terms: list[str]) -> list[str]:
+        """Those among some hits whose edit has taken the terms out."""
+        edited = (key for key in keys if len(self._texts[key]) > 1)
+        best = ((key, finding.best(self._texts[key], terms, by_stem=True)) for key in edited)
+        return [key for key, found in best if found and found.version is Version.ORIGINAL]
+
+    def system_holds(self, terms: list[str]) -> bool:
+        """Some hosts put the project's instructions there, where they are no block."""
+        return bool(terms) and all(term in self._system for term in terms)
 
     @cached_property
     def searchable(self) -> list[tuple[str, Kind, str]]:
-        scope = finding.Scope(self.view, self.view.path, finding.kinds_of(()), removed_too=True)
-        return [
-            (block.ref, block.kind, "\n".join([block.original.name, *set(texts)]).casefold())
-            for node in self.view.path
-            for block, texts in scope.texts(node)
-        ]
+        return [(key, each.kind, each.folded) for key, all in self._texts.items() for each in all]
 
-    def snippet(self, ref: str, terms: list[str]) -> str:
-        block = blocks_of(self.view, [ref])[0]
-        return finding.snippet(block, block.text, terms)
+    def snippet(self, key: str, terms: list[str]) -> str:
+        return finding.snippet(self._texts[key][0], terms)
+
+    @cached_property
+    def _texts(self) -> dict[str, list[Found]]:
+        """By key: a block's reference, or for a summary `s` and the reference of its place."""
+        scope, texts = self._scope(()), defaultdict(list)
+        for found in (found for node in self.view.path for found in scope.texts(node)):
+            texts["s" * (found.version is Version.SUMMARY) + found.block.ref].append(found)
+        return dict(texts)
+
+    def _scope(self, kinds: Sequence[finding.Filter]) -> finding.Scope:
+        wanted = finding.kinds_of(kinds, Kind)
+        return finding.Scope(self.view, self.view.path, wanted, removed_too=True)
+
+    @cached_property
+    def _system(self) -> str:
+        request = self.upcoming.next if self.upcoming else None
+        if request is None:
+            return ""
+        systems = (m for m in request.messages if m.role is Role.SYSTEM)
+        texts = (block.text for message in systems for block in message.blocks)
+        return "\n".join([*request.dialect.system_texts(request), *texts]).casefold()
 
     def targets(self, refs: Iterable[str] | None) -> frozenset[Target]:
         blocks = blocks_of(self.view, [f"m1-m{len(self)}"] if refs is None else refs)
@@ -177,7 +195,23 @@ class Workspace:
     def _view(self, block: BlockRef) -> BlockView:
         hidden = bool(self.hidden) and block.target in self.hidden
         turn = self._turns[block.node.depth]
-        return views.view_of(self.view, block, turn=turn, hidden=hidden)
+        summary = self._summaries.get(block) if block.summary else None
+        leaving = bool(self._leaving) and block in self._leaving
+        return views.view_of(
+            self.view, block, turn=turn, hidden=hidden, summary=summary, leaving=leaving
+        )
+
+    @cached_property
+    def _summaries(self) -> dict[BlockRef, Summary]:
+        return {block: each for each in summaries.in_force(self.view) for block in each.blocks}
+
+    @cached_property
+    def _leaving(self) -> set[BlockRef]:
+        """What is sent now, and no longer once the turn in progress has ended."""
+        view = self.view
+        if len(view.log) == len(view.entries):
+            return set()
+        return set(view.kept()) - set(replace(view, busy=False).kept())
 
 
 def _stale() -> Refusal:

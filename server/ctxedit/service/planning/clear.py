@@ -8,14 +8,16 @@ from ctxedit.core.edits import Change, Cut, CutAtNextTurn, Exclude, Replace, Res
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands
+from ctxedit.service import commands, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
     blocks_of,
     depths_of,
     describe,
+    in_order,
     size_of,
+    targets_of,
     unfinished,
     with_partners,
 )
@@ -40,7 +42,7 @@ def clear(view: ConversationView, command: commands.Clear, policy: Policy) -> Pl
         depth, merged = len(view.path) - (policy.in_chat and view.busy), []
     named = with_partners(view, blocks_of(view, command.keep)) if command.keep else []
     staying = [b for b in named if b.node.depth < depth or b in merged]
-    kept = {b for b in staying if not b.removed and b.kind is not Kind.STANDING}
+    kept = {b for b in staying if (b.summary or not b.removed) and b.kind is not Kind.STANDING}
     plan = _cut(view, depth, [b for b in merged if b not in kept], kept, policy)
     if typed and command.typed_words and plan.changes:
         plan.changes += (Replace(typed.target, typed.text.replace(command.typed_words, "", 1)),)
@@ -64,7 +66,11 @@ def _cut(
     whole = [] if staying else _plain_above(view, depth)
     blocks = [b for b in view.kept(depth, set(whole)) if b.kind is not Kind.STANDING]
     above = {block for block in blocks if not view.is_pinned(block)}
-    remarks: list[str] = [Phrase("remark.pinnedStay")] if len(above) < len(blocks) else []
+    reached = [each for each in summaries.in_force(view) if each.blocks[-1].node.depth < depth]
+    loose = [each for each in reached if not any(map(view.is_pinned, each.blocks))]
+    has_pins = len(above) < len(blocks) or len(loose) < len(reached)
+    remarks: list[str] = [Phrase("remark.pinnedStay")] * has_pins
+    lost = [each for each in loose if staying.isdisjoint(each.blocks)]
     above -= staying
     for call, result in view.pairs_around(sorted({block.node.depth for block in blocks})):
         if call in above and result is None and not policy.takes_unanswered_calls:
@@ -72,21 +78,25 @@ def _cut(
         stays = result and result.node.depth >= depth and result not in also
         if call in above and result and (stays or view.is_pinned(result)):
             above.remove(call)
-    blocks = [*(block for block in blocks if block in above), *also]
+    blocks = [*(block for block in blocks if block in above), *also, *(s.place for s in lost)]
     if view.state.cut >= depth and not (blocks or whole or view.compacted):
         return Plan((), Phrase("did.clear"), [Phrase("remark.nothingToClear")])
     changes: tuple[Change, ...] = (Cut(depth),)
     if also:
         changes += (Exclude(tuple(block.target for block in also)),)
     # The cut takes these too, so each is put back as it reads now.
-    for block in sorted(staying, key=lambda block: (block.node.depth, block.index)):
+    for block in in_order(block for block in staying if not block.removed):
         changes += (
             Replace(block.target, block.text) if block.edited else Restore((block.target,)),
         )
+    for each in reached:
+        if not staying.isdisjoint(each.blocks):
+            changes += (Exclude(targets_of(each.blocks), each.text),)
     remarks += [Phrase("remark.kept", refs=describe(staying))] if staying else []
     cleared = references.describe(depths_of(blocks, whole))
     label = Phrase("did.clearRefs", refs=cleared) if cleared else Phrase("did.clear")
     saved = size_of(blocks) + tokens.of_messages([node.message for node in whole])
+    saved += sum(each.tokens for each in lost)
     return Plan(changes, label, remarks, blocks, saved, whole=whole)
 
 

@@ -7,12 +7,13 @@ from ctxedit.core.edits import Change, Exclude, Pin, Replace
 from ctxedit.core.messages import Kind
 from ctxedit.phrases import Phrase
 from ctxedit.router.clutter import Cause
-from ctxedit.service import commands, suggestions
+from ctxedit.service import commands, suggestions, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
     blocks_of,
     describe,
+    in_order,
     require_finished,
     size_of,
     targets_of,
@@ -40,7 +41,11 @@ def exclude_blocks(
     standing: bool = False,
 ) -> Plan:
     """With each call's partner, and without what the policy protects."""
-    blocks = removable(view, asked, policy)
+    paired = blocks = removable(view, asked, policy)
+    if not summary.strip():
+        # A summary may repeat any of its blocks, so it goes when one of them is excluded.
+        stood_for = (block for old in summaries.touching(view, paired) for block in old.blocks)
+        blocks = in_order({*paired, *stood_for})
     takes_standing = policy.takes_protected_blocks and standing
     loose = [b for b in blocks if takes_standing or b.kind is not Kind.STANDING]
     if not loose:
@@ -49,7 +54,7 @@ def exclude_blocks(
     if not going:
         raise Refusal(Reason.PROTECTED, "That is pinned. The user can unpin it first.")
     plan = removal(view, going, summary)
-    plan.remarks += widening(asked, blocks)
+    plan.remarks += widening(asked, paired)
     plan.remarks += [Phrase("remark.standingStay")] * (len(loose) < len(blocks))
     plan.remarks += [Phrase("remark.pinnedStay")] * (len(going) < len(loose))
     return plan
@@ -101,10 +106,19 @@ def removal(view: ConversationView, blocks: Sequence[BlockRef], summary: str = "
     going = [block for block in blocks if not block.removed and block.node.depth in view.shown]
     label = Phrase("did.summarise" if summary else "did.exclude", refs=describe(blocks))
     change = Exclude(targets_of(blocks), summary)
-    is_repeat = all(block.block_edit and block.block_edit.change == change for block in blocks)
-    if is_repeat or (not summary and all(block.removed for block in blocks)):
+    if all(block.removed and block.summary == summary for block in blocks):
         return Plan((), label, [Phrase("remark.alreadySo")])
-    return Plan((change,), label, [], going, size_of(going) - tokens.estimate(summary))
+    old = summaries.within(view, blocks)
+    saved = size_of(going) + sum(each.tokens for each in old) - tokens.estimate(summary)
+    plan = Plan((change,), label, [], in_order([*going, *(each.place for each in old)]), saved)
+    if not summary:
+        plan.remarks += [Phrase("remark.summaryGoes", refs=describe(each.blocks)) for each in old]
+    elif len(old) == 1 and len(old[0].blocks) == len(blocks):
+        plan.label = Phrase("did.editSummary", refs=describe(blocks))
+    # What is pinned and summarised stays pinned, in its summary.
+    pinned = [b for b in plan.blocks if view.is_pinned(b) and not (summary and b.removed)]
+    plan.remarks += [Phrase("remark.pinnedGoes", refs=describe(pinned))] if pinned else []
+    return plan
 
 
 def pin(view: ConversationView, command: commands.Pin) -> Plan:

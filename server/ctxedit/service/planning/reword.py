@@ -7,7 +7,7 @@ from ctxedit.core import tokens
 from ctxedit.core.edits import Change, Exclude, Replace, Restore
 from ctxedit.core.messages import Kind
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands, document, finding
+from ctxedit.service import commands, document, finding, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Range
 from ctxedit.service.planning.exclude import removable, removal
@@ -41,17 +41,20 @@ def replace_all(view: ConversationView, command: commands.ReplaceAll, policy: Po
     if not command.find:
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.nothingToFind"))
     pattern = re.compile(re.escape(command.find), 0 if command.match_case else re.IGNORECASE)
-    kinds = finding.kinds_of(command.kinds)
-    scope = blocks_of(view, command.refs) if command.refs else view.kept()
+    kinds = finding.kinds_of(command.kinds, Kind)
+    scope = blocks_of(view, command.refs) if command.refs else list(view.kept())
     found = [b for b in scope if b.kind in kinds and not b.removed and pattern.search(b.text)]
     if not policy.changes_prompt:
         own = (b for b in found if (b.node.depth, b.index) not in view.ours)
         found = [block for block in own if block.node is not view.prompt]
-    parts = [
-        _replacement(view, block, pattern.sub(lambda _: command.replace, block.text))
-        for block in found
-        if not block.read_only
-    ]
+
+    def replaced(text: str) -> str:
+        return pattern.sub(lambda _: command.replace, text)
+
+    parts = [_replacement(view, b, replaced(b.text)) for b in found if not b.read_only]
+    for each in summaries.touching(view, scope) if command.refs else summaries.in_force(view):
+        if Kind.SUMMARY in kinds and pattern.search(each.text):
+            parts.append(removal(view, each.blocks, replaced(each.text)))
     if not parts:
         raise Refusal(Reason.NO_MATCH, Phrase("refusal.noMatch"))
     plan = _joined(parts)
@@ -62,11 +65,14 @@ def replace_all(view: ConversationView, command: commands.ReplaceAll, policy: Po
 
 def rewrite(view: ConversationView, command: commands.Rewrite, policy: Policy) -> Plan:
     changed = document.changes(view, command.document)
-    emptied = [block for block, new in changed if not new.strip()]
+    emptied = [block for block, new in changed.blocks if not new.strip()]
     going = removable(view, emptied, policy)
-    parts = [_replacement(view, block, new) for block, new in changed if block not in going]
+    parts = [_replacement(view, block, new) for block, new in changed.blocks if block not in going]
+    parts += [removal(view, summary.blocks, new) for summary, new in changed.summaries]
     plan = _joined([*parts, removal(view, going)] if going else parts)
     plan.remarks += widening(emptied, going)
+    if changed.gone:
+        plan.remarks.append(Phrase("remark.removedElsewhere", refs=", ".join(changed.gone)))
     return plan
 
 
@@ -87,7 +93,8 @@ def _joined(parts: Sequence[Plan]) -> Plan:
     if not changes:
         return Plan((), Phrase("did.editNothing"), [Phrase("remark.noDifference")])
     saved = sum(part.saved_tokens for part in parts)
-    return Plan(changes, Phrase("did.edit", refs=describe(blocks)), [], blocks, saved)
+    remarks = [remark for part in parts if part.changes for remark in part.remarks]
+    return Plan(changes, Phrase("did.edit", refs=describe(blocks)), remarks, blocks, saved)
 
 
 def _whole(view: ConversationView, blocks: Sequence[BlockRef], text: str) -> Plan:

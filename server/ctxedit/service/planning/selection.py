@@ -26,6 +26,10 @@ def blocks_of(view: ConversationView, refs: Iterable[str | Range]) -> list[Block
             blocks |= dict.fromkeys(_between(view, view.select(ends.start), view.select(ends.end)))
     if not blocks:
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.noSelection"))
+    return in_order(blocks)
+
+
+def in_order(blocks: Iterable[BlockRef]) -> list[BlockRef]:
     return sorted(blocks, key=lambda block: (block.node.depth, block.index))
 
 
@@ -78,7 +82,7 @@ def with_partners(
         later = (b for b in chosen if b.node.depth >= code.node.depth and not b.removed)
         if any(block.original.call_id for block in later):
             raise unfinished(code)
-    return sorted(chosen, key=lambda block: (block.node.depth, block.index))
+    return in_order(chosen)
 
 
 def _running_code(view: ConversationView) -> BlockRef | None:

@@ -19,7 +19,7 @@ from ctxedit.core.edits import (
 )
 from ctxedit.core.markers import Receipt
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands
+from ctxedit.service import commands, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
@@ -127,6 +127,7 @@ def restore(view: ConversationView, command: commands.Restore) -> Plan:
         remarks.append(Phrase("remark.editDropped", refs=describe(reworded)))
     back = (replace(block, block_edit=reworded.get(block) if keeps else None) for block in blocks)
     saved = size_of(blocks) - sum(block.tokens for block in back)
+    saved += sum(summary.tokens for summary in summaries.within(view, blocks))
     return Plan((Restore(targets_of(blocks), keeps),), label, remarks, [], saved, blocks)
 
 

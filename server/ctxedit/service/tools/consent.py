@@ -187,15 +187,20 @@ def _for_exclude(
     may_clear: bool,
 ) -> Grounds:
     asked = guard.asks_for(Change.EXCLUDE, view.words)
-    if not any(block.is_users for block in plan.blocks):
+    going = [block for block in plan.blocks if not block.removed]
+    # The others are the places of summaries, which go or get other words.
+    old = (block.block_edit for block in plan.blocks if block.removed)
+    if not asked and any(each and each.edit.actor is Actor.USER for each in old):
+        return _ask(plan)
+    if not any(block.is_users for block in going):
         # A summary over what the user removed would put words in its place.
-        if command.summary and not plan.blocks and not asked:
+        if command.summary and not going and not asked:
             return _ask(plan)
         return Actor.USER if asked else Actor.MODEL
     if not _amounts_to_clear(view, plan):
         return Actor.USER if asked else _ask(plan)
     if may_clear and asked:
-        turns = {block.node for block in plan.blocks if block.kind is Kind.USER}
+        turns = {block.node for block in going if block.kind is Kind.USER}
         ends = [e for ref in command.refs if isinstance(ref, Range) for e in (ref.start, ref.end)]
         named = bool(ends) and all(guard.supplies(view.words, end) for end in ends)
         if len(turns) == 1 or named or guard.judge_clear(view.words) is Verdict.ALLOW:

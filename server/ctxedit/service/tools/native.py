@@ -14,14 +14,14 @@ from http import HTTPStatus
 
 from msgspec import structs
 
-from ctxedit.core import forks, references, tokens
+from ctxedit.core import forks, notes, references, tokens
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import Edit, still_standing
-from ctxedit.core.gap_repair import Projection
+from ctxedit.core.edits import Cut, Edit, still_standing
+from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Kind, Message, Role, digest
 from ctxedit.core.nodes import Node
 from ctxedit.core.projection import project
-from ctxedit.service import typed
+from ctxedit.service import summaries, typed
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.memory import CacheEntry
 from ctxedit.service.planning.undo import expiry
@@ -126,7 +126,23 @@ class Native:
         is_current = view.prompt is not None and view.prompt.depth >= view.state.cut
         keep_prompt = is_current and self._shown.moment is Moment.REQUEST
         nodes = _in_order(self._nodes)
-        return project(self._shown.context, nodes, view.state, keep_prompt=keep_prompt)
+        projection = project(self._shown.context, nodes, view.state, keep_prompt=keep_prompt)
+        if not (view.compacted and view.state.edits):
+            return projection
+        self._carry_over(view, projection.draft)
+        return close_gaps(projection.draft)
+
+    def _carry_over(self, view: ConversationView, draft: Draft) -> None:
+        """What the edits had kept of the messages that the host has compacted is still sent."""
+        index = next(i for i, m in enumerate(draft.messages) if Kind.SUMMARY in m.kinds)
+        node = self._nodes[index]
+        if node and not view.state.singles_out(node) and _sums_up_what_stayed(view, node):
+            draft.changed[index] = list(draft.messages[index].blocks)
+        for summary in summaries.in_force(view):
+            # It was folded into a message that the host kept, so the host's summary lacks it.
+            if summary.is_stranded:
+                draft.changed[index] = draft.blocks(index)
+                draft.notes.setdefault(index, []).append(notes.summary(summary.text))
 
     def backend(self, call_id: str) -> Stored:
         """For a call in the model's latest reply."""
@@ -187,6 +203,18 @@ class Native:
                 if edit.once and edit.made_at <= request.at:
                     self.conversation.add_edit(expiry(edit))
                     await self.repository.save(self._cached)
+
+
+def _sums_up_what_stayed(view: ConversationView, summary: Node) -> bool:
+    """Whether a host's summary was written after every clear, from blocks that these had left."""
+    conversation = view.conversation
+    earlier = [edit for edit in view.log if conversation.nodes[edit.origin].depth < summary.depth]
+    held = conversation.state(earlier).edits
+    if any(isinstance(edit.changes[0], Cut) and edit not in held for edit in view.state.edits):
+        return False
+    compacted = (node for node in view.path[: view.state.cut] if node.depth not in view.shown)
+    blocks = (b for node in compacted if view.state.singles_out(node) for b in view.blocks(node))
+    return any(not block.removed and block.kind is not Kind.STANDING for block in blocks)
 
 
 def _grow(conversation: Conversation, messages: Sequence[Message]) -> list[Node]:

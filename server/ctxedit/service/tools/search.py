@@ -3,9 +3,20 @@
 from ctxedit.core.messages import Kind
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.backends.stored import Stored
-from ctxedit.service.finding import Scope, excerpt, kinds_of, matches, snippet, state_of, terms_of
+from ctxedit.service.finding import (
+    Found,
+    Scope,
+    Version,
+    excerpt,
+    kinds_of,
+    matches,
+    snippet,
+    state_of,
+    terms_of,
+)
 from ctxedit.service.results import Hit, Result, Status, stamped
 from ctxedit.service.tools.arguments import SearchContext
+from ctxedit.service.view import ConversationView
 from ctxedit.store.search import ranked
 
 _OUTLINE_SNIPPET = 70
@@ -24,11 +35,11 @@ async def search(backend: Backend, call: SearchContext, receipt: str) -> Result:
     if terms:
         found = sorted(
             matches(scope, terms, scores),
-            key=lambda match: (-scores.get(match[0].node.id, 0), -match[0].node.depth),
+            key=lambda match: (-scores.get(match.block.node.id, 0), -match.block.node.depth),
         )
         hits = [
-            Hit(block.ref, block.kind, snippet(block, text, terms), state_of(view, block))
-            for block, text in found[: call.limit]
+            Hit(match.block.ref, match.kind, snippet(match, terms), _state(view, match))
+            for match in found[: call.limit]
         ]
         heading = f"{len(found)} hit(s)" + (f", the best {len(hits)}" * (len(found) > len(hits)))
     else:
@@ -39,16 +50,20 @@ async def search(backend: Backend, call: SearchContext, receipt: str) -> Result:
     return Result(Status.OK, stamped("\n".join([f"{heading}.", *lines]), receipt), hits=hits)
 
 
+def _state(view: ConversationView, found: Found) -> str:
+    return "" if found.version is Version.SUMMARY else state_of(view, found.block)
+
+
 def _outline(scope: Scope, limit: int) -> tuple[list[Hit], bool]:
     """The newest messages, one line each, and whether there are more."""
     hits: list[Hit] = []
     for node in reversed(scope.open_nodes()):
-        blocks = [block for block, _ in scope.texts(node)]
-        if not blocks:
+        texts = [found for found in scope.texts(node) if found.version is not Version.ORIGINAL]
+        if not texts:
             continue
         if len(hits) == limit:
             return hits[::-1], True
-        main = next((b for b in blocks if b.kind in (Kind.USER, Kind.ANSWER)), blocks[-1])
-        line = excerpt(f"{main.original.name} {main.text}", 0, _OUTLINE_SNIPPET)
-        hits.append(Hit(node.ref, main.kind, line, state_of(scope.view, main)))
+        main = next((t for t in texts if t.kind in (Kind.USER, Kind.ANSWER)), texts[-1])
+        line = excerpt(f"{main.block.original.name} {main.text}", 0, _OUTLINE_SNIPPET)
+        hits.append(Hit(node.ref, main.kind, line, _state(scope.view, main)))
     return hits[::-1], False

@@ -25,6 +25,7 @@ export async function apply(
     once && t("state.next request only"),
     done.changes_anything && saving(done.saved_tokens),
     // A quick key can come before the preview does.
+    ...done.remarks.filter(({ id }) => id === "remark.pinnedGoes").map(sentence),
     ...done.warnings.slice(0, 1).map(warningText),
   ];
   toast(

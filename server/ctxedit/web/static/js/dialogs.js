@@ -4,15 +4,14 @@ import { get } from "./api.js";
 import { apply, impact } from "./changes.js";
 import { button, checkbox, complain, copy, dialog, field, note, refusalNote } from "./controls.js";
 import { fill, h } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { textInput } from "./forms.js";
 import { here, store } from "./store.js";
 import { t } from "./words.js";
 
-// What was typed into a dialog that was then dismissed with Escape, until it is opened again.
-const drafts = new Map();
-
 /**
  * A form whose effect is previewed on each keystroke. `action()` gives null while it is incomplete.
+ * `seen()` gives the version that the user decided on, if that is not the one now open.
  * A refusal leaves the form as it is. Resolves to whether the change was made.
  */
 function changeDialog({
@@ -20,12 +19,14 @@ function changeDialog({
   fields,
   action,
   verb,
-  version = store.open.version,
+  seen,
   wide,
   code,
   once = false,
   ready = () => true,
 }) {
+  const opened = store.open.version;
+  let version = seen ?? (() => opened);
   const effects = impact({ differences: true, code });
   const refusal = h("div");
   const submit = button(verb, null, { type: "submit", look: "primary", key: "Ctrl+Enter" });
@@ -39,12 +40,13 @@ function changeDialog({
     if (submit.disabled) return;
     submit.disabled = true;
     try {
-      await apply(action(), { version, once });
+      await apply(action(), { version: version(), once });
       element.close("done");
     } catch (error) {
       fill(refusal, refusalNote(error), error.reason === "stale" && note("info", t("dialog.kept")));
       // The preview now compares with what is there, so saving again is a choice made on that.
-      version = store.open.version;
+      const shown = store.open.version;
+      if (error.reason === "stale") version = () => shown;
       oninput();
     }
   }
@@ -70,28 +72,48 @@ function changeDialog({
   );
 }
 
-async function textDialog({ key, label, text = "", rows, above, below, action, ...options }) {
+/** `merges`: the server merges the text with what has changed since, so no version is stale. */
+async function textDialog({ key, label, text = "", rows, below, action, merges, ...options }) {
   const name = `${store.id} ${key}`;
+  const fresh = { text, version: options.version ?? store.open.version };
   const draft = drafts.get(name);
+  // Saving a draft of an older text is refused once, so that it reverts nothing unseen.
+  let base = draft && draft.text !== text ? draft : fresh;
   const area = h("textarea", {
     rows,
     class: options.code ? "code" : null,
     spellcheck: "false",
-    value: text,
+    value: draft?.typed ?? text,
   });
-  // A text area has no carriage returns, so its own reading of the text is what counts as unchanged.
-  const untouched = area.value;
-  if (draft?.text === text) area.value = draft.typed;
   area.setSelectionRange(0, 0);
+  // A text area has no carriage returns.
+  const isUntouched = () => area.value === base.text.replace(/\r\n?/g, "\n");
   const typed = () =>
     /\r\n/.test(text) && !/(?<!\r)\n/.test(text) ? area.value.replaceAll("\n", "\r\n") : area.value;
+
+  function discard() {
+    drafts.delete(name);
+    [base, area.value] = [fresh, text];
+    resumed.remove();
+    area.focus();
+    area.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  const resumed =
+    draft &&
+    h(
+      ".aside",
+      h("p", t(base === fresh ? "draft.resumed" : "draft.older")),
+      button(t("draft.discard"), discard, { look: "small" }),
+    );
   const ending = await changeDialog({
-    fields: [above, field(label, area), below],
-    action: () => (area.value === untouched ? null : action(typed())),
     ...options,
+    fields: [resumed, field(label, area), below],
+    action: () => (isUntouched() ? null : action(typed())),
+    seen: () => (merges ? null : base.version),
   });
-  if (ending) drafts.delete(name);
-  else drafts.set(name, { text, typed: area.value });
+  if (ending || isUntouched()) drafts.delete(name);
+  else drafts.set(name, { ...base, typed: area.value });
   return ending;
 }
 
@@ -121,6 +143,7 @@ export async function editDocument() {
     title: t("document"),
     label: t("document.label"),
     ...found,
+    merges: true,
     rows: 20,
     code: true,
     wide: true,
@@ -147,11 +170,28 @@ export function summarise(refs, once) {
   });
 }
 
-export function confirmExclusion(refs, once) {
+/** `ref`: one of the blocks that the summary stands for. */
+export async function editSummary(ref) {
+  const block = await get(here(`/blocks/${ref}`)).catch(complain);
+  if (!block?.summary_of) return;
+  const refs = [block.summary_of];
+  return textDialog({
+    key: `summary ${refs}`,
+    title: t("summary.edit"),
+    label: t("summary.label", { refs: block.summary_of }),
+    text: block.summary,
+    version: block.version,
+    rows: 8,
+    wide: true,
+    verb: t("save"),
+    action: (summary) => (summary.trim() ? { action: "exclude", refs, summary } : null),
+  });
+}
+
+export function confirmExclusion(refs, title) {
   return changeDialog({
-    title: t("exclude.title"),
+    title,
     verb: t("exclude.anyway"),
-    once,
     action: () => ({ action: "exclude", refs }),
   });
 }

@@ -41,10 +41,15 @@ function listing({ q, terms, found }) {
     h(
       "section",
       h("h3", h("span", listed.title || listed.id), h("small", t("search.matches", { n: count }))),
-      matches.map(({ ref, snippet }) =>
+      matches.map(({ ref, version, snippet }) =>
         h(
           "a",
-          { href: link(listed.id, "conversation", { ref, q }) },
+          {
+            href: link(listed.id, "conversation", {
+              ref: version === "summary" ? `s${ref}` : ref,
+              q,
+            }),
+          },
           h("span.ref", ref),
           h("span", marked(snippet, terms)),
         ),

@@ -2,10 +2,10 @@
 
 import { attempt, changeView, preview } from "../changes.js";
 import { button, complain, toast } from "../controls.js";
-import { confirmExclusion, editBlock, summarise, switchOff } from "../dialogs.js";
+import { confirmExclusion, editBlock, editSummary, summarise, switchOff } from "../dialogs.js";
 import { here } from "../store.js";
 import { t } from "../words.js";
-import { isRestorable, isSent, rangesOf } from "./rows.js";
+import { isExcludable, isRestorable, rangesOf } from "./rows.js";
 
 export function commandButton(command, run, look) {
   const { label, symbol, key, offered } = command;
@@ -17,8 +17,11 @@ export function commandsFor(lines, view, { warned = false } = {}) {
   const refs = rangesOf(lines, view.outline.lines);
   const { version } = view.outline;
   const change = (action) => attempt({ refs, ...action }, { version, once: view.once && warned });
-  const [pinned, hidden] = [lines.every((line) => line.pinned), lines.every((line) => line.hidden)];
-  const isStanding = lines.every(({ kind }) => kind === "standing");
+  // Instructions survive every clear, and so take no pin.
+  const pinnable = lines.filter(({ kind }) => kind !== "standing");
+  const isStanding = !pinnable.length;
+  const pinned = pinnable.every((line) => line.pinned);
+  const hidden = lines.every((line) => line.hidden);
   const edited = lines.filter(({ status }) => status === "edited").map(({ ref }) => ref);
   const wasDone = (ending) => ending === "done";
 
@@ -26,10 +29,10 @@ export function commandsFor(lines, view, { warned = false } = {}) {
     if (isStanding) return switchOff(refs).then(wasDone);
     if (warned) return change({ action: "exclude" });
     const found = await preview({ action: "exclude", refs }).catch(complain);
-    return (
-      found &&
-      (found.warnings.length ? confirmExclusion(refs).then(wasDone) : change({ action: "exclude" }))
-    );
+    if (!found) return false;
+    const hasPin = lines.some((line) => line.pinned && isExcludable(line));
+    if (!(hasPin || found.warnings.length)) return change({ action: "exclude" });
+    return confirmExclusion(refs, t(hasPin ? "exclude.pinned" : "exclude.title")).then(wasDone);
   }
 
   async function hide() {
@@ -46,7 +49,7 @@ export function commandsFor(lines, view, { warned = false } = {}) {
       label: t(isStanding ? "standing.offAsk" : "exclude"),
       symbol: "exclude",
       key: "x",
-      offered: lines.some(isSent),
+      offered: lines.some(isExcludable),
       run: exclude,
     },
     restore: {
@@ -69,6 +72,13 @@ export function commandsFor(lines, view, { warned = false } = {}) {
       key: "e",
       offered: lines.length === 1,
       run: () => editBlock(lines[0].ref).then(wasDone),
+    },
+    editSummary: {
+      label: t("edit"),
+      symbol: "edit",
+      key: "e",
+      offered: true,
+      run: () => editSummary(lines[0].ref).then(wasDone),
     },
     summarise: {
       label: t("summarise"),

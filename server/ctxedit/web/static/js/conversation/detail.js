@@ -31,6 +31,7 @@ export function detailPane(view, { run }) {
     const key = JSON.stringify([
       row?.key,
       row?.lines.length,
+      row?.tokens,
       row?.line?.status,
       view.revision,
       view.found?.terms,
@@ -78,6 +79,7 @@ export function detailPane(view, { run }) {
         ".detail-tools",
         offer("exclude"),
         isEditable && offer("edit"),
+        row.kind === "summary" && offer("editSummary"),
         row.type === "turn" && offer("summarise"),
         offer("restore"),
         offer("original"),
@@ -91,7 +93,7 @@ export function detailPane(view, { run }) {
     if (row.type === "note")
       return [
         note("info", t(`note.${row.kind}.about`), "boxed"),
-        passage(block.summary || row.text),
+        passage(row.kind === "summary" ? block.summary : row.text, { terms: view.found?.terms }),
       ];
     const options = {
       terms: view.found?.terms,
@@ -100,13 +102,15 @@ export function detailPane(view, { run }) {
     return [
       ["available", "dropped", "blanked", "left_out"].includes(block.status) &&
         note("info", t(`status.${block.status}.why`), "boxed"),
+      block.leaving && note("info", t("status.leaving.why"), "boxed"),
       block.hidden && note("hide", t("limits.hiding"), "boxed"),
       block.read_only && note("lock", sentence(block.read_only), "boxed"),
       compaction &&
         compaction.summary.map(({ text }) =>
           h(".stand-in", h("h3", t("compaction")), passage(text)),
         ),
-      block.summary && h(".stand-in", h("h3", t("note.summary.instead")), passage(block.summary)),
+      block.summary_at &&
+        h(".stand-in", h("h3", t("note.summary.instead")), passage(block.summary)),
       block.original === null
         ? passage(block.kind === "call" ? prettyJson(block.text) : block.text, options)
         : versions(block, options),
@@ -153,6 +157,7 @@ function versions({ original, text }, options) {
 
 function composition(lines) {
   const kinds = Object.entries(Object.groupBy(lines.filter(isSent), ({ kind }) => kind));
+  const isSummarised = lines.some((line) => line.summary_at);
   const line = ([kind, group]) =>
     h(
       "li",
@@ -160,5 +165,9 @@ function composition(lines) {
       h("small", `× ${number(group.length)}`),
       h("span.size", estimate(group.reduce((sum, { tokens }) => sum + tokens, 0))),
     );
-  return kinds.length ? h("ul.composition", kinds.map(line)) : h("p.hint", t("detail.nothingSent"));
+  return [
+    kinds.length > 0 && h("ul.composition", kinds.map(line)),
+    isSummarised && h("p.hint", t("detail.summarySent")),
+    !kinds.length && !isSummarised && h("p.hint", t("detail.nothingSent")),
+  ];
 }

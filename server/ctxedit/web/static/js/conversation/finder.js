@@ -5,18 +5,19 @@ import { button, complain } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { searchEverywhere } from "../everywhere.js";
 import { icon } from "../icons.js";
-import { here } from "../store.js";
+import { link } from "../route.js";
+import { here, store } from "../store.js";
 import { t } from "../words.js";
-import { isSent } from "./rows.js";
+import { isSent, rowsOf } from "./rows.js";
 
 const prepare = () => get(here("/search")).catch(() => {});
 
 export function finder(view, { onfound, onvisit, onleave }) {
   const SCOPES = {
     all: () => true,
-    sent: isSent,
-    removed: (line) => !isSent(line),
-    selection: ({ ref }) => view.selected.has(ref),
+    sent: ({ sent }) => sent,
+    removed: ({ sent }) => !sent,
+    selection: ({ lines }) => lines.every(({ ref }) => view.selected.has(ref)),
   };
   const input = h("input", {
     type: "search",
@@ -50,30 +51,53 @@ export function finder(view, { onfound, onvisit, onleave }) {
       repeats: true,
     }),
   ];
-  const extras = h(".finder-extras", { hidden: true }, count, arrows, scope);
+  const system = h(
+    "a",
+    { href: link(store.id, "instructions"), hidden: true },
+    t("search.inSystem"),
+  );
+  const extras = h(".finder-extras", { hidden: true }, system, count, arrows, scope);
   const element = h(".finder-box", { role: "search" }, icon("search"), input, extras);
   const ask = newest(async (q) =>
     q.trim() ? get(here("/search"), { q, kind: view.kinds }) : null,
   );
-  let [refs, place, owesJump] = [[], -1, false];
+  let [answer, refs, place, owesJump] = [null, [], -1, false];
 
   /** `toFirst`: go to a match, even if a later search overtakes this one. */
   async function search(toFirst) {
     owesJump ||= toFirst;
     view.query = input.value;
-    const answer = await ask(input.value).catch(complain);
-    const isShown = (line) =>
-      (view.showHidden || !line.hidden) && (view.mode !== "resolved" || isSent(line));
-    const [before, jump, hits] = [refs[place], owesJump, new Set(answer?.refs)];
+    answer = await ask(input.value).catch(complain);
+    const jump = owesJump;
     owesJump = false;
-    const isInScope = SCOPES[scope.value];
-    refs = view.outline.lines
-      .filter((line) => hits.has(line.ref) && isShown(line) && isInScope(line))
-      .map(({ ref }) => ref);
-    view.found = answer ? { ...answer, refs: new Set(refs) } : null;
-    place = Math.max(refs.indexOf(view.cursor), jump ? -1 : refs.indexOf(before));
+    tally(jump);
     if (!jump || !refs.length) onfound();
     step(jump && place < 0 ? 1 : 0, jump);
+  }
+
+  /** Narrows the server's answer to the scope, and to the rows of this view. */
+  function tally(jump = false) {
+    const [hits, originals] = [new Set(answer?.refs), new Set(answer?.originals)];
+    const [before, isInScope] = [refs[place], SCOPES[scope.value]];
+    const isHit = ({ key, type, line, lines }) => {
+      if (!hits.has(key)) return false;
+      const sent = type === "note" || (isSent(line) && !originals.has(key));
+      return (sent || view.mode !== "resolved") && isInScope({ sent, lines });
+    };
+    const rows = hits.size ? rowsOf(view.outline, { ...view, folded: new Set() }) : [];
+    refs = rows.filter(isHit).map(({ key }) => key);
+    view.found = answer ? { ...answer, refs: new Set(refs) } : null;
+    place = Math.max(refs.indexOf(view.cursor), jump ? -1 : refs.indexOf(before));
+    system.hidden = !(answer?.in_system && ["all", "sent"].includes(scope.value));
+  }
+
+  /** The selection has changed, or may have. Returns whether the matches have. */
+  function reselect() {
+    if (scope.value !== "selection") return false;
+    const before = String(refs);
+    tally();
+    step(0, false);
+    return before !== String(refs);
   }
 
   function step(by, visit = true) {
@@ -107,6 +131,7 @@ export function finder(view, { onfound, onvisit, onleave }) {
   return {
     element,
     step,
+    reselect,
     refresh: () => (view.found || input.value) && search(false),
     focus: () => (input.focus(), input.select()),
     set: (text) => ((input.value = text), search(true)),

@@ -51,7 +51,11 @@ export function drawRow(row, { mode, selected, found }) {
       "data-gone": row.type === "block" && !isSent(row.line),
     },
     h("span.tick", { "data-part": "tick" }, h("span", checked === true && icon("check"))),
-    isTurn ? turn(row) : row.type === "note" ? note(row, mode) : block(row.line, mode, found),
+    isTurn
+      ? turn(row)
+      : row.type === "note"
+        ? note(row, mode, found)
+        : block(row.line, mode, found),
   );
 }
 
@@ -61,10 +65,13 @@ const turn = ({ number, folded, prompt, tokens }) => [
   h("span.size", tokens ? estimate(tokens) : "–"),
 ];
 
-function note({ kind, text, tokens }, mode) {
+function note({ key, kind, text, tokens, lines }, mode, found) {
+  const terms = found?.refs.has(key) ? found.terms : [];
+  const shown = terms.length ? fromFirstTerm(terms, text, found.snippets[key]) : text;
   const content = [
     h("span.kind", icon(kind), h("span", t(`note.${kind}`))),
-    h("span.excerpt", text),
+    h("span.excerpt", marked(shown, terms)),
+    kind === "summary" && lines.some((line) => line.pinned) && mark("pin", t("pinned")),
     size(tokens, "system"),
   ];
   return [h("span.ref"), mode === "both" ? [h(".half"), h(".half", content)] : content];
@@ -88,6 +95,7 @@ function block(line, mode, found) {
     line.hidden && mark("hide", t("hidden")),
     line.pinned && mark("pin", t("pinned")),
     line.status !== "included" && statusBadge(line),
+    line.leaving && badge("queued", t("status.leaving")),
   ];
   if (mode !== "both") {
     const text = terms.length

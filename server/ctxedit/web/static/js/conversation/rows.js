@@ -2,6 +2,8 @@
 
 export const isSent = ({ status }) =>
   !["excluded", "summarised", "available", "dropped", "blanked", "left_out"].includes(status);
+/** Whether the model receives the block, or a summary for it. */
+export const isExcludable = (line) => isSent(line) || Boolean(line.summary_at);
 export const isRestorable = ({ status }) => ["excluded", "summarised"].includes(status);
 
 /**
@@ -13,7 +15,11 @@ export function rowsOf({ lines, filters, cleared_note }, { mode, kinds, folded, 
   const rows = [];
   const lastCleared = lines.findLast((line) => line.cleared);
   const turns = Map.groupBy(lines, (line) => line.turn);
-  let turn, summary;
+  const summarised = Map.groupBy(
+    lines.filter((line) => line.summary_at),
+    (line) => line.summary_at,
+  );
+  let turn;
 
   function add(row, number) {
     if (turn?.number !== number)
@@ -33,21 +39,20 @@ export function rowsOf({ lines, filters, cleared_note }, { mode, kinds, folded, 
 
   for (const line of lines) {
     if (line.summary) {
-      summary = {
+      const summary = {
         type: "note",
         key: `s${line.ref}`,
         kind: "summary",
         text: line.summary,
         tokens: line.summary_tokens,
-        lines: [],
+        lines: summarised.get(line.ref),
         line,
       };
-      if (!wanted.size && (showHidden || !line.hidden)) {
+      if (!wanted.size && (showHidden || summary.lines.some(({ hidden }) => !hidden))) {
         add(summary, line.turn);
         turn.tokens += summary.tokens;
       }
     }
-    if (line.status === "summarised") summary?.lines.push(line);
     const isShown =
       (showHidden || !line.hidden) &&
       (!wanted.size || wanted.has(line.kind)) &&

@@ -3,7 +3,7 @@
 import { get, newest } from "../api.js";
 import { changeView } from "../changes.js";
 import { button, complain } from "../controls.js";
-import { clear, editBlock, editDocument, findAndReplace } from "../dialogs.js";
+import { clear, editBlock, editDocument, editSummary, findAndReplace } from "../dialogs.js";
 import { h, refill } from "../dom.js";
 import { icon } from "../icons.js";
 import { inspection } from "../inspection.js";
@@ -46,10 +46,7 @@ export function conversation() {
   const rows = tree(view, {
     onmove,
     onfold,
-    onopen: (row) =>
-      row.type === "turn"
-        ? onfold(row.number, !row.folded)
-        : row.type === "block" && editBlock(row.key),
+    onopen: (row) => (row.type === "turn" ? onfold(row.number, !row.folded) : edit(row)),
   });
   const bar = selectionBar(view, {
     run: runOnSelection,
@@ -61,7 +58,8 @@ export function conversation() {
     onvisit: visit,
     onleave: () => rows.element.focus(),
   });
-  const [hiding, columns, nothing] = [
+  const [queued, hiding, columns, nothing] = [
+    h(".hiding.queued", { hidden: true }, icon("info"), h("span", t("status.leaving.all"))),
     h(".hiding", { hidden: true }),
     h(".column-heads", { "aria-hidden": true }),
     h("p.hint", { hidden: true }, t("view.empty")),
@@ -78,7 +76,7 @@ export function conversation() {
   const element = h(
     ".conversation",
     top,
-    h(".outline", hiding, columns, rows.element, nothing, newer, bar.element),
+    h(".outline", queued, hiding, columns, rows.element, nothing, newer, bar.element),
     detail.element,
   );
   rows.element.addEventListener("scroll", () => rows.seesEnd() && (newer.hidden = true));
@@ -90,7 +88,7 @@ export function conversation() {
       if (isOpen) search.refresh();
       const found = isOpen && store.open && (await inspection());
       if (isOpen && found.version === view.outline.version && markDropped(lostReasoning(found)))
-        redraw();
+        (redraw(), search.refresh());
     } catch (refusal) {
       complain(refusal);
     }
@@ -141,7 +139,7 @@ export function conversation() {
   /** Other rows are shown now. One that is not must not stay ticked, to be changed unseen. */
   function narrow() {
     const shown = rowsOf(view.outline, view).flatMap((row) =>
-      row.type === "turn" ? row.lines : [],
+      row.type === "turn" || row.kind === "summary" ? row.lines : [],
     );
     view.selected = new Set(shown.map(({ ref }) => ref).filter((ref) => view.selected.has(ref)));
     redraw();
@@ -153,6 +151,7 @@ export function conversation() {
     const hidden = view.outline.lines.filter((line) => line.hidden).length;
     const toggle = () => ((view.showHidden = !view.showHidden), narrow());
     element.dataset.mode = view.mode;
+    queued.hidden = !view.outline.lines.some((line) => line.leaving);
     nothing.hidden = fresh.length > 0;
     refill(
       hiding,
@@ -176,6 +175,7 @@ export function conversation() {
     element.classList.toggle("selecting", view.selected.size > 0);
     bar.update(chosen());
     detail.update(rows.current());
+    if (search.reselect()) rows.repaint();
   }
 
   function onfold(turn, folded) {
@@ -184,7 +184,7 @@ export function conversation() {
   }
 
   function visit(ref) {
-    const line = view.outline.lines.find((line) => line.ref === ref);
+    const line = view.outline.lines.find((line) => [line.ref, `s${line.ref}`].includes(ref));
     if (line && view.folded.has(line.turn)) onfold(line.turn, false);
     rows.moveTo(ref, { centre: true });
   }
@@ -213,18 +213,17 @@ export function conversation() {
   }
 
   const command = (name) => () => {
-    if (view.selected.size && name !== "edit")
+    if (view.selected.size)
       return runOnSelection(commandsFor(chosen(), view, { warned: true })[name]);
     const row = rows.current();
-    if (row && (name !== "edit" || row.type === "block"))
-      commandsFor(row.all ?? row.lines, view)[name].run();
+    if (row) commandsFor(row.all ?? row.lines, view)[name].run();
   };
 
   const keys = {
     x: command("exclude"),
     r: command("restore"),
     E: command("original"),
-    e: command("edit"),
+    e: () => edit(rows.current()),
     S: command("summarise"),
     p: command("pin"),
     h: command("hide"),
@@ -243,6 +242,11 @@ export function conversation() {
   };
 
   return { element, update, arrive, keys, leave: () => ((isOpen = false), rows.stop()) };
+}
+
+function edit(row) {
+  if (row?.type === "block") editBlock(row.key);
+  else if (row?.kind === "summary") editSummary(row.line.ref);
 }
 
 const lostReasoning = (found) =>
