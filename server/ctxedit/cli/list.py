@@ -16,9 +16,12 @@ _HEADING = f"{'ID':<12}  {'LAST ACTIVE':<16}  MESSAGES  EDITS  TITLE"
 )
 async def command(script: Script, limit: int) -> None:
     """List the conversations, the most recently used first."""
-    found = await script.editor.conversations(limit)
+    found = await script.editor.conversations(limit + 1)
+    found, has_older = found[:limit], len(found) > limit
     nothing = "There is no conversation yet. `ctxedit doctor` says which hosts are connected."
     script.print(found, "\n".join([_HEADING, *map(_row, found)]) if found else nothing)
+    if has_older:
+        click.echo(f"There are more than {limit}. A higher --limit lists older ones.", err=True)
 
 
 def _row(listed: Listed) -> str:

@@ -10,7 +10,7 @@ from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.errors import CtxeditError
 from ctxedit.service import proof
 from ctxedit.service.editor import inspection
-from ctxedit.service.editor.history import Entry
+from ctxedit.service.editor.history import Entry, Subjects, subjects
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.views import BlockView
 
@@ -41,8 +41,9 @@ async def command(
             )
         printing.say_json(body.text if script.json else body.indented())
     elif history:
-        entries = workspace.history()
-        script.print(entries, "\n".join(map(_entry, entries)) or "No changes.")
+        entries, changed = workspace.history(), subjects(workspace.view)
+        lines = (_entry(entry) + _kinds(changed[entry.id]) for entry in entries)
+        script.print(entries, "\n".join(lines) or "No changes.")
     elif refs:
         blocks = workspace.blocks_of(refs)
         script.print(blocks, "\n\n".join(map(_in_full, blocks)))
@@ -88,6 +89,13 @@ def _in_full(block: BlockView) -> str:
 
 def _state(block: BlockView) -> str:
     return ("cleared" if block.cleared else block.status) + ", pinned" * block.pinned
+
+
+def _kinds(changed: Subjects) -> str:
+    """With no excerpts: a model may be the one that runs the command."""
+    named = [f"{block.ref} {block.kind} {block.name}".strip() for block in changed.first]
+    named += [f"{changed.more} more"] if changed.more else []
+    return f" [{', '.join(named)}]" if named else ""
 
 
 def _entry(entry: Entry) -> str:

@@ -13,10 +13,13 @@ view          a conversation at one moment, with all edits applied; `blocks` are
 projecting    from a view and a request to the bytes that are sent; `overrides` is the last step
 upcoming      the same for the request that is still to come
 measuring     its size; `usage` sorts that into categories
+calibration   how a chat's estimates compare with its provider's counts
+billing       what its requests cost, and what they would have cost unedited
 sources       the tools, files and commands that fill it
 routing       the router's choice for each prompt
 proof         whether the requests that were sent held any removed text
 finding       search
+labels        what an edit did, in words that can be translated
 branches      named sets of edits, listed and compared
 suggestions   tool outputs that are safe to drop
 document      the whole conversation as one text to edit
@@ -25,6 +28,7 @@ All that they change goes through one pipeline:
 
 commands      what can be asked for; `policy` has the ways in which front ends differ
 planning      what a command comes to, or why it cannot be done
+impact        how many tokens a plan saves
 execute       from a command, through consent, to a commit
 backends      where the commit takes effect; `caller` is who made a tool call
 deferred      clears that wait for their chat to reach the gateway

@@ -70,6 +70,13 @@ async def last(database: Database) -> int:
     return int(await database.peek("SELECT coalesce(max(seq), 0) FROM purges"))
 
 
+async def times(database: Database, conversation: str) -> int:
+    """How often a conversation has been purged."""
+    sql = "SELECT count(*) FROM purges WHERE conversation = ?"
+    [(count,)] = await database.rows(sql, (conversation,))
+    return int(count)
+
+
 async def since(database: Database, seq: int) -> list[str]:
     return await database.column("SELECT DISTINCT conversation FROM purges WHERE seq > ?", (seq,))
 

@@ -20,7 +20,7 @@ _MATCHES_EACH = 20
 
 
 async def conversation(desk: Desk) -> None:
-    found = await desk.editor.conversations()
+    found = await desk.editor.conversations(limit=-1)
     ids = [listed.id for listed in found]
     options = [
         Text.assemble(

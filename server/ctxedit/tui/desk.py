@@ -33,6 +33,7 @@ class Desk:
     def __init__(self, view: View, say: Words, editor: Editor, workspace: Workspace) -> None:
         self.view, self.say, self.editor, self.workspace = view, say, editor, workspace
         self._stamp: int | None = None
+        self._settings = editor.settings_stamp()
 
     def tell(self, message: str, style: str = "") -> None:
         self.view.tell(message, style)
@@ -45,7 +46,7 @@ class Desk:
             self.tell(self.say.sentence(error.message), "error")
 
     async def follow(self) -> None:
-        """Take in what other programs have written."""
+        """Take in what other programs have written, to the store or the config file."""
         with self.reporting():
             if await self.editor.stamp() != self._stamp:
                 await self._reopen(own_change=False)
@@ -80,9 +81,13 @@ class Desk:
         # Read first: a write that lands in between is then looked at again.
         self._stamp = await self.editor.stamp()
         was, self.workspace = self.workspace, await self.editor.open(self.workspace.id)
-        now = self.workspace
-        if own_change or state_of(was) != state_of(now) or was.hidden != now.hidden:
-            await self.view.show(own_change=own_change)
+        now, settings = self.workspace, self.editor.settings_stamp()
+        # After a purge even the text that is being read must go.
+        anew = own_change or (now.latest is None and was.latest is not None)
+        before = (state_of(was), was.hidden, self._settings)
+        self._settings = settings
+        if anew or before != (state_of(now), now.hidden, settings):
+            await self.view.show(own_change=anew)
 
 
 def saving(say: Words, tokens: int) -> str:

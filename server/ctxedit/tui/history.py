@@ -1,10 +1,14 @@
 """The changes so far: who made each, and what it saved."""
 
+from rich.console import Group
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 from textual.widgets import OptionList
 
-from ctxedit.service.editor.history import Entry
+from ctxedit.service.editor import history
+from ctxedit.service.editor.history import Entry, Subjects
+from ctxedit.service.editor.workspace import Workspace
 from ctxedit.tui import text
 from ctxedit.tui.words import Words
 
@@ -17,13 +21,29 @@ class History(OptionList):
         self.say = say
         self.entries: list[Entry] = []
 
-    def show(self, entries: list[Entry]) -> None:
+    def show(self, workspace: Workspace) -> None:
         """The cursor stays on its entry."""
+        entries, subjects = workspace.history(), history.subjects(workspace.view)
         ids = [entry.id for entry in entries]
         was = self.entries[self.highlighted or 0].id if self.entries else ""
         self.entries = entries
-        self.set_options([self._row(e) for e in entries] or [Text(self.say("history.none"))])
+        rows = [Group(self._row(e), self._subjects(subjects[e.id])) for e in entries]
+        self.set_options(rows or [Text(self.say("history.none"))])
         self.highlighted = ids.index(was) if was in ids else 0 if ids else None
+
+    def _subjects(self, subjects: Subjects) -> Padding:
+        lines = [
+            Text.assemble(
+                (f"{block.ref} ", "muted"),
+                text.plain(f"{block.name or self.say(f'kind.{block.kind}')}  ", "muted"),
+                text.plain(block.excerpt),
+                no_wrap=True,
+                overflow="ellipsis",
+            )
+            for block in subjects.first
+        ]
+        lines += [Text(self.say("more", n=subjects.more), "muted")] if subjects.more else []
+        return Padding(Group(*lines), (0, 0, 0, 2))
 
     def _row(self, entry: Entry) -> Table:
         say, saved = self.say, entry.saved_tokens

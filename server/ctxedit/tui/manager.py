@@ -71,6 +71,7 @@ class Manager(Screen[None]):
         self._views = {section: views[0] for section, views in _VIEWS.items()}
         self._status = Static(id="status", markup=False)
         self._status.display = False
+        self._problem = Static(id="problem", classes="warning", markup=False)
         self._sides = Line(lambda width: sides.heading(say, self._views["sides"], width))
         self._keys = KeyBar(say, ())
         # The number of messages that the reader has had in sight.
@@ -78,6 +79,7 @@ class Manager(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Line(self._title)
+        yield self._problem
         yield Line(self._gauge)
         yield Line(self._tabs, id="tabs")
         yield self._sides
@@ -93,7 +95,8 @@ class Manager(Screen[None]):
         if own_change:
             self.messages.outline.untick()
         await self.messages.show()
-        self.history.show(self.desk.workspace.history())
+        if self.history.display:
+            self.history.show(self.desk.workspace)
         self.call_after_refresh(self._measure, own_change)
         self._redraw()
 
@@ -124,7 +127,7 @@ class Manager(Screen[None]):
         self._sides.display = name == "sides"
         self.set_focus(self.messages.outline if shown is self.messages else shown)
         if shown is self.history:
-            self.history.show(self.desk.workspace.history())
+            self.history.show(self.desk.workspace)
         elif shown is self.pager:
             row = self.messages.outline.row if name == "sides" else None
             self.pager.show(await self._page(), row.key[0] if row and row.key[0] > 1 else 0)
@@ -246,12 +249,15 @@ class Manager(Screen[None]):
 
     async def _repaint(self) -> None:
         self.messages.outline.show()
-        self.history.show(self.desk.workspace.history())
+        self.history.show(self.desk.workspace)
         if self.pager.display:
             self.pager.show(await self._page(), None)
         self._redraw()
 
     def _redraw(self) -> None:
+        problem = self.desk.editor.config.problem
+        self._problem.update(safe(problem))
+        self._problem.display = bool(problem)
         self._keys.hints = self._hints()
         for line in self.query_children(Line):
             line.refresh()

@@ -3,17 +3,17 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from aiohttp import hdrs, web
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from ctxedit.core import notes
 from ctxedit.core.messages import Kind
 from ctxedit.service import branches, finding
 from ctxedit.service.commands import Command
-from ctxedit.service.editor import export, inspection, inventory, savings
+from ctxedit.service.editor import export, history, inspection, inventory, savings
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Refusal
@@ -45,6 +45,8 @@ class _Prompt(Struct, forbid_unknown_fields=True):
 class _Query(Struct):
     # Of the outline: only so many of the newest messages.
     last: int | None = None
+    # Of the conversations: only so many of the latest.
+    limit: Annotated[int, Meta(ge=1, le=10**6)] = 200
     q: str = ""
     kind: list[finding.Filter] = []
     which: Literal["last", "next"] = "last"
@@ -105,17 +107,24 @@ class Api:
         async def inspect() -> inspection.Inspection:
             # The store's connections belong to one event loop.
             async with Editor.at(self._editor.database.path.parent) as editor:
+                editor.config = self._editor.config
                 return await inspection.inspect(editor, workspace)
 
         return await self._aside(lambda: asyncio.run(inspect()))
 
-    async def _conversations(self, _: web.Request) -> object:
-        stamp = await self._editor.stamp()
-        return {"stamp": stamp, "conversations": await self._editor.conversations()}
+    async def _conversations(self, request: web.Request) -> object:
+        stamp, limit = await self._editor.stamp(), _query(request).limit
+        found = await self._editor.conversations(limit + 1)
+        return {
+            "stamp": stamp,
+            "conversations": found[:limit],
+            "has_older": len(found) > limit,
+            "config_problem": self._editor.config.problem,
+        }
 
     async def _conversation(self, request: web.Request) -> object:
         workspace = await self._workspace(request)
-        last, windows = workspace.last, self._editor.config.current().windows
+        last, purges = workspace.last, await self._editor.purges(workspace.id)
         shown = (workspace.version, workspace.title, workspace.hidden, last.at, last.status)
         return {
             "id": workspace.id,
@@ -129,8 +138,10 @@ class Api:
             "can_redo": workspace.can_redo,
             "hidden": len(workspace.hidden),
             "version": workspace.version,
+            "purges": purges,
+            "purged": workspace.view.path[-1].message.purged,
             # Differs whenever anything that is shown of this conversation may.
-            "revision": str(hash((shown, last.check, *windows.items()))),
+            "revision": str(hash((shown, last.check, purges, self._editor.settings_stamp()))),
         }
 
     async def _outline(self, request: web.Request) -> object:
@@ -183,7 +194,9 @@ class Api:
         ]
 
     async def _history(self, request: web.Request) -> object:
-        return (await self._workspace(request)).history()
+        workspace = await self._workspace(request)
+        subjects = history.subjects(workspace.view)
+        return [structs.asdict(e) | {"subjects": subjects[e.id]} for e in workspace.history()]
 
     async def _suggestions(self, request: web.Request) -> object:
         return savings.suggested(self._editor, await self._workspace(request))

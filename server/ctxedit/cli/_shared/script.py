@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+import click
 import msgspec
 
 from ctxedit import config, terminal
@@ -95,6 +96,12 @@ def scripted(function: Callable[..., Coroutine[Any, Any, None]]) -> Callable[...
     async def run(given: dict[str, Any]) -> None:
         shared = {name: given.pop(name) for name in Script.__annotations__ if name in given}
         async with Editor.at(config.home()) as editor:
+            editor.config.current()
+            if problem := editor.config.problem:
+                warning = (
+                    f"Warning: {problem} Until then no setting holds and no upstream is known."
+                )
+                click.echo(terminal.safe(warning), err=True)
             await function(Script(editor, **shared), **given)
 
     @options.json

@@ -8,5 +8,6 @@ inspection  what the model receives, measured; `inventory` lists its tools and s
 savings     what the router would choose, and what is safe to drop
 snapshots   a request, frozen; `sharing` writes one to a file and reads it back
 export      a conversation as JSON or Markdown
+config_file the settings, which the editor follows even through a mistake in their file
 purging     deleting a conversation's text, on request or by age
 """

@@ -9,6 +9,7 @@ All of it acts on the user's own word, so the guard has no part in it.
 """
 
 import time
+import zlib
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -20,10 +21,11 @@ from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.hosts import registry, shells
 from ctxedit.phrases import Phrase
-from ctxedit.service import finding, policy, routing
+from ctxedit.service import calibration, finding, policy
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import previews
+from ctxedit.service.editor.config_file import ForgivingConfigFile
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import Match
 from ctxedit.service.editor.workspace import Workspace
@@ -31,7 +33,7 @@ from ctxedit.service.execute import execute
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView
-from ctxedit.store import conversations, hidden, requests, search, sessions
+from ctxedit.store import conversations, hidden, purge, requests, search, sessions
 from ctxedit.store.conversations import Listed
 from ctxedit.store.database import FILE_NAME, Database, Writer
 from ctxedit.store.requests import Sent
@@ -57,14 +59,24 @@ class Editor:
     @asynccontextmanager
     async def at(cls, home: Path) -> AsyncIterator["Editor"]:
         async with Database(home / FILE_NAME) as database:
-            yield cls(Repository(database), ConfigFile(config_path(home)))
+            yield cls(Repository(database), ForgivingConfigFile(config_path(home)))
 
     async def stamp(self) -> int:
-        """Changes whenever any process writes to the store. Cheap enough to poll."""
+        """Changes whenever any process writes to the store, or the settings do. Cheap to poll."""
         await self.database.connect()
-        return int(await self.database.peek("PRAGMA data_version"))
+        version = await self.database.peek("PRAGMA data_version")
+        return zlib.crc32(f"{version} {self.settings_stamp()}".encode())
+
+    def settings_stamp(self) -> int:
+        """Changes whenever the settings do, or what is wrong with their file."""
+        return zlib.crc32(ascii((self.config.current(), self.config.problem)).encode())
+
+    async def purges(self, id: str) -> int:
+        """Grows with each purge of a conversation. A UI must then let go of all its text."""
+        return await purge.times(self.database, id)
 
     async def conversations(self, limit: int = 200) -> list[Listed]:
+        """The most recently used first. With a limit of -1, all."""
         return await conversations.listing(self.database, limit)
 
     async def open(self, name: str = "") -> Workspace:
@@ -84,6 +96,7 @@ class Editor:
         head = conversation.nodes[position.head] if position else conversation.head
         assert head is not None
         view = self._view(conversation, head.path(), last)
+        view = replace(view, scale=await calibration.of_chat(self.database, view))
         latest = await requests.latest(self.database, listed.id)
         return Workspace(view, listed.title, last, latest, concealed)
 
@@ -92,14 +105,15 @@ class Editor:
         shown = (*last.shown, (last.shown[-1][1] if last.shown else 0, len(path)))
         streaming = last.status is None and time.time() - last.at < _LONGEST_REPLY_SECONDS
         waits = Kind.CALL in path[-1].message.kinds
-        view = replace(
+        config = self.config.current()
+        return replace(
             ConversationView.of(conversation, path, last.session, shown=shown),
             busy=streaming or (waits and not registry.was_interrupted(last.client, last.session)),
             compacted=last.compacted,
             remote_history=last.remote_history,
+            routes_by_default=config.router_enabled,
+            trims_by_default=config.trim_enabled,
         )
-        is_routed = view.route and routing.is_on(view.log, self.config.current())
-        return view if is_routed else view.with_route(None)
 
     async def chat_of_shell(self, env: Mapping[str, str]) -> str:
         """The name to open for the host whose shell has this environment. Empty outside one."""

@@ -1,6 +1,6 @@
 // Buttons, menus and the other small parts that every view uses.
 
-import { fill, h } from "./dom.js";
+import { fill, h, rememberFocus } from "./dom.js";
 import { icon } from "./icons.js";
 import { sentence, t } from "./words.js";
 
@@ -117,7 +117,8 @@ function openMenu(opener, label, items) {
     enabled.at((enabled.indexOf(document.activeElement) + step) % enabled.length).focus();
   }
 
-  document.body.append(popup);
+  // Outside an open dialog it could not be clicked.
+  (opener.closest("dialog") ?? document.body).append(popup);
   popup.showPopover();
   const { top, bottom, right } = opener.getBoundingClientRect();
   const fitsBelow = bottom + popup.offsetHeight + 12 < innerHeight;
@@ -129,15 +130,26 @@ function openMenu(opener, label, items) {
 /** A modal dialog. A click beside it does not close it, since it may hold typed text. */
 export function dialog(title, content, { wide = false } = {}) {
   const close = button(t("close"), () => element.close(), { symbol: "close", look: "quiet bare" });
-  const element = h("dialog", {
-    class: wide ? "wide" : null,
-    "aria-label": title,
-    onclose: () => element.remove(),
+  const head = h(".dialog-head", h("h2", title), close);
+  const element = modal({ class: wide ? "wide" : null, "aria-label": title }, head, content);
+  return element;
+}
+
+/** Opens a `<dialog>`. What opened it gets the focus back, even if it was redrawn meanwhile. */
+export function modal(attributes, ...content) {
+  const refocus = rememberFocus();
+  const element = h("dialog", attributes, content);
+  element.addEventListener("close", () => {
+    element.remove();
+    if (document.activeElement === document.body) refocus();
   });
-  document.body.append(fill(element, h(".dialog-head", h("h2", title), close), content));
+  document.body.append(element);
   element.showModal();
   return element;
 }
+
+export const focusContent = () =>
+  document.querySelector(".stage [tabindex='0']")?.focus({ preventScroll: true });
 
 export const toasts = h(".toasts", { role: "status" });
 
@@ -145,7 +157,10 @@ export function toast(content, action) {
   const element = h(
     ".toast",
     h("span", content),
-    action && button(action.label, () => (element.remove(), action.run()), { look: "small" }),
+    action &&
+      button(action.label, () => (focusContent(), element.remove(), action.run()), {
+        look: "small",
+      }),
   );
   fill(toasts, element);
   const leave = () =>

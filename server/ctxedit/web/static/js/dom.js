@@ -22,12 +22,32 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Like `fill`, but the control that had the focus gets it again, by its `data-key`. */
+/** Like `fill`, but the focus is not lost. */
 export function refill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const refocus = element.contains(document.activeElement) && rememberFocus();
   fill(element, children);
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (refocus) refocus();
   return element;
+}
+
+/**
+ * Gives a function that puts the focus back after a redraw: on the control with the same
+ * `data-key`, or else on the nearest thing around it that can take the focus.
+ */
+export function rememberFocus() {
+  const trail = [];
+  for (let node = document.activeElement; node; node = node.parentElement) trail.push(node);
+  return () => {
+    const around = trail.find((node) => node.isConnected);
+    for (const node of trail) {
+      const { key } = node.dataset;
+      const twin = node.isConnected
+        ? node
+        : key && around.querySelector(`[data-key="${CSS.escape(key)}"]`);
+      if (twin) twin.focus({ preventScroll: true });
+      if (twin === document.activeElement) return;
+    }
+  };
 }
 
 function set(element, name, value) {

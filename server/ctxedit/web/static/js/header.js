@@ -11,26 +11,29 @@ import { here, store } from "./store.js";
 import { ring, usedOfWindow } from "./usage.js";
 import { estimate, t } from "./words.js";
 
-export function header() {
+export function header(onlist) {
   const element = h("header.top");
   const gauge = h("a.gauge", { "data-key": "gauge" });
   const measure = newest(inspection);
+  const lister = button(t("conversations"), onlist, {
+    symbol: "list",
+    look: "quiet bare lister",
+    "aria-haspopup": "dialog",
+  });
   let shown = {};
 
   function update(section) {
     const { open } = store;
-    element.hidden = !open;
-    if (
-      !open ||
-      (shown.revision === open.revision && shown.id === open.id && shown.section === section)
-    )
+    element.classList.toggle("vacant", !open);
+    if (!open) return ((shown = {}), refill(element, h(".headline", lister, h("h1", "ctxedit"))));
+    if (shown.revision === open.revision && shown.id === open.id && shown.section === section)
       return;
     if (shown.id !== open.id) fill(gauge).hidden = true;
     shown = { ...open, section };
     gauge.href = link(open.id, "overview");
     refill(
       element,
-      h(".headline", lister(), naming(open), gauge, tools(open)),
+      h(".headline", lister, naming(open), gauge, tools(open)),
       tabs(open.id, section),
     );
   }
@@ -41,6 +44,8 @@ export function header() {
       saved_tokens > 0
         ? h("small.gain", t("usage.saved", { tokens: estimate(saved_tokens) }))
         : h("small", t("usage.next"));
+    // On a narrow screen the ring stands alone.
+    gauge.title = gauge.ariaLabel = `${usedOfWindow(usage)} · ${saved.textContent}`;
     fill(gauge, ring(usage), h("span", h("strong", usedOfWindow(usage)), saved)).hidden = false;
   }
 
@@ -50,12 +55,6 @@ export function header() {
     measure: () => store.open && measure().then(showUsage, () => (gauge.hidden = true)),
   };
 }
-
-const lister = () =>
-  button(t("conversations"), () => document.body.classList.toggle("listing"), {
-    symbol: "list",
-    look: "quiet bare lister",
-  });
 
 const naming = ({ id, title, model, effect, messages, branch, busy }) =>
   h(
@@ -75,12 +74,13 @@ const naming = ({ id, title, model, effect, messages, branch, busy }) =>
     ),
   );
 
+// Not `disabled`, since the last undo would then take the focus away.
 const step = (action, key, disabled) =>
-  button(t(action), () => attempt({ action }), {
+  button(t(action), () => disabled || attempt({ action }), {
     symbol: action,
     key,
     look: "quiet bare",
-    disabled,
+    "aria-disabled": disabled,
   });
 
 const tools = ({ can_undo, can_redo }) =>

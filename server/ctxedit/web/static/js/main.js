@@ -1,11 +1,12 @@
 // The page's frame: the conversations on the left, and one section of the open one beside them.
 
-import { button, refusalNote, toasts } from "./controls.js";
+import { button, focusContent, note, refusalNote, toasts } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
 import { applyLanguage, applyTheme } from "./preferences.js";
 import { route } from "./route.js";
+import { withoutConversation } from "./sections/compare.js";
 import { SECTIONS } from "./sections/index.js";
 import { sidebar } from "./sidebar.js";
 import { choose, follow, store, watch } from "./store.js";
@@ -15,10 +16,9 @@ let frame;
 let mounted = null;
 
 function build() {
-  const [side, top, banner, stage] = [sidebar(rebuild), header(), h(".banner"), h(".stage")];
-  const skip = button(t("skip"), () => (stage.querySelector("[tabindex='0']") ?? stage).focus(), {
-    look: "skip",
-  });
+  const side = sidebar(rebuild);
+  const [top, banner, stage] = [header(side.openDrawer), h(".banner"), h(".stage")];
+  const skip = button(t("skip"), focusContent, { look: "skip" });
   frame = { side, top, banner, stage };
   fill(document.body, skip, side.element, h("main", top.element, banner, stage), toasts);
   unmount();
@@ -36,20 +36,41 @@ function render() {
   document.title = open ? `${open.title || open.id} · ctxedit` : "ctxedit";
   frame.side.update();
   frame.top.update(name);
-  if (frame.trouble !== trouble?.reason) fill(frame.banner, trouble && refusalNote(trouble));
-  frame.trouble = trouble?.reason;
-  if (!open) {
-    unmount();
-    return fill(frame.stage, !store.id && !trouble && welcome());
-  }
-  if (mounted?.key !== `${open.id} ${name}`) {
-    unmount();
-    mounted = { key: `${open.id} ${name}`, section: SECTIONS[name]() };
-    fill(frame.stage, mounted.section.element);
-  }
+  showBanner();
+  // A purge builds the section anew, so that none of them can hold on to the text.
+  if (open) mount(`${open.id} ${open.purges} ${name}`, SECTIONS[name]);
+  else if (!store.id && !trouble) mount("welcome", () => withoutConversation(welcome()));
+  else return (unmount(), fill(frame.stage));
+  const { section } = mounted;
+  const revision = open ? open.revision : store.stamp;
   // The gauge takes the server longest, so it comes after what the reader is waiting for.
-  if (mounted.revision !== open.revision) mounted.section.update().then(frame.top.measure);
-  mounted.revision = open.revision;
+  if (mounted.revision !== revision) section.update().then(frame.top.measure);
+  else if (mounted.stamp !== store.stamp && section.followsStore) section.recheck();
+  Object.assign(mounted, { revision, stamp: store.stamp });
+}
+
+/** Drawn only when it differs, or a screen reader would read it out again and again. */
+function showBanner() {
+  const { open, trouble, configProblem } = store;
+  const key = JSON.stringify([trouble?.reason, configProblem, open?.purged]);
+  if (frame.announced === key) return;
+  frame.announced = key;
+  const broken = [h("strong", t("config.broken")), " ", configProblem];
+  fill(
+    frame.banner,
+    trouble && refusalNote(trouble),
+    configProblem && h("div", { role: "alert" }, note("warning", broken, "caution")),
+    open?.purged && note("info", t("purged")),
+  );
+}
+
+function mount(key, make) {
+  if (mounted?.key === key) return;
+  const hadFocus = frame.stage.contains(document.activeElement);
+  unmount();
+  mounted = { key, section: make() };
+  fill(frame.stage, mounted.section.element);
+  if (hadFocus) focusContent();
 }
 
 function unmount() {
@@ -74,7 +95,6 @@ function welcome() {
 
 addEventListener("hashchange", async () => {
   const { id } = route();
-  document.body.classList.remove("listing");
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   if (id && id !== store.id) return choose(id);
   render();

@@ -1,12 +1,12 @@
 // The list of conversations, and the page's settings.
 
-import { button, menu } from "./controls.js";
+import { button, menu, modal } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { searchEverywhere } from "./everywhere.js";
 import { showHelp } from "./keys.js";
 import { applyTheme, prefer, preference } from "./preferences.js";
 import { link, route } from "./route.js";
-import { store } from "./store.js";
+import { listOlder, store } from "./store.js";
 import { ago, language, LANGUAGES, t } from "./words.js";
 
 export function sidebar(onlanguage) {
@@ -37,7 +37,7 @@ export function sidebar(onlanguage) {
       key: "Ctrl+K",
       look: "finder",
     }),
-    h("nav", { "aria-label": t("conversations") }, h("h2", t("conversations")), list),
+    h("nav", { "aria-label": t("conversations"), tabindex: -1 }, h("h2", t("conversations")), list),
     h(
       ".settings",
       menu(LANGUAGES[language()], languages, { symbol: "language", look: "quiet" }),
@@ -53,13 +53,25 @@ export function sidebar(onlanguage) {
     const place = ({ id }) => (held.includes(id) ? held.indexOf(id) : held.length);
     const sorted = store.conversations.toSorted((a, b) => place(a) - place(b));
     order = sorted.map(({ id }) => id);
-    refill(list, sorted.map(item));
+    const older = button(t("conversations.older"), listOlder, { look: "small quiet" });
+    refill(list, sorted.map(item), store.hasOlder && h("li.older", older));
   }
 
-  return { element, update };
+  /** On a narrow screen the list is a dialog, which gives it Esc, Tab and the focus. */
+  function openDrawer() {
+    const onclick = ({ target }) => (target === drawer || target.closest("a")) && drawer.close();
+    const onclose = () => document.querySelector("main").before(element);
+    const drawer = modal(
+      { class: "drawer", "aria-label": t("conversations"), onclick, onclose },
+      element,
+    );
+    list.querySelector("[aria-current]")?.focus();
+  }
+
+  return { element, update, openDrawer };
 }
 
-const item = ({ id, title, active_at, messages, edits }) =>
+const item = ({ id, title, active_at, messages, edits, purged }) =>
   h(
     "li",
     h(
@@ -69,7 +81,7 @@ const item = ({ id, title, active_at, messages, edits }) =>
         "data-key": id,
         "aria-current": id === store.id ? "true" : null,
       },
-      h("span.title", title || id),
+      h("span.title", title || (purged ? t("purged.title", { id }) : id)),
       h(
         "span.about",
         `${ago(active_at)} · ${t("messages", { n: messages })}`,

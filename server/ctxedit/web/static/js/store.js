@@ -3,9 +3,15 @@
 import { get } from "./api.js";
 
 const POLL_MILLISECONDS = 500;
+const LISTED_AT_ONCE = 200;
 
 export const store = {
+  // Differs whenever the server's store or settings do.
+  stamp: null,
   conversations: [],
+  hasOlder: false,
+  // What is wrong with the config file.
+  configProblem: "",
   // The open conversation's id, and all that the header shows of it.
   id: "",
   open: null,
@@ -14,7 +20,7 @@ export const store = {
 };
 
 let listener = () => {};
-let stamp = null;
+let limit = LISTED_AT_ONCE;
 let reading = Promise.resolve();
 
 export const watch = (onchange) => (listener = onchange);
@@ -26,26 +32,33 @@ export function choose(id) {
   return refresh();
 }
 
+export const listOlder = () => ((limit += LISTED_AT_ONCE), refresh());
+
 /** One at a time, so that an old answer never lands on a newer one. */
 export const refresh = () => (reading = reading.then(read));
 
 export async function follow() {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-    if (!document.hidden && (await get("stamp").catch(() => NaN)) !== stamp) await refresh();
+    if (!document.hidden && (await get("stamp").catch(() => NaN)) !== store.stamp) await refresh();
   }
 }
 
 async function read() {
   try {
-    ({ stamp, conversations: store.conversations } = await get("conversations"));
+    ({
+      stamp: store.stamp,
+      conversations: store.conversations,
+      has_older: store.hasOlder,
+      config_problem: store.configProblem,
+    } = await get("conversations", { limit }));
     const id = (store.id ||= store.conversations[0]?.id ?? "");
     const open = id ? await get(here()) : null;
     if (id !== store.id) return;
     Object.assign(store, { id: open?.id ?? id, open, trouble: null });
   } catch (trouble) {
     store.trouble = trouble;
-    if (trouble.reason === "offline") stamp = null;
+    if (trouble.reason === "offline") store.stamp = null;
   }
   queueMicrotask(listener);
 }

@@ -3,6 +3,7 @@
 import { get } from "../api.js";
 import { attempt, saving } from "../changes.js";
 import { badge, button, note } from "../controls.js";
+import { kindLabel } from "../conversation/row.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { here } from "../store.js";
@@ -23,21 +24,26 @@ export const history = () =>
       card(
         t("history"),
         t("history.about"),
-        entries.length ? h("ol.entries", entries.map(entry)) : nothing(t("history.none")),
+        entries.length ? h("ol.entries.history", entries.map(entry)) : nothing(t("history.none")),
       ),
       note("info", t("limits.kept")),
     ],
   );
 
-function entry({ id, label, actor, place, made_at, saved_tokens, state }) {
+const subject = (block) =>
+  h("p.subject", h("span.ref", block.ref), kindLabel(block), h("span.excerpt", block.excerpt));
+
+function entry({ id, label, actor, place, made_at, saved_tokens, state, subjects }) {
   const holds = state !== "undo" && state !== "undone";
   return h(
     "li",
-    { "data-state": state },
+    { "data-state": state, "data-key": `entry ${id}`, tabindex: -1 },
     h("span.avatar", icon(state === "undo" ? "undo" : actor === "user" ? "user" : "answer")),
     h(
       "div",
       h("strong", sentence(label)),
+      subjects.first.map(subject),
+      subjects.more > 0 && h("small", t("more", { n: subjects.more })),
       h(
         "small",
         { title: clock(made_at) },
@@ -50,6 +56,7 @@ function entry({ id, label, actor, place, made_at, saved_tokens, state }) {
       button(t("undo"), () => attempt({ action: "undo", edit: id }), {
         look: "small",
         "data-key": id,
+        "aria-description": sentence(label),
       }),
   );
 }

@@ -2,6 +2,8 @@
 //
 // A section is a function that returns `{ element, update }`. `update` is async, and runs for each
 // new revision of the conversation. It may also have `keys`, `arrive` (the address changed) and `leave`.
+// One that shows what belongs to no conversation is marked `followsStore`. Its `recheck`, which
+// `page` provides, then runs for every other change of the store.
 
 import { conversation } from "../conversation/section.js";
 import { branches } from "./branches.js";
@@ -13,14 +15,16 @@ import { requests } from "./requests.js";
 import { savings } from "./savings.js";
 import { tools } from "./tools.js";
 
+const followingStore = (make) => () => ({ ...make(), followsStore: true });
+
 export const SECTIONS = {
   conversation,
   overview,
   instructions,
   tools,
   requests,
-  branches,
-  compare,
+  branches: followingStore(branches),
+  compare: followingStore(compare),
   savings,
   history,
 };

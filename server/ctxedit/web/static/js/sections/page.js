@@ -8,6 +8,19 @@ import { link } from "../route.js";
 import { store } from "../store.js";
 import { estimate, t } from "../words.js";
 
+// A redraw waits for the pointer: a button that is replaced while it is pressed gets no click.
+let released = Promise.resolve();
+addEventListener("pointerdown", ({ button }) => {
+  if (button !== 0) return;
+  released = new Promise((resolve) => {
+    const done = new AbortController();
+    const release = () => (done.abort(), setTimeout(resolve));
+    // A list of options or a menu may take the pointer, and never report its release.
+    for (const type of ["pointerup", "pointercancel", "blur", "change", "contextmenu"])
+      addEventListener(type, release, { signal: done.signal });
+  });
+});
+
 /** A section that draws what `read` gives. What is unfolded, and the scroll position, survive that. */
 export function page(read, draw) {
   const content = h(".page");
@@ -16,7 +29,8 @@ export function page(read, draw) {
     { tabindex: 0, role: "region", "aria-label": t("content") },
     content,
   );
-  const ask = newest(read);
+  const ask = newest(() => read().finally(() => released));
+  let [drawn, isDue] = [null, true];
 
   function redraw(children) {
     const unfolded = new Set(
@@ -29,7 +43,18 @@ export function page(read, draw) {
     element.scrollTop = top;
   }
 
-  return { element, update: () => ask().then(draw, refusalNote).then(redraw) };
+  /** Redraws only if there is news. */
+  const recheck = () =>
+    ask().then(
+      (found) => {
+        const text = JSON.stringify(found);
+        if (isDue || text !== drawn) redraw(draw(found));
+        [drawn, isDue] = [text, false];
+      },
+      (refusal) => ((isDue = true), redraw(refusalNote(refusal))),
+    );
+
+  return { element, recheck, update: () => ((isDue = true), recheck()) };
 }
 
 export const card = (title, about, ...content) =>
