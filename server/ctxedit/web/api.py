@@ -168,7 +168,13 @@ class Api:
         terms = finding.terms_of(query.q)
         refs = await self._editor.find(workspace, query.q, query.kind)
         snippets = {ref: workspace.snippet(ref, terms) for ref in refs[:_SNIPPETS]}
-        return {"terms": terms, "refs": refs, "snippets": snippets}
+        return {
+            "terms": terms,
+            "refs": refs,
+            "snippets": snippets,
+            "originals": workspace.only_as_written(refs, terms),
+            "in_system": not query.kind and workspace.system_holds(terms),
+        }
 
     async def _search_all(self, request: web.Request) -> object:
         query = _query(request)
