@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
+from functools import lru_cache
 
 from aiohttp import web
 from yarl import URL
@@ -22,6 +23,7 @@ FOREIGN_HOST = f"The Host header must be {HOST} or localhost."
 _IP_FREEBIND = 15
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -29,6 +31,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+@lru_cache(maxsize=64)
 def host_name(header: str) -> str:
     """A Host header without its port, in lower case. Empty if it is not valid."""
     try:

@@ -29,9 +29,10 @@ def _serve_stdio() -> None:
     # Imports make many objects and no garbage, and a host is waiting for the tools.
     gc.disable()
     from ctxedit.mcp.server import serve
+    from ctxedit.service import memory
     from ctxedit.setup.daemon import keep_in_background
 
-    gc.freeze()
+    memory.collect_seldom()
     gc.enable()
     keep_in_background()
     anyio.run(serve, config.home(), _switch_for)
@@ -50,6 +51,7 @@ def _serve_http(port: int) -> None:
     from ctxedit import mcp_token
     from ctxedit.cli._shared.serving import run_until_stopped
     from ctxedit.mcp import http
+    from ctxedit.service import memory
     from ctxedit.setup import daemon
 
     home = config.home().absolute()
@@ -61,4 +63,4 @@ def _serve_http(port: int) -> None:
         click.echo(f"Its bearer token is in {source}")
         daemon.keep_in_background([daemon.GATEWAY])
 
-    run_until_stopped(http.serve(home, port), announce)
+    run_until_stopped(http.serve(home, port), announce, prepare=memory.collect_seldom)

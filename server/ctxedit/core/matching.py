@@ -29,6 +29,8 @@ from ctxedit.core.words import are_alike, pieces_of, stands_alone, words_of
 TELLING = 16
 # How many of the nearest blocks a changed one is compared with.
 _NEAREST = 8
+# After so many blocks in a row that are none of those, the rest of a gap is new, but for its start.
+_MOST_MISSES = 64
 _OPENING = 40
 _TEXTS = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.OTHER)
 _TOOL_KINDS = (Kind.CALL, Kind.RESULT, Kind.MEDIA)
@@ -211,8 +213,10 @@ class _Matcher:
                 reached = same[found] + 1
 
     def _changed(self, ours: range, theirs: range) -> None:
-        stop = theirs.stop
+        stop, paired = theirs.stop, ours.stop
         for index in reversed(ours):
+            if min(paired - index, index - ours.start) > _MOST_MISSES:
+                continue
             unit, nearest = self.ours[index], range(theirs.start, stop)[: -_NEAREST - 1 : -1]
             held = [other for other in nearest if _holds(unit, self.theirs[other])]
             copies = (o for o in nearest if _is_changed_copy(unit, self.theirs[o], is_inside=True))
@@ -223,6 +227,7 @@ class _Matcher:
                 self.theirs[o].identity.kind is not unit.identity.kind for o in held
             ):
                 continue
+            paired = index
             others = [
                 o for o in held if copy is None or not _holds(self.theirs[copy], self.theirs[o])
             ]

@@ -51,16 +51,18 @@ def line_up(
     for match in matches:
         match.message += start
     by_message = {index: list(own) for index, own in groupby(matches, key=lambda m: m.message)}
+    last = placed.last
     for index, message in enumerate(messages[start : matches[-1].message + 1 if matches else 0]):
         own = by_message.get(start + index, [])
-        node = own[-1].origin.node if own else _by_fingerprint(conversation, placed.last, message)
+        node = own[-1].origin.node if own else _by_fingerprint(conversation, last, message)
         if node and node.message.fingerprint != message.fingerprint:
             placed.rewritten[start + index] = _rewritten(own)
-        follows = node is not None and node.parent is placed.last
+        follows = node is not None and node.parent is last
         placed.exact = placed.exact and follows
         placed.messages.append(message)
         placed.nodes.append(node)
-    below = conversation.descend(placed.last, messages[len(placed.nodes) :])
+        last = node or last
+    below = conversation.descend(last, messages[len(placed.nodes) :])
     placed.messages += messages[len(placed.nodes) :][: len(below)]
     placed.nodes += below
     return placed, matches

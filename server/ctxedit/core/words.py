@@ -5,7 +5,7 @@ A text is looked up by its *opening*: a hash of its first few words.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import chain
 
@@ -24,7 +24,7 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 # Leaves the words of an ASCII text, with spaces between them. That is ten times as quick.
 _ONLY_WORDS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 # What hosts put between a speaker's label and a message, or between two messages.
-_DELIMITER = re.compile(r"""[\n:："<>|\[\]]+""")
+_DELIMITER = re.compile(r"""[\n:："<>|\[\]]""")
 _BEFORE_ALONE = re.compile(r"""(?:^|[\n:：>\])"|]|\\n)[^\w\n]*\Z""")
 _AFTER_ALONE = re.compile(
     r"""[^\w\n]*?(?:\Z|[\n"<|]|\\n|(?i:user|human|assistant|ai|model|tool):)"""
@@ -150,9 +150,9 @@ def openings_in(text: str) -> set[int]:
     A message of one or two words counts only where it stands alone, as after `User:`.
     """
     plain = unescaped(searched_part(text))
-    segments = list(filter(None, map(_split, _DELIMITER.split(plain))))
+    segments = list(filter(None, map(_split, filter(None, _DELIMITER.split(plain)))))
     words = list(chain.from_iterable(segments))
-    found: list[Sequence[str]] = list(runs(words))
+    found: list[Sequence[str]] = []
     has_unspaced = not plain.isascii() and bool(_UNSPACED.search(plain))
     found += filter(_is_unspaced, runs(words, 2 * RUN)) if has_unspaced else ()
     start = 0
@@ -163,15 +163,12 @@ def openings_in(text: str) -> set[int]:
         # Or it ends a line whose label has no delimiter.
         found += [segment[-length:] for length in lengths if length > 1]
         start += len(segment)
-    return _hashes(found)
+    phrases = map(" ".join, chain(runs(words), found))
+    return {key >> 1 for key in map(xxh3_64_intdigest, map(str.encode, phrases))}
 
 
 def _is_unspaced(words: Sequence[str]) -> bool:
     return bool(_UNSPACED.search("".join(words[:RUN])))
-
-
-def _hashes(openings: Iterable[Sequence[str]]) -> set[int]:
-    return {xxh3_64_intdigest(" ".join(words).encode()) >> 1 for words in openings}
 
 
 def _character(escape: re.Match[str]) -> str:

@@ -15,7 +15,7 @@ from yarl import URL
 
 from ctxedit import dialects
 from ctxedit.access import ALLOW_ORIGIN
-from ctxedit.config import ConfigFile
+from ctxedit.config import Config, ConfigFile
 from ctxedit.dialects import wire
 from ctxedit.dialects.reader import MOST_MESSAGES, TooManyMessages
 from ctxedit.errors import unexpected
@@ -57,11 +57,13 @@ class Relay:
         self._pipeline = pipeline
         self._upstreams = upstreams
 
-    async def handle(self, request: web.BaseRequest, cors: Mapping[str, str]) -> web.StreamResponse:
+    async def handle(
+        self, request: web.BaseRequest, config: Config, cors: Mapping[str, str]
+    ) -> web.StreamResponse:
         """`cors` is added to an upstream's response that the caller's page could not read."""
         path = request.path
         name, slash, rest = request.rel_url.raw_path[1:].partition("/")
-        known = self._config.last_good().upstreams
+        known = config.upstreams
         if name not in known:
             return failure(
                 path,

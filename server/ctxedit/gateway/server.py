@@ -109,7 +109,7 @@ class _Door:
         if request.path == "/_ctxedit/flush":
             await self._recorder.settle()
             return web.Response(status=204)
-        return await self._relay.handle(request, cors if is_listed else {})
+        return await self._relay.handle(request, config, cors if is_listed else {})
 
 
 def _unavailable(request: web.BaseRequest, error: CtxeditError) -> web.Response:

@@ -2,8 +2,9 @@
 
 import asyncio
 import ctypes
-import gc
 import sys
+
+from ctxedit.service import memory
 
 # glibc's numbers for `mallopt`.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MOST_ARENAS = -1, -3, -8
@@ -12,10 +13,7 @@ _TRIM_SECONDS = 30
 
 def tune() -> None:
     """Call it in the event loop, before any thread has started."""
-    # Long chats are many small objects that stay, and a full collection would stall a request.
-    # So one is rare, and what is dropped must hold no cycles.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    memory.collect_seldom()
     # A thread at work on a large body must hand over often: each system call gives it a turn.
     sys.setswitchinterval(0.0002)
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):

@@ -5,6 +5,7 @@ which most requests do not need. If that is not enough they are dropped, and rea
 again when they are next used.
 """
 
+import gc
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -124,7 +125,7 @@ class Memory:
     def make_room(self, needed: int = 0) -> None:
         """`needed`: how many of the newest the caller is about to look through."""
         total = sum(cached.bare_bytes + cached.decoded_bytes for cached in self)
-        for cached in list(self)[:-1]:
+        for cached in list(self)[:-1] if total > BUDGET_BYTES else ():
             # A chat's last few messages are not worth going through all of it.
             if total > BUDGET_BYTES and cached.decoded_bytes > cached.bare_bytes // 10:
                 total -= cached.decoded_bytes
@@ -137,6 +138,16 @@ class Memory:
             if fullness > 2 or not cached.conversation.has_unsaved_nodes:
                 total -= cached.bare_bytes + cached.decoded_bytes
                 del self._recent[cached.conversation.id]
+
+
+def collect_seldom() -> None:
+    """For a server, once its imports are done. What it drops after that must hold no cycles.
+
+    Long chats are many small objects that stay. Looking for garbage among them would take a third
+    of the time to load one, and a full collection would stall a request.
+    """
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 def _reads_the_same(one: Message, other: Message) -> bool:

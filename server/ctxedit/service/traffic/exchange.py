@@ -55,7 +55,7 @@ class Exchange:
 
     def open(self) -> None:
         """A quick exchange is written once, at its end. The editor sees a slow one before that."""
-        self._timer = asyncio.get_running_loop().call_later(SOON_SECONDS, self._save_later)
+        self._timer = asyncio.get_running_loop().call_later(SOON_SECONDS, self._show_progress)
         self._recorder.in_progress.add(self._save_later)
 
     async def responded(self, status: int) -> None:
@@ -155,6 +155,13 @@ class Exchange:
         except CtxeditError:
             # The reply goes on. The MCP server must not take the call for one that we never saw.
             self._recorder.note_missed()
+
+    def _show_progress(self) -> None:
+        """That is one more write, so it waits while the store is behind with the others."""
+        if self._recorder.is_behind:
+            self.open()
+        else:
+            self._save_later()
 
     def _save_later(self) -> None:
         self._recorder.write(self._log.write)

@@ -8,6 +8,7 @@ the user's own paste, so it counts only with other evidence that the host is ask
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from heapq import nlargest
 from itertools import islice
 
@@ -32,7 +33,7 @@ _CUT_SHORT = re.compile(r"…|\.\.\.|truncat", re.IGNORECASE)
 _RECENT_CHATS, _RECENT_NODES = 4, 8
 _RECENT_EDITS = 16
 # In characters. A shorter text is quicker to search than to hand to a thread.
-_IN_A_THREAD = 20_000
+_IN_A_THREAD = 50_000
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,10 @@ class Text:
         self._text = words.searched_part(text)
         self.openings = words.openings_in(self._text)
         self._words: str | None = None
-        self._is_cut = bool(_CUT_SHORT.search(self._text))
+
+    @cached_property
+    def _is_cut(self) -> bool:
+        return bool(_CUT_SHORT.search(self._text))
 
     def quotes_of(self, nodes: Iterable[Node]) -> Iterator[Quote]:
         for node in nodes:

@@ -46,7 +46,8 @@ class Recorder:
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self._writes: set[asyncio.Task[CtxeditError | None]] = set()
+        # The oldest first, which is the order in which they get the store.
+        self._writes: dict[asyncio.Task[CtxeditError | None], None] = {}
         self._latest: dict[str, tuple[Request, str, bytes | None]] = {}
         self._timer: asyncio.TimerHandle | None = None
         # For each exchange in progress, what writes down how far it has got.
@@ -58,8 +59,8 @@ class Recorder:
     def write(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[CtxeditError | None]:
         """The task gives its failure, which has been logged, and does not raise it."""
         task = asyncio.create_task(self._attempt(work))
-        self._writes.add(task)
-        task.add_done_callback(self._writes.discard)
+        self._writes[task] = None
+        task.add_done_callback(self._writes.pop)
         self._is_idle = False
         if self._indexer is None or self._indexer.done():
             self._indexer = asyncio.create_task(self._attempt(self._index_when_idle))
@@ -72,9 +73,14 @@ class Recorder:
 
     async def keep_up(self, size: int) -> None:
         """Slow a flood of requests down to the store's pace, as each unwritten one holds memory."""
-        if len(self._writes) > _MOST_WRITES and len(self._writes) * size > _MOST_HELD:
+        if self.is_behind and len(self._writes) * size > _MOST_HELD:
+            last_too_many = list(self._writes)[-max(_MOST_WRITES, _MOST_HELD // size) - 1]
             # Never for long: a locked store must not hold chats up.
-            await asyncio.wait(self._writes, timeout=_KEEP_UP_SECONDS)
+            await asyncio.wait([last_too_many], timeout=_KEEP_UP_SECONDS)
+
+    @property
+    def is_behind(self) -> bool:
+        return len(self._writes) > _MOST_WRITES
 
     def note_missed(self) -> None:
         missed.note(self.repository.database.path.parent)
