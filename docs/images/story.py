@@ -181,7 +181,7 @@ async def tell(world):
         (Call("Bash", {"command": "ci logs --last-failed"}), _test_log(2400, failure)),
         (Call("Read", {"file_path": "shop/coupons.py"}), COUPONS),
         thinking="Failing only at night suggests a date boundary. The CI log should name the test.",
-        then="is_valid() uses date.today(), which is the server's date. CI runs in UTC, so after"
+        then="is_valid() uses date.today(), which is the machine's date. CI runs in UTC, so after"
         " 5 pm Pacific a coupon's last day has already ended there.",
     )
     await agent.turn(

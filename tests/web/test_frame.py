@@ -65,6 +65,9 @@ async def test_a_purge_takes_the_text_off_the_screen(screen, run, ask, section):
     await expect(screen.page.locator(".stage")).to_contain_text(
         "My cat is" if section != "requests" else "4471"
     )
+    await screen.keys.press("Control+k")
+    await screen.keys.type("4471")
+    await expect(screen.dialog).to_contain_text("Door code")
     await run("purge", (await ask("list"))[0]["id"], "--yes")
     await expect(screen.page.locator(".banner")).to_contain_text("text was purged")
     for text in ("4471", "My cat is", "colour is green"):

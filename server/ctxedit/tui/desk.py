@@ -83,7 +83,8 @@ class Desk:
         was, self.workspace = self.workspace, await self.editor.open(self.workspace.id)
         now, settings = self.workspace, self.editor.settings_stamp()
         # After a purge even the text that is being read must go.
-        anew = own_change or (now.latest is None and was.latest is not None)
+        is_purged = (was.title and not now.title) or (was.latest and not now.latest)
+        anew = own_change or bool(is_purged)
         before = (state_of(was), was.hidden, self._settings)
         self._settings = settings
         if anew or before != (state_of(now), now.hidden, settings):

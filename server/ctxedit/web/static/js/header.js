@@ -67,10 +67,11 @@ const naming = ({ id, title, model, effect, messages, branch, busy }) =>
         { "data-effect": effect, title: t(`effect.${effect}.why`) },
         t(`effect.${effect}`),
       ),
-      [model, t("messages", { n: messages })].map((text) => text && h("span", text)),
-      h("span.ref", id),
+      // First, since a narrow screen cuts the line short.
       branch !== "main" && badge("edited", branch),
       busy && badge("accent", t("busy")),
+      [model, t("messages", { n: messages })].map((text) => text && h("span", text)),
+      h("span.ref", id),
     ),
   );
 

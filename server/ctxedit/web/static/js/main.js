@@ -37,7 +37,9 @@ function render() {
   frame.side.update();
   frame.top.update(name);
   showBanner();
-  // A purge builds the section anew, so that none of them can hold on to the text.
+  // A purge closes the dialogs and builds the section anew, so that none can hold on to the text.
+  if (open && open.id === frame.open?.id && open.purges !== frame.open.purges) closeDialogs();
+  frame.open = open;
   if (open) mount(`${open.id} ${open.purges} ${name}`, SECTIONS[name]);
   else if (!store.id && !trouble) mount("welcome", () => withoutConversation(welcome()));
   else return (unmount(), fill(frame.stage));
@@ -78,6 +80,10 @@ function unmount() {
   mounted = null;
 }
 
+function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
 function welcome() {
   const step = (command, words) => h("li", h("code", command), h("span", t(words)));
   return h(
@@ -95,7 +101,7 @@ function welcome() {
 
 addEventListener("hashchange", async () => {
   const { id } = route();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeDialogs();
   if (id && id !== store.id) return choose(id);
   render();
   mounted?.section.arrive?.();
