@@ -61,6 +61,7 @@ ARGUMENTS = FREE_TEXT | {
     "everywhere",
     "keep_edits",
     "off",
+    "read",
 }
 
 RECEIPT_DIGITS = 10

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.nodes import Node
 
 # A block's position: the index of its message, and its index in that message.
 Place = tuple[int, int]
@@ -103,3 +104,9 @@ def _answered(waiting: list[tuple[Block, Pair]], result: Block) -> int | None:
         elif result.name in ("", call.name):
             return position
     return None
+
+
+def begins_reply(node: Node) -> bool:
+    """Each reply of the model's answers one request."""
+    before = node.parent.message.role if node.parent else None
+    return node.message.role is Role.ASSISTANT and before is not Role.ASSISTANT

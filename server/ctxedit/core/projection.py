@@ -6,7 +6,8 @@
 3. Removed text is taken out of whatever those steps did not account for (`second_pass`).
 4. ctxedit's own earlier calls and search results lose what they quoted (`scrub`).
 5. A prompt that names a removed file says to read it again (`mentions`).
-6. The gaps are closed so that roles still alternate (`gap_repair`).
+6. Old calls that nothing above has changed are shortened, if trimming is on (`trims`).
+7. The gaps are closed so that roles still alternate (`gap_repair`).
 
 A message that none of this touches is passed on as the same object, and so as the same bytes.
 """
@@ -22,6 +23,7 @@ from ctxedit.core.nodes import Node, Origin, Rewritten
 from ctxedit.core.pairs import Pair, late_results, pairs_in, provider_pairs, steps_around
 from ctxedit.core.scrub import scrub
 from ctxedit.core.second_pass import Road, SecondPass
+from ctxedit.core.trims import Trim, shorten
 
 
 def project(
@@ -32,6 +34,7 @@ def project(
     keep_prompt: bool = True,
     rewritten: Mapping[int, Rewritten] | None = None,
     second_pass: SecondPass | None = None,
+    trims: Mapping[Target, Trim] | None = None,
 ) -> Projection:
     """`nodes` runs parallel to `messages`, and `rewritten` goes by their indexes.
 
@@ -46,6 +49,8 @@ def project(
         if second_pass and second_pass.is_active:
             drafter.check(second_pass)
         scrub(draft, nodes, state)
+    if trims:
+        shorten(draft, nodes, rewritten or {}, trims)
     return close_gaps(draft)
 
 

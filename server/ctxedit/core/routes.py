@@ -1,13 +1,13 @@
-"""The router's choices, and how one becomes part of a projection.
+"""What the gateway chooses by itself to send: the router's turns, and trimming's batches.
 
 A route is not in the log: nobody undoes it, and the next one replaces it. It holds on every path
-through the prompt that it was made for, and yields to the log: a turn that has since been pinned,
+through the request that it was made for, and yields to the log: a turn that has since been pinned,
 restored, reworded or summarised is sent.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ctxedit.core import notes
 from ctxedit.core.edits import (
@@ -25,17 +25,25 @@ from ctxedit.core.edits import (
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.core.references import Spans
+from ctxedit.core.trims import Batch, Trim
 
 
 class Route(Struct, frozen=True):
-    """The turns that the router leaves out, from one prompt on."""
+    """What is left out and shortened, from one request on."""
 
-    # The node of the prompt that it was made for.
+    # The node that the request ended with.
     anchor: int
     # The depths of each turn that it leaves out.
     turns: Spans = ()
-    # What routing had saved by then, less what it had cost; see `router.cache`.
+    # What such choices had saved by then, less what they had cost; see `router.cache`.
     credit: float = 0
+    # The tokens that trimming takes from each request. 0 ends all earlier batches.
+    trimmed: int = 0
+    # It adds to those of the routes before it.
+    batch: Batch | None = None
+
+    def moved_to(self, anchor: int) -> "Route":
+        return self if anchor == self.anchor else structs.replace(self, anchor=anchor, batch=None)
 
 
 def held_on(path: Sequence[Node], routes: Mapping[int, Route]) -> Route | None:
@@ -50,6 +58,47 @@ def left_out(route: Route | None, path: Sequence[Node], state: EditState) -> lis
     claimed = claimed_nodes(state)
     turns = (path[max(start, state.cut) : stop] for start, stop in route.turns)
     return [node for turn in turns if claimed.isdisjoint(n.id for n in turn) for node in turn]
+
+
+def batches_on(
+    path: Sequence[Node], routes: Mapping[int, Route], latest: Route | None
+) -> dict[int, Batch]:
+    """Those that hold, by the depth of their anchor, oldest first. `latest` may not be stored."""
+    found: list[tuple[int, Batch]] = []
+    is_past = False
+    for node in reversed(path if latest and latest.trimmed else ()):
+        is_past = is_past or (latest is not None and node.id == latest.anchor)
+        route = latest if latest and node.id == latest.anchor else routes.get(node.id)
+        if route and is_past:
+            if not route.trimmed:
+                break
+            found += [(node.depth, route.batch)] if route.batch else []
+    return dict(reversed(found))
+
+
+def trims_in_force(
+    batches: Iterable[Batch], nodes: Mapping[int, Node], state: EditState
+) -> dict[Target, Trim]:
+    """Each under its call and under its result. A later trim of a call replaces an earlier one."""
+    found: dict[Target, Trim] = {}
+    for trim in {t.result: t for batch in batches for t in batch.trims}.values():
+        if all(
+            is_unclaimed(target, nodes[target.node], state) for target in (trim.call, trim.result)
+        ):
+            if trim.source:
+                source = nodes[trim.source.node]
+                if not is_unclaimed(trim.source, source, state):
+                    continue
+                block = source.message.blocks[source.message.addresses().index(trim.source.block)]
+                trim = structs.replace(trim, stand_in=block.text)
+            found[trim.call] = found[trim.result] = trim
+    return found
+
+
+def is_unclaimed(target: Target, node: Node, state: EditState) -> bool:
+    """Whether no edit has a say in a block of this node."""
+    is_named = target.block in state.targeted.get(node.id, ()) or target in state.pinned
+    return not (is_named or state.of_message(node) or node.message.purged)
 
 
 def claimed_nodes(state: EditState) -> set[int]:

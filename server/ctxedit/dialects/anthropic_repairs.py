@@ -87,12 +87,12 @@ def move_markers(items: list[bytes], projection: Projection) -> None:
     for index in sorted(index for index in draft.changed if index >= draft.cut):
         for marker in _lost_markers(projection, index):
             before = range(bisect_right(projection.origins, index) - 1, -1, -1)
-            _mark_first_of(items, before, marker)
+            mark_first_of(items, before, marker)
     # Nothing is left before a cleared one. Any marker that remains caches the system prompt too.
     if draft.cut and not any(_MARKER_KEY in item for item in reversed(items)):
         cleared = (m for index in range(draft.cut) for m in _lost_markers(projection, index))
         if marker := next(cleared, None):
-            _mark_first_of(items, range(len(items)), marker)
+            mark_first_of(items, range(len(items)), marker)
 
 
 def _lost_markers(projection: Projection, index: int) -> Iterator[Any]:
@@ -106,7 +106,7 @@ def _lost_markers(projection: Projection, index: int) -> Iterator[Any]:
                 yield part[MARKER]
 
 
-def _mark_first_of(items: list[bytes], positions: range, marker: Any) -> None:
+def mark_first_of(items: list[bytes], positions: range, marker: Any) -> None:
     for position in positions:
         item = wire.loads_exact(items[position])
         parts = [] if is_for_one_turn(item) else parts_of(item)

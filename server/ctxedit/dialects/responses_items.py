@@ -29,6 +29,7 @@ _NEED_AN_ID = (
     *("clock_call", "clock_call_output", "video_metadata_call", "video_read_call"),
 )
 _CACHE_MARKER = "prompt_cache_breakpoint"
+_FREE_CALLS = ("function_call", "custom_tool_call")
 _ARGUMENTS = ("arguments", "input", "action", "actions", "operation")
 # Codex's record of where each part of a message came from.
 _METADATA = "internal_chat_message_metadata_passthrough"
@@ -147,6 +148,12 @@ def _read_call(kind: str, item: Json) -> tuple[Role, Block] | None:
     if kind.endswith("_call_output") and (call_id or kind in _PAIRED_BY_ID):
         return Role.TOOL, Block(Kind.RESULT, _output(item.get("output")), 0, call_id or item["id"])
     return None
+
+
+def has_fixed_arguments(message: Message) -> bool:
+    """Whether it calls a tool of the provider's own design, whose arguments the provider checks."""
+    is_item = message.dialect == "openai-responses" and Kind.CALL in message.kinds
+    return is_item and wire.loads(message.raw).get("type") not in _FREE_CALLS
 
 
 def _arguments_key(item: Json) -> str:

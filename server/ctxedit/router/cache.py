@@ -1,11 +1,17 @@
 """Whether a change of context is worth what it costs the prompt cache.
 
 A provider bills a prefix that it has seen lately at a fraction of the price. Leaving tokens out
-saves that fraction on each request, while a change bills all the messages anew, once. (Some
-providers would reuse what comes before the change; counting on none errs toward holding still.)
+saves that fraction on each request, while a change has some messages billed anew, once. Every
+policy puts that to `Cache.pays`, and they differ only in what they count on:
 
-Costs are in plain input tokens. The router's *credit* is what it has saved so far against sending
-everything, less what its changes have cost.
+| Policy | Billed anew | Requests to come |
+|---|---|---|
+| the router | all messages | those of one turn |
+| suggestions | all messages | `outlook` |
+| trimming | from the first step that it changes | as many as there were; see `trimming` |
+
+Costs are in plain input tokens. The *credit* is what the router and trimming have saved so far
+against sending everything, less what their changes have cost.
 """
 
 import math
@@ -14,7 +20,7 @@ from enum import StrEnum
 
 # Anthropic's price for writing to the cache. Other providers charge 1, so this too errs safe.
 _WRITE = 1.25
-_LONGEST_OUTLOOK = 60
+LONGEST_OUTLOOK = 60
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class Cache:
     price: float
     # It has expired, so the next request is billed in full whatever it holds.
     is_cold: bool
+    # After a change it can still serve the messages that come before that.
+    keeps_prefix: bool = True
 
     def saving(self, tokens: int, requests: float) -> float:
         return tokens * self.price * requests
@@ -30,6 +38,18 @@ class Cache:
     def miss(self, tokens: int) -> float:
         """What these tokens cost beyond their cached price, when the cache lacks them."""
         return tokens * (_WRITE - self.price)
+
+    def cost(self, rebilled: int) -> float:
+        """What a change costs, if the cache lacks these tokens because of it."""
+        return 0 if self.is_cold else self.miss(rebilled)
+
+    def pays(self, saved: int, rebilled: int, requests: float, debt: float = 0) -> bool:
+        """Whether sending fewer tokens so many times is worth its cost, and any debt besides."""
+        return self.saving(saved, requests) >= self.cost(rebilled) + debt
+
+    def bill(self, tokens: int, cached: int) -> float:
+        """For one request, of which the cache holds so much unless it has expired."""
+        return tokens * self.price + self.miss(tokens if self.is_cold else tokens - cached)
 
     def payback(self, saved: int, remaining: int) -> int:
         """After how many requests dropping some tokens has paid for billing the rest anew."""
@@ -40,7 +60,7 @@ class Cache:
 
 def outlook(requests: int) -> int:
     """How many more requests to count on, in a conversation that has had this many."""
-    return min(requests // 4, _LONGEST_OUTLOOK)
+    return min(requests // 4, LONGEST_OUTLOOK)
 
 
 class CacheVerdict(StrEnum):
@@ -53,6 +73,8 @@ class CacheVerdict(StrEnum):
     # Send everything.
     UNSURE = "unsure"
     SPENT = "spent"
+    # The active branch is `original`.
+    ORIGINAL = "original"
 
 
 @dataclass(frozen=True)
@@ -72,7 +94,8 @@ def judge(
         return CacheVerdict.FREE
     cost = cache.miss(sizes.fresh)
     # A change must pay for itself within this turn, and for any earlier one that did not.
-    if cache.saving(sizes.held - sizes.fresh, steps) > cost - min(credit, 0):
+    saved = sizes.held - sizes.fresh
+    if saved > 0 and cache.pays(saved, sizes.fresh, steps, debt=max(-credit, 0)):
         return CacheVerdict.CHEAPER
     if not is_missed:
         return CacheVerdict.HELD

@@ -31,6 +31,8 @@ class Why(StrEnum):
     UNSURE = "unsure"
     # Not a choice: the one before is held, for the cache's sake.
     CACHED = "cached"
+    # Nor is this: the active branch is `original`.
+    ORIGINAL = "original"
     # The two reasons for leaving a turn out.
     NO_ROOM = "no_room"
     UNRELATED = "unrelated"

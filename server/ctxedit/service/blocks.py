@@ -1,11 +1,13 @@
 """A block of a conversation, with what the edits in force do to it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ctxedit.core import tokens
-from ctxedit.core.edits import BlockEdit, Cut, Exclude, Replace, Target
+from ctxedit.core.edits import BlockEdit, Cut, EditState, Exclude, Replace, Target
 from ctxedit.core.messages import Block, Kind, Role
 from ctxedit.core.nodes import Node
+from ctxedit.core.trims import Trim
 from ctxedit.phrases import Phrase
 
 EDITABLE = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.ATTACHMENT, Kind.SUMMARY)
@@ -21,6 +23,8 @@ class BlockRef:
     original: Block = field(compare=False)
     address: str = field(compare=False)
     block_edit: BlockEdit | None = field(compare=False)
+    # Trimming has shortened its call and result, or one of the two.
+    trim: Trim | None = field(default=None, compare=False)
 
     @property
     def kind(self) -> Kind:
@@ -49,8 +53,15 @@ class BlockRef:
 
     @property
     def text(self) -> str:
-        """As the model receives it, or would if it were not removed."""
+        """As the model receives it, or would if it were neither removed nor trimmed."""
         return self.block_edit.text_of(self.original) if self.block_edit else self.original.text
+
+    @property
+    def stand_in(self) -> str:
+        """What trimming sends in the place of `text`, if anything."""
+        if self.trim is None:
+            return ""
+        return self.trim.arguments if self.kind is Kind.CALL else self.trim.stand_in
 
     @property
     def summary(self) -> str:
@@ -62,6 +73,8 @@ class BlockRef:
     def tokens(self) -> int:
         if self.removed:
             return 0
+        if self.stand_in:
+            return tokens.estimate(self.stand_in) + tokens.estimate(self.original.name)
         return tokens.estimate(self.text) if self.edited else tokens.of_block(self.original)
 
     @property
@@ -78,3 +91,18 @@ class BlockRef:
         if self.kind in (Kind.REASONING, Kind.CALL, Kind.STANDING):
             return Phrase(f"readOnly.{self.kind}")
         return "" if self.kind in EDITABLE else Phrase("readOnly.noText")
+
+
+def blocks_in(node: Node, state: EditState, trims: Mapping[Target, Trim]) -> list[BlockRef]:
+    named = zip(node.message.blocks, node.message.addresses(), strict=True)
+    return [
+        BlockRef(
+            node,
+            index,
+            block,
+            address,
+            state.of_block(node, address, block),
+            trims.get(Target(node.id, address)) if trims else None,
+        )
+        for index, (block, address) in enumerate(named)
+    ]

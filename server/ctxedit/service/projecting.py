@@ -5,19 +5,22 @@ opening plus the new messages. `Projector` keeps that opening, so that a request
 whether one edit is in force or a thousand.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ctxedit.core import mentions, removed
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import Edit, EditState
+from ctxedit.core.edits import Edit, EditState, Target
+from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import UNSETTLED, Kind, Message, digest, loaded_tools
 from ctxedit.core.nodes import Node, Placed, Rewritten, is_on
 from ctxedit.core.pairs import has_late_results, step_around
 from ctxedit.core.projection import latest_prompt, project
 from ctxedit.core.reasoning import turn_in_progress
 from ctxedit.core.second_pass import Road, SecondPass
-from ctxedit.dialects import extras
+from ctxedit.core.trims import Batch, Trim
+from ctxedit.dialects import cache_markers, extras
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.reader import RequestReader
 from ctxedit.dialects.wire import Json
@@ -40,6 +43,29 @@ class Projected:
     second_pass: SecondPass | None = None
 
 
+@dataclass(frozen=True)
+class _Trimming:
+    """What trimming asks of a projection."""
+
+    trims: Mapping[Target, Trim] = field(default_factory=dict)
+    # The latest batch that broke the cache, and the depth that its request ended at.
+    batch: Batch | None = None
+    made_at: int = 0
+
+    @classmethod
+    def of(cls, view: ConversationView) -> "_Trimming":
+        made = [(batch, depth) for depth, batch in view.batches.items() if batch.occasion]
+        return cls(view.trims, *made[-1]) if view.trims and made else cls()
+
+    def marks(self, nodes: Sequence[Node | None]) -> list[int]:
+        """The depths before which the cache is to be read and kept, the most urgent first."""
+        if self.batch is None:
+            return []
+        last = next(filter(None, reversed(nodes)), None)
+        is_new = last is not None and last.depth == self.made_at
+        return [self.batch.start] * is_new + [self.batch.frontier]
+
+
 @dataclass
 class _Opening:
     """The first messages of a request, which hold every change, and what they project to."""
@@ -60,6 +86,9 @@ class _Opening:
     # The system prompt, where it is a field and the second pass has changed it.
     system: Json
     taken_out: frozenset[str]
+    trimming: _Trimming
+    # `encoded` has a cache marker that is not the host's.
+    is_marked: bool
     # The first so many of `encoded` as one piece, which is quicker to copy than they are.
     joined: tuple[int, bytes] = 0, b""
 
@@ -80,8 +109,8 @@ class Projector:
         self.second_pass: SecondPass | None = None
         # The end of the path that it was made for, and how many nodes were off that path.
         self._made_for: tuple[Node | None, int] = None, 0
-        # The latest view's log and route, and its `routed_log`, which takes time to work out.
-        self._routed: tuple[object, Sequence[Edit]] = None, ()
+        # The latest view's log and route, and what follows from them, which takes time to work out.
+        self._routed: tuple[object, Sequence[Edit], _Trimming] = None, (), _Trimming()
         self.forget_copy()
 
     def forget_copy(self) -> None:
@@ -104,9 +133,9 @@ class Projector:
     ) -> Projected:
         """`placed`: where the request's messages lie in the view's conversation."""
         if self._routed[0] != (view.log, view.route):
-            self._routed = (view.log, view.route), view.routed_log
-        log = self._routed[1]
-        if not (log or self._conversation.prefix_hashes):
+            self._routed = (view.log, view.route), view.routed_log, _Trimming.of(view)
+        _, log, trimming = self._routed
+        if not (log or trimming.trims or self._conversation.prefix_hashes):
             return Projected()
         spread, changed = _spread(request.messages, placed)
         second_pass = self._second_pass(log, view.path)
@@ -116,6 +145,8 @@ class Projector:
             opening
             and keep_prompt
             and (opening.second_pass, opening.system) == (second_pass, system)
+            and opening.trimming == trimming
+            and not (opening.is_marked and cache_markers.spare(request) == 0)
             and self._continues(opening, request, spread, changed)
         ):
             rest = request.messages[len(opening.source) :]
@@ -164,7 +195,7 @@ class Projector:
     ) -> Projected:
         dialect, messages, second_pass = request.dialect, request.messages, self.second_pass
         assert second_pass is not None
-        state = second_pass.state
+        state, trimming = second_pass.state, self._routed[2]
         projection = project(
             messages,
             nodes,
@@ -172,6 +203,7 @@ class Projector:
             keep_prompt=keep_prompt,
             rewritten=rewritten,
             second_pass=second_pass,
+            trims=trimming.trims,
         )
         prefix_hash = overrides.prefix_hash_of(state.overrides.values())
         prefix_hash = digest(prefix_hash, system) if system else prefix_hash
@@ -185,6 +217,7 @@ class Projector:
         taken_out |= set() if encoded is plain else {Road.UNKNOWN_FIELD}
         same = _same_at_end(messages, encoded)
         stop = len(messages) - UNSETTLED
+        marks = trimming.marks(nodes)
         # The step in which the opening ends must be untouched: it may gain more messages.
         is_settled = stop > 0 and step_around(messages, stop - 1).start > len(messages) - same
         prompt = latest_prompt(messages)
@@ -200,13 +233,14 @@ class Projector:
             is_ordinary_turn = start > len(messages) - same and not any(
                 self._is_stale(message, mended.prefix_hash) for message in messages[start:]
             )
+            lasting = _marked(request, projection, nodes, encoded, marks[-1:])
             self._opening = _Opening(
                 second_pass,
                 messages[:stop],
                 nodes[:stop],
                 _before(rewritten, stop),
                 projection.messages[:-UNSETTLED],
-                encoded[:-UNSETTLED],
+                lasting[:-UNSETTLED],
                 mended.prefix_hash,
                 prompt or 0,
                 None if is_ordinary_turn else _turn(request),
@@ -214,8 +248,10 @@ class Projector:
                 request.field("model"),
                 system,
                 taken_out,
+                trimming,
+                lasting is not encoded,
             )
-        body = request.rebuilt(encoded, fields)
+        body = request.rebuilt(_marked(request, projection, nodes, encoded, marks), fields)
         return Projected(body, projection.messages, mended.prefix_hash, taken_out)
 
     def _continues(
@@ -268,6 +304,23 @@ def projected(
 ) -> Projected:
     """One projection, from scratch."""
     return Projector(view.conversation)(view, request, placed, keep_prompt=keep_prompt)
+
+
+def _marked(
+    request: Request,
+    projection: Projection,
+    nodes: Sequence[Node | None],
+    items: list[bytes],
+    depths: Sequence[int],
+) -> list[bytes]:
+    """The items, with a cache marker before as many of these depths as there is room for."""
+    room = cache_markers.spare(request) if depths else None
+    marked = list(items) if room else items
+    for depth in depths[: room or 0]:
+        index = next((i for i, node in enumerate(nodes) if node and node.depth >= depth), None)
+        if index is not None:
+            cache_markers.mark_before(request, marked, bisect_left(projection.origins, index))
+    return marked
 
 
 def _before(rewritten: _Rewritten, stop: int) -> _Rewritten:

@@ -1,23 +1,34 @@
-"""The router at work on one conversation: it chooses at a new prompt, and holds in between."""
+"""The gateway's own choices for one conversation, as a `Route`.
+
+There are two policies. The router leaves out whole turns, and chooses only at a new prompt.
+Trimming shortens old calls in what is left, at any request. Both weigh a change by `router.cache`,
+and draw on one credit.
+"""
 
 import asyncio
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from ctxedit.config import Config
-from ctxedit.core import edits, routes
-from ctxedit.core.edits import Edit, Routing
+from ctxedit.core import edits, routes, windows
+from ctxedit.core.edits import Edit, Routing, Trimming
 from ctxedit.core.markers import Tool
-from ctxedit.core.messages import Kind, Role
+from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, turn_start
+from ctxedit.core.pairs import begins_reply
 from ctxedit.core.routes import Route
+from ctxedit.dialects import cache_markers
 from ctxedit.dialects.base import Request
 from ctxedit.hosts import catalog
 from ctxedit.router import cache
 from ctxedit.router.cache import Cache, CacheVerdict, Sizes
 from ctxedit.router.choice import Choice, Chooser, RankedTurn, Why
+from ctxedit.router.trimming import CROWDED
+from ctxedit.service.trimming import TrimIndex
 from ctxedit.service.view import ConversationView
 
 logger = logging.getLogger(__name__)
@@ -25,6 +36,7 @@ logger = logging.getLogger(__name__)
 _HOUR_LONG_CACHE = re.compile(rb'"ttl":\s*"1h"')
 # So many messages take a few milliseconds to index.
 _AT_ONCE = 16
+_BYTES_PER_TOKEN = 4
 _RANKED = (Kind.USER, Kind.ANSWER, Kind.CALL, Kind.RESULT, Kind.ATTACHMENT, Kind.SUMMARY)
 
 
@@ -42,6 +54,10 @@ def is_on(log: Sequence[Edit], config: Config) -> bool:
     return edits.is_on(Routing, log, config.router_enabled)
 
 
+def trims(log: Sequence[Edit], config: Config) -> bool:
+    return edits.is_on(Trimming, log, config.trim_enabled)
+
+
 def cache_of(config: Config, idle_seconds: float, body: bytes = b"") -> Cache:
     minutes = config.cache_minutes
     if 0 < minutes * 60 <= idle_seconds < 3600 and _HOUR_LONG_CACHE.search(body):
@@ -54,7 +70,7 @@ def can_search(body: bytes) -> bool:
 
 
 class Router:
-    """Chooses which earlier turns to leave out for a prompt, and keeps an index of them for that.
+    """Chooses the route for each request, and keeps the indexes that this needs.
 
     It changes no conversation: the gateway keeps a choice, and a preview does not.
     """
@@ -62,22 +78,27 @@ class Router:
     def __init__(self) -> None:
         self._is_indexing = False
         self.forget_index()
-        self._switch: tuple[Sequence[Edit], Config, bool] | None = None
+        self._switch: tuple[Sequence[Edit], Config, bool, bool] | None = None
 
     def forget_index(self) -> None:
         self._chooser = Chooser()
         self.indexed: list[Node] = []
         self._indexed_under: object = None
+        self._trim_index: TrimIndex | None = None
 
     async def index_ahead(self, view: ConversationView, config: Config) -> None:
         """Do the slow part of `route` a little at a time, so that other chats do not wait."""
-        if self._is_indexing or not (self._is_on(view.log, config) and _awaits_choice(view)):
+        is_routed, is_trimmed = self._switches(view.log, config)
+        if self._is_indexing or not (is_routed or is_trimmed):
             return
         self._is_indexing = True
         try:
-            unread = self._unread(view, turn_start(view.path[-1]))
-            if len(unread) > _AT_ONCE:
-                await self._index_slowly(view, unread)
+            if is_routed and _awaits_choice(view):
+                unread = self._unread(view, turn_start(view.path[-1]))
+                if len(unread) > _AT_ONCE:
+                    await self._index_slowly(view, unread)
+            while is_trimmed and not self._trim_index_for(view).catch_up(view, _AT_ONCE):
+                await asyncio.sleep(0)
         except Exception:
             # The call will fail in the same way, and deals with it.
             self.forget_index()
@@ -88,29 +109,60 @@ class Router:
         self, view: ConversationView, request: Request, config: Config, idle: float
     ) -> Route | None:
         """The route for a turn's request. `idle`: the seconds since the one before."""
-        send_all = Route(view.path[-1].id) if view.route and view.route.turns else view.route
-        if not self._is_on(view.log, config):
+        is_routed, is_trimmed = self._switches(view.log, config)
+        route, end = view.route, view.path[-1].id
+        send_all = Route(end) if route and (route.turns or route.trimmed) else route
+        if not (is_routed or is_trimmed):
             return send_all
-        if not _awaits_choice(view):
-            return view.route
+        if route and route.turns and not is_routed:
+            route = structs.replace(route.moved_to(end), turns=(), credit=0)
+        if route and route.trimmed and not is_trimmed:
+            route = Route(end, route.turns)
         try:
             if request.dialect.remote_history(request):
                 return send_all
-            decision = self.decide(
-                view,
-                turn_start(view.path[-1]),
-                view.words,
-                config.router_budget,
-                cache_of(config, idle, request.body),
-                can_search=can_search(request.body),
-            )
+            prices = cache_of(config, idle, request.body)
+            if is_routed and _awaits_choice(view):
+                route = self._routed(view.with_route(route), request, config, prices)
+            if is_trimmed:
+                route = self._trimmed(view.with_route(route), request, config, prices)
         except Exception as error:
             # The message may quote the chat, so only its type is logged.
             logger.warning("The router failed (%s) and sent everything.", type(error).__name__)
             self.forget_index()
             return send_all
+        return route
+
+    def _routed(
+        self, view: ConversationView, request: Request, config: Config, prices: Cache
+    ) -> Route | None:
+        end, budget = view.path[-1], config.router_budget
+        decision = self.decide(
+            view, turn_start(end), view.words, budget, prices, can_search=can_search(request.body)
+        )
+        if not decision.is_change:
+            return view.route
         spans = tuple(turn.span for turn in decision.left_out)
-        return Route(view.path[-1].id, spans, decision.credit) if decision.is_change else view.route
+        return Route(end.id, spans, decision.credit, view.route.trimmed if view.route else 0)
+
+    def _trimmed(
+        self, view: ConversationView, request: Request, config: Config, prices: Cache
+    ) -> Route | None:
+        start, stop = request.spans[request.dialect.key]
+        # The list of models takes too long to load here, and has few windows that are small.
+        window = windows.configured(request.dialect.model(request, ""), config.windows)
+        return self._trim_index_for(view).route(
+            view,
+            replace(prices, keeps_prefix=cache_markers.spare(request) != 0),
+            fixed=(len(request.body) - (stop - start)) // _BYTES_PER_TOKEN,
+            crowded=window // 2 if window else CROWDED,
+            can_search=lambda: can_search(request.body),
+        )
+
+    def _trim_index_for(self, view: ConversationView) -> TrimIndex:
+        if not (self._trim_index and self._trim_index.fits(view)):
+            self._trim_index = TrimIndex(view)
+        return self._trim_index
 
     def chooser(self, view: ConversationView, stop: int) -> Chooser:
         """The turns above a depth, indexed. Only what is new costs any time."""
@@ -137,8 +189,8 @@ class Router:
         credit = 0.0
         if route:
             since = view.conversation.nodes[route.anchor].depth
-            requests = sum(turn.steps for turn in turns if turn.span[1] > since)
-            credit = route.credit + prices.saving(_size(before), requests)
+            requests = sum(map(begins_reply, view.path[since + 1 : stop]))
+            credit = route.credit + prices.saving(_size(before) + route.trimmed, requests)
         full = _size(turns)
         verdict = CacheVerdict.UNSURE
         if not choice.is_unsure:
@@ -173,15 +225,16 @@ class Router:
     def _unread(self, view: ConversationView, stop: int) -> list[Node]:
         """What the index lacks above a depth. One that holds anything else is begun anew."""
         nodes = [node for node in view.path[:stop] if node.depth in view.shown]
-        under = view.log, len(view.conversation.purged)
+        under = view.log, len(view.conversation.purged), view.route.trimmed if view.route else 0
         if under != self._indexed_under or nodes[: len(self.indexed)] != self.indexed:
             self._chooser, self.indexed, self._indexed_under = Chooser(self._chooser), [], under
         return nodes[len(self.indexed) :]
 
-    def _is_on(self, log: Sequence[Edit], config: Config) -> bool:
+    def _switches(self, log: Sequence[Edit], config: Config) -> tuple[bool, bool]:
+        """Whether the router is on, and whether trimming is."""
         if not (self._switch and self._switch[0] == log and self._switch[1] is config):
-            self._switch = log, config, is_on(log, config)
-        return self._switch[2]
+            self._switch = log, config, is_on(log, config), trims(log, config)
+        return self._switch[2:]
 
 
 def _awaits_choice(view: ConversationView) -> bool:
@@ -231,12 +284,6 @@ def _index(
     )
     texts = ("\n".join(b.text for b in m if b.kind in _RANKED) for m in messages if m)
     chooser.add(turn, list(texts))
-
-
-def begins_reply(node: Node) -> bool:
-    """Each reply of the model's answers one request."""
-    before = node.parent.message.role if node.parent else None
-    return node.message.role is Role.ASSISTANT and before is not Role.ASSISTANT
 
 
 def _size(turns: Sequence[RankedTurn]) -> int:

@@ -13,12 +13,14 @@ from msgspec import Struct
 
 from ctxedit.core import notes, tokens
 from ctxedit.core.messages import Kind
-from ctxedit.hosts import catalog
+from ctxedit.core.pairs import begins_reply
 from ctxedit.router import cache, clutter
 from ctxedit.router.cache import Cache
-from ctxedit.router.clutter import Cause, Run
-from ctxedit.service import routing
+from ctxedit.router.clutter import Cause
+from ctxedit.router.runs import Run
 from ctxedit.service.blocks import BlockRef
+from ctxedit.service.trimming import holds_instructions as holds_instructions
+from ctxedit.service.trimming import must_stay
 from ctxedit.service.view import ConversationView
 
 # As the start of an `exclude_range`: all that is suggested.
@@ -77,10 +79,10 @@ class Item:
 def review(view: ConversationView, prices: Cache) -> Review:
     found = [item.suggestion for item in items(view)]
     saved = sum(suggestion.saved_tokens for suggestion in found)
-    sent = sum(block.tokens for block in view.received())
+    sent = view.scale.part(sum(block.tokens for block in view.received()))
     payback = prices.payback(saved, sent - saved)
-    outlook = cache.outlook(sum(map(routing.begins_reply, view.path)))
-    return Review(found, saved, payback, bool(found) and payback <= outlook)
+    outlook = cache.outlook(sum(map(begins_reply, view.path)))
+    return Review(found, saved, payback, bool(found) and prices.pays(saved, sent - saved, outlook))
 
 
 def for_model(found: Review) -> str:
@@ -116,17 +118,17 @@ def items(view: ConversationView) -> Iterator[Item]:
 
     for found in clutter.find(list(runs), is_used):
         run, (call, result) = found.run, runs[found.run]
-        if _is_spoken_for(view, call, result):
+        if result.block_edit or view.is_pinned(result) or must_stay(run, result):
             continue
         kept = -call.tokens if found.cause is Cause.RETRIED else tokens.estimate(note(found.cause))
         suggestion = Suggestion(
             ref=result.ref,
             tool=run.name,
-            subject=(run.path or run.command)[:200],
+            subject=run.subject,
             cause=found.cause,
             reason=REASONS[found.cause],
             by=runs[found.by][1].ref if found.by else "",
-            saved_tokens=result.tokens - kept,
+            saved_tokens=view.scale.part(result.tokens - kept),
         )
         yield Item(suggestion, call, result)
 
@@ -136,28 +138,17 @@ def _runs(view: ConversationView) -> dict[Run, tuple[BlockRef, BlockRef]]:
     ages, age = {}, 0
     for node in reversed(view.path):
         ages[node.depth] = age
-        age += routing.begins_reply(node)
+        age += begins_reply(node)
     received = view.shown - view.left_out
     return {
         Run(call.original.name, call.text, result.text, ages[result.node.depth]): (call, result)
         for call, result in view.pairs_around(range(len(view.path)))
         if result
         and result.node.depth in received
-        and not (call.removed or result.removed or result.edited or result.node.message.purged)
+        and not (call.removed or result.removed or result.edited or result.trim)
+        and not result.node.message.purged
         and (call.node.depth, call.index) not in view.ours
     }
-
-
-def holds_instructions(block: BlockRef) -> bool:
-    """Whether a tool's result is more than output, such as a loaded skill."""
-    has_standing = block.kind is Kind.RESULT and Kind.STANDING in block.node.message.kinds
-    return bool(has_standing or block.original.loads or catalog.skill_loaded(block.original))
-
-
-def _is_spoken_for(view: ConversationView, call: BlockRef, result: BlockRef) -> bool:
-    """It was pinned or restored, or it holds instructions."""
-    is_skill = catalog.is_skill_tool(call.original.name) or holds_instructions(result)
-    return bool(result.block_edit or view.is_pinned(result) or is_skill)
 
 
 class _Citations:

@@ -14,6 +14,7 @@ from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import REFERENCE
 from ctxedit.hosts import quirks
+from ctxedit.phrases import Phrase
 from ctxedit.service import commands, planning, policy, proof, sources
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Command
@@ -25,6 +26,8 @@ _CHANGES: dict[str, Command] = {
     "clear": commands.Clear(),
     "undo": commands.Undo(),
     "redo": commands.Redo(),
+    "trim on": commands.SetTrimming(on=True),
+    "trim off": commands.SetTrimming(on=False),
 }
 _WORDS = "|".join([r"clear +\d{1,4}", *_CHANGES, "context", "help"])
 # Hosts have a /help and a /redo of their own, so only the first three may go without `ctx`.
@@ -36,6 +39,7 @@ _HELP = """ctxedit: send one of these as a whole message.
 - `ctx clear` clears everything above, and `ctx clear 3` keeps the last 3 turns.
 - `ctx clear, then ...` clears, and sends the rest to the model.
 - `ctx undo` takes back the latest change, and `ctx redo` makes it again.
+- `ctx trim on` shortens old tool outputs from now on, to save tokens; `ctx trim off` ends that.
 - `ctx context` says how much the model receives, and whether a clear held.
 `ctxedit ui` shows it all in the browser."""
 _HINTS = {
@@ -86,8 +90,9 @@ async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
         # No answer will bear its receipt, so it hangs on the prompt, as one from the editor would.
         backend.view = replace(view, exchange=None)
     else:
-        _, _, turns = name.partition(" ")
-        command = commands.Clear(int(turns)) if turns else _CHANGES[name]
+        command = _CHANGES.get(name) or commands.Clear(int(name.removeprefix("clear")))
+    if isinstance(command, commands.SetTrimming) and effect is not Effect.LIVE:
+        return f"ctxedit: {Phrase('trim.gateway')}", None
     try:
         done = await execute(command, backend, policy.TYPED)
     except Refusal as refusal:

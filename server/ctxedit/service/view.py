@@ -8,7 +8,17 @@ from typing import Self
 from ctxedit import guard
 from ctxedit.core import edits, in_force, markers, references, routes, wrapping
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import EVERY, Actor, Branches, Edit, EditState, Routing, Switch, Trimming
+from ctxedit.core.edits import (
+    EVERY,
+    Actor,
+    Branches,
+    Edit,
+    EditState,
+    Routing,
+    Switch,
+    Target,
+    Trimming,
+)
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import PASSING, Kind, Message, Role
 from ctxedit.core.nodes import Node
@@ -17,9 +27,10 @@ from ctxedit.core.projection import project
 from ctxedit.core.references import REFERENCE, Spans
 from ctxedit.core.routes import Route
 from ctxedit.core.tokens import Scale
+from ctxedit.core.trims import Batch, Trim
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.hosts import catalog, quirks
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, blocks_in
 from ctxedit.service.results import Reason, Refusal
 
 # For the model and for a person.
@@ -38,7 +49,7 @@ class Selection:
 class ConversationView:
     """One path through a conversation at one moment, with all that changes what is sent.
 
-    That is the active branch's edits, the queued ones that are due, and the router's choice. The
+    That is the active branch's edits, the queued ones that are due, and the route. The
     gateway's request and every figure, search, export and preview are derived from a view. It
     never changes, although its conversation grows: the `with_` methods give another.
     """
@@ -126,7 +137,7 @@ class ConversationView:
             busy=True,
         )
 
-    # What the edits and the router do
+    # What the edits, the router and trimming do
 
     @cached_property
     def log(self) -> list[Edit]:
@@ -159,6 +170,19 @@ class ConversationView:
         if not (self.route and self.is_routed):
             return set()
         return {node.depth for node in routes.left_out(self.route, self.path, self.state)}
+
+    @cached_property
+    def batches(self) -> dict[int, Batch]:
+        """Trimming's batches, by the depth of the message that each one's request ended with."""
+        found = routes.batches_on(self.path, self.conversation.routes, self.route)
+        return found if found and self.is_trimmed else {}
+
+    @cached_property
+    def trims(self) -> dict[Target, Trim]:
+        """By the calls and results that are shortened. A search still finds their whole text."""
+        if not self.batches:
+            return {}
+        return routes.trims_in_force(self.batches.values(), self.conversation.nodes, self.state)
 
     @cached_property
     def routed_log(self) -> Sequence[Edit]:
@@ -229,11 +253,7 @@ class ConversationView:
     # Blocks
 
     def blocks(self, node: Node) -> list[BlockRef]:
-        named = zip(node.message.blocks, node.message.addresses(), strict=True)
-        return [
-            BlockRef(node, index, block, address, self.state.of_block(node, address, block))
-            for index, (block, address) in enumerate(named)
-        ]
+        return blocks_in(node, self.state, self.trims)
 
     def is_pinned(self, block: BlockRef) -> bool:
         return bool(self.state.pinned) and block.target in self.state.pinned
@@ -257,7 +277,9 @@ class ConversationView:
         """What the model receives between turns, from the stored messages alone."""
         nodes = [node for node in self.path if node.depth in self.shown]
         state = self.conversation.state(self.routed_log)
-        return project([node.message for node in nodes], nodes, state, keep_prompt=False)
+        return project(
+            [node.message for node in nodes], nodes, state, keep_prompt=False, trims=self.trims
+        )
 
     def pairs_around(self, depths: Sequence[int]) -> Iterator[tuple[BlockRef, BlockRef | None]]:
         """Each call, with its result, in the steps that hold these sorted depths."""

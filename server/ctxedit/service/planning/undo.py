@@ -117,6 +117,8 @@ def restore(view: ConversationView, command: commands.Restore) -> Plan:
     blocks = [b for b in asked if b.edited and not keeps]
     blocks += [b for b in with_partners(view, gone, mending=True) if b.removed]
     blocks += [b for b in asked if b.node.depth in view.left_out and not (b.edited or b.removed)]
+    trimmed = with_partners(view, [b for b in asked if b.trim and b not in blocks])
+    blocks += [b for b in trimmed if b.trim and b not in blocks]
     label = Phrase("did.restore", refs=describe(blocks or asked))
     if not blocks:
         return Plan((), label, [Phrase("remark.alreadySo" if keeps else "remark.asWritten")])
@@ -125,7 +127,10 @@ def restore(view: ConversationView, command: commands.Restore) -> Plan:
     remarks = widening(asked, blocks)
     if reworded and not keeps:
         remarks.append(Phrase("remark.editDropped", refs=describe(reworded)))
-    back = (replace(block, block_edit=reworded.get(block) if keeps else None) for block in blocks)
+    back = (
+        replace(block, block_edit=reworded.get(block) if keeps else None, trim=None)
+        for block in blocks
+    )
     saved = size_of(blocks) - sum(block.tokens for block in back)
     saved += sum(summary.tokens for summary in summaries.within(view, blocks))
     return Plan((Restore(targets_of(blocks), keeps),), label, remarks, [], saved, blocks)

@@ -140,6 +140,7 @@ class SearchContext(Arguments):
     kind: Literal["user", "answer", "reasoning", "tool"] | None = None
     before: Annotated[str, Field(description="Only messages before this reference")] = ""
     limit: Annotated[int, Field(ge=1, le=200)] = 20
+    read: Annotated[str, Field(description="A reference to read whole")] = ""
     include_removed: Annotated[bool, Field(description="Only when the user asks")] = False
 
 

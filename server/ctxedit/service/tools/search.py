@@ -1,6 +1,7 @@
-"""`search_context`: hits with their references, or an outline."""
+"""`search_context`: hits with their references, an outline, or the whole text of one message."""
 
 from ctxedit.core.messages import Kind
+from ctxedit.core.references import REFERENCE
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.finding import (
@@ -14,10 +15,10 @@ from ctxedit.service.finding import (
     state_of,
     terms_of,
 )
-from ctxedit.service.results import Hit, Result, Status, stamped
+from ctxedit.service.results import Hit, Reason, Refusal, Result, Status, stamped
 from ctxedit.service.tools.arguments import SearchContext
 from ctxedit.service.view import ConversationView
-from ctxedit.store.search import ranked
+from ctxedit.store.search import SEARCHED, ranked
 
 _OUTLINE_SNIPPET = 70
 
@@ -25,6 +26,8 @@ _OUTLINE_SNIPPET = 70
 async def search(backend: Backend, call: SearchContext, receipt: str) -> Result:
     """The best hits first."""
     view, scores = backend.view, {}
+    if call.read:
+        return Result(Status.OK, stamped(_whole(view, call.read.strip()), receipt))
     nodes = view.path[: view.select(call.before).node.depth if call.before else None]
     terms = terms_of(call.query)
     # The user's request usually holds the words that are looked for.
@@ -48,6 +51,26 @@ async def search(backend: Backend, call: SearchContext, receipt: str) -> Result:
         heading += f" (for earlier ones, add before={hits[0].ref})" if more else ""
     lines = [f"{h.ref} {h.kind}{f' ({h.state})' if h.state else ''}: {h.snippet}" for h in hits]
     return Result(Status.OK, stamped("\n".join([f"{heading}.", *lines]), receipt), hits=hits)
+
+
+def _whole(view: ConversationView, ref: str) -> str:
+    """A call comes with its result. It is appended to the chat, so the prompt cache holds."""
+    if not REFERENCE.fullmatch(ref):
+        raise Refusal(Reason.INVALID_ARGUMENTS, "read takes one reference, such as m12 or m12.2.")
+    selected = view.select(ref)
+    asked = [b for b in view.blocks(selected.node) if selected.index in (None, b.index)]
+    pairs = [p for p in view.pairs_around([selected.node.depth]) if any(b in asked for b in p)]
+    blocks = dict.fromkeys([*(block for pair in pairs for block in pair if block), *asked])
+    texts = [
+        f"{block.ref} {block.kind} {block.original.name}".rstrip() + f":\n{block.text}"
+        for block in blocks
+        if block.kind in SEARCHED
+        and not (block.removed or block.node.message.purged)
+        and (block.node.depth, block.index) not in view.ours
+    ]
+    if not texts:
+        raise Refusal(Reason.NO_MATCH, f"{ref} is removed, or holds nothing to read.")
+    return "\n\n".join(texts)
 
 
 def _state(view: ConversationView, found: Found) -> str:
