@@ -7,6 +7,7 @@ from ctxedit.service.editor import snapshots
 from ctxedit.service.results import Refusal
 from tests.core.test_projection_properties import Simulation
 from tests.dialects.test_anthropic import BY_CODE, CODE, RAN, assistant, result, text, use, user
+from tests.router.stories import SOURCE
 from tests.support.provider import Call
 
 
@@ -301,3 +302,27 @@ async def test_a_clear_from_the_hosts_shell_holds_for_the_reply_to_its_output(
     assert "paint" not in world.sent.text.lower()
     await chat.say("Go on")
     assert "paint" not in world.sent.text.lower()
+
+
+@pytest.mark.parametrize("removal", [["exclude", "m3-m4"], ["clear"]])
+async def test_a_comparison_does_not_ask_a_removed_prompt_again(world, chat, run, removal):
+    await run(*removal)
+    await run("branch", "create", "copy")
+    count = len(world.provider.requests)
+    compare = ("compare", "main", "copy", "-n", 1, "--yes")
+    assert "Give a prompt" in (await run(*compare, code=1)).stderr
+    await run(*compare, "-p", "And now?")
+    assert ["Pixel" in seen.text for seen in world.provider.requests[count:]] == [False, False]
+
+
+async def test_tidying_twice_leaves_the_copy_that_the_note_points_to(world, do):
+    chat = world.chat()
+    for _ in range(2):
+        await chat.read("Read it.", f"the last copy\n{SOURCE * 3}", "app.py")
+    for _ in range(10):
+        chat.history += [chat.wire.user("And?"), assistant(text("Nothing."))]
+    await chat.say("Go on.", "Going on.")
+    for _ in range(2):
+        await do(commands.Tidy())
+    await chat.say("Go on.")
+    assert world.sent.text.count("the last copy") == 1

@@ -203,3 +203,50 @@ async def test_the_mouse_selects_and_changes_section(world, chat):
         await tui.pilot.click("#tabs", offset=(20, 0))
         await tui.shows("Reserved for output")
     assert "green" not in await next_request(chat)
+
+
+async def test_a_summary_is_found_edited_and_excluded(world, chat, run):
+    await run("exclude", "m1-m2", "--summary", "Off to Oslo.")
+    async with terminal(world) as tui:
+        await tui.press("s")
+        await tui.paste("oslo")
+        await tui.press("enter")
+        assert "m1" in tui.cursor
+        await tui.press("e")
+        await tui.paste("Skiing. ")
+        await tui.press("ctrl+s")
+        sent = await next_request(chat)
+        assert ("Skiing. Off to Oslo." in sent, "green" in sent) == (True, False)
+        await tui.press("x")
+        assert "The summary of m1-m2 is no longer sent" in tui.words
+        await tui.press("enter")
+    assert "Oslo" not in await next_request(chat)
+
+
+async def test_restore_keeps_a_redaction(world, chat, run):
+    await run("edit", "--find", "green", "--replace", "teal")
+    await run("exclude", "m1")
+    async with terminal(world) as tui:
+        await tui.go("m1")
+        await tui.press("r", "enter")
+    sent = await next_request(chat)
+    assert ("teal" in sent, "green" in sent) == (True, False)
+
+
+async def test_a_ticked_block_that_a_filter_leaves_out_is_not_changed(world, chat):
+    async with terminal(world) as tui:
+        await tui.press("a", "f", "x", "enter")
+    sent = await next_request(chat)
+    assert ("green" in sent, "moss" in sent) == (False, True)
+
+
+async def test_what_a_queued_clear_will_take_is_marked(world, chat, run):
+    await chat.say("Read it.", calls=[Call("read", {"path": "notes.txt"})])
+    await run("clear")
+    async with terminal(world) as tui:
+        await tui.go("m1")
+        assert "clear queued" in tui.cursor
+        await chat.run_calls()
+        await chat.send()
+        await world.settle()
+        await tui.shows("✗ cleared")

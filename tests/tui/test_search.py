@@ -42,3 +42,13 @@ async def test_a_search_reaches_other_conversations(world, chat):
         assert "tabby" in tui.cursor
         await tui.press("x", "enter")
     assert "tabby" not in await next_request(chat)
+
+
+async def test_a_replaced_word_is_not_found_in_what_is_sent(world, chat, run):
+    await run("edit", "--find", "green", "--replace", "teal")
+    async with terminal(world) as tui:
+        await tui.press("s")
+        await tui.paste("green")
+        await tui.shows("1 of 1")
+        await tui.press("tab", "tab")
+        await tui.shows("Sent · No match")

@@ -375,3 +375,25 @@ async def test_a_double_click_makes_one_change(screen, sent, run):
     await screen.keys.press("p")
     await screen.told("Pinned m3")
     assert "moss" not in await sent()
+
+
+async def test_excluding_a_turn_takes_what_a_filter_leaves_out_too(screen, sent):
+    await screen.press("User")
+    await screen.point("t1")
+    await screen.press("Exclude", screen.detail)
+    await screen.told("Excluded m1-m2")
+    assert "moss" not in await sent()
+
+
+async def test_editing_an_excluded_block_says_that_it_is_sent_again(screen, sent, run):
+    await run("edit", "--find", "green", "--replace", "[a colour]")
+    await run("exclude", "m1")
+    await expect(screen.row("m1")).to_contain_text("Excluded")
+    await screen.point("m1")
+    await screen.keys.press("e")
+    await screen.dialog.get_by_role("textbox").press_sequentially("Truly: ")
+    await expect(screen.dialog).to_contain_text("m1 was removed, and is now sent again")
+    await screen.press("Save")
+    await screen.told("Edited m1")
+    text = await sent()
+    assert ("Truly: " in text, "green" in text) == (True, False)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ctxedit.core import tokens
 from ctxedit.core.messages import Kind
 from ctxedit.service.editor.views import BlockView, Status
 
@@ -55,7 +54,7 @@ def lines(blocks: Iterable[BlockView]) -> list[Line]:
             line.original, line.original_tokens = _excerpt(block.original), block.original_tokens
         if block.summary_at == block.ref:
             line.summary = _excerpt(block.summary)
-            line.summary_tokens = tokens.estimate(block.summary)
+            line.summary_tokens = block.summary_tokens
         made.append(line)
     return made
 

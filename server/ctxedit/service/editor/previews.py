@@ -87,4 +87,4 @@ def _uncached(view: ConversationView, plan: Plan) -> int:
         return 0
     first = min(depths)
     following = sum(block.tokens for block in view.received() if block.node.depth >= first)
-    return max(0, following - plan.saved_tokens)
+    return max(0, view.scale.part(following) - plan.saved_tokens)

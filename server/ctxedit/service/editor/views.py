@@ -54,6 +54,7 @@ class BlockView(Struct, frozen=True, omit_defaults=True):
     # While that is sent: the block at whose place it is, and all that it stands for.
     summary_at: str = ""
     summary_of: str = ""
+    summary_tokens: int = 0
     # A queued clear removes it when the turn in progress ends.
     leaving: bool = False
     # The entry of the history that removed, changed or restored it.
@@ -123,7 +124,7 @@ def view_of(
     summary: Summary | None,
     leaving: bool,
 ) -> BlockView:
-    original, size = block.original, tokens.of_block(block.original)
+    original, size = block.original, view.scale.part(tokens.of_block(block.original))
     text = finding.last_wording(view, block)
     is_reworded = block.edited or text != original.text
     return BlockView(
@@ -135,7 +136,7 @@ def view_of(
         origin=_origin(block),
         status=status_of(view, block),
         text=text,
-        tokens=tokens.estimate(text) if is_reworded else size,
+        tokens=view.scale.part(tokens.estimate(text)) if is_reworded else size,
         original_tokens=size,
         original=original.text if is_reworded else None,
         name=original.name if block.kind is Kind.CALL else "",
@@ -145,6 +146,7 @@ def view_of(
         summary=block.summary,
         summary_at=summary.place.ref if summary else "",
         summary_of=summary.refs if summary else "",
+        summary_tokens=view.scale.part(summary.tokens) if summary else 0,
         leaving=leaving,
         edit=block.block_edit.edit.id if block.block_edit else "",
         read_only=block.read_only,

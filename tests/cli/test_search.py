@@ -1,0 +1,20 @@
+"""A search can show that a redaction is whole."""
+
+from tests.dialects.test_anthropic import text
+
+RULES = "<system-reminder>\n# claudeMd\nIndent with tabs.\n</system-reminder>"
+
+
+async def test_a_replaced_word_is_marked_as_the_original_and_is_not_sent(run, heard):
+    await run("edit", "--find", "green", "--replace", "teal")
+    assert (await run("search", "green")).stdout.split()[:3] == ["m1", "user", "original"]
+    assert (await run("search", "green", "--sent")).stdout == "No match.\n"
+    assert (await run("search", "teal", "--sent")).stdout.split()[:3] == ["m1", "user", "edited"]
+    assert await heard("green", "teal") == ["teal"]
+
+
+async def test_instructions_are_found_in_a_message_and_in_the_system_prompt(world, run):
+    await world.chat().say([text(RULES), text("Hello.")])
+    assert (await run("search", "tabs")).stdout.split()[:2] == ["m1.1", "standing"]
+    assert "The system prompt holds that" in (await run("search", "careful")).stdout
+    assert "read-only blocks: m1.1" in (await run("edit", "--find", "e", "--replace", "E")).stdout
