@@ -21,7 +21,7 @@ async def test_the_sections_show_what_is_sent_and_change_nothing(world, chat):
     async with terminal(world) as tui:
         await tui.shows("window unknown")
         await tui.press("home", "down", "x", "enter", "2")
-        assert '[windows] "strict" = 200000' in tui.words
+        assert 'under [windows] in config.toml: "strict" = 200000' in tui.words
         world.configure("[windows]\nstrict = 2000\n")
         await tui.press("2")
         assert "of 2,000 tokens" in tui.words

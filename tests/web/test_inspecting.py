@@ -5,6 +5,8 @@ import pytest
 from playwright.async_api import expect
 
 from ctxedit import web
+from ctxedit.core.edits import Override
+from ctxedit.service import commands
 from tests.web.browser import violations
 
 pytestmark = pytest.mark.browser
@@ -29,13 +31,51 @@ async def test_a_first_conversation_appears_by_itself(world, visit):
 async def test_an_unknown_window_is_shown_as_unknown_until_it_is_configured(world, screen):
     await screen.go("overview")
     await expect(screen.page.locator(".dial")).to_contain_text("window unknown")
-    hint = await screen.page.locator("code.lines").inner_text()
-    world.configure(hint.replace("200000", "4000"))
-    await screen.page.reload()
+    await screen.press("Set the window…")
+    for typed, cause in (("lots", "such as 200000"), ("5", "The provider took")):
+        await screen.keys.press("Control+a")
+        await screen.keys.type(f"{typed}\n")
+        await expect(screen.dialog.get_by_role("alert")).to_contain_text(cause)
+    await screen.dialog.get_by_role("textbox").fill("4k")
+    await screen.press("Save")
     await expect(screen.page.locator(".gauge")).to_contain_text("of 4K")
     await expect(screen.page.locator(".cells i")).to_have_count(100)
     await expect(screen.page.locator(".legend li")).to_have_count(10)
     await expect(screen.page.locator(".figure").first).to_contain_text("as the provider counted")
+
+
+async def test_money_shows_where_the_price_is_known(world, worked, screen):
+    await screen.go("overview")
+    await expect(screen.page.locator(".dial")).to_be_visible()
+    await expect(screen.page.locator(".bill")).to_have_count(0)
+    world.configure("[prices]\nstrict = { input = 1000, output = 1000 }\n")
+    await screen.go("conversation")
+    await exclude_first_turn(screen)
+    await worked.say("Go on.")
+    for section in ("overview", "requests"):
+        await screen.go(section)
+        await expect(screen.page.locator(".bill")).to_contain_text("these 6 requests cost about")
+        await expect(screen.page.locator(".bill")).to_contain_text("cache misses")
+
+
+async def test_a_file_in_the_system_prompt_is_among_the_project_instructions(world, visit):
+    chat = world.chat()
+    system = "Be good.\nInstructions from: /app/AGENTS.md\nUse tabs.\n"
+    await chat.post(chat.body([chat.wire.user("Hello")], system))
+    screen = await visit()
+    await screen.go("instructions")
+    card = screen.page.locator(".card", has_text="Project instructions")
+    await card.locator("summary", has_text="/app/AGENTS.md").click()
+    await expect(card.locator(".folded")).to_have_text("Use tabs.")
+    await expect(card).not_to_contain_text("None")
+
+
+async def test_an_added_skill_is_among_the_loaded_ones(editor, screen):
+    added = Override("skill", "tone", text="Answer in rhyme.", added=True)
+    await editor.apply("", commands.SetOverride(added))
+    await screen.go("tools")
+    await screen.page.locator("summary", has_text="tone").click()
+    await expect(screen.page.locator(".folded")).to_have_text("Answer in rhyme.")
 
 
 async def test_raw_and_resolved_are_shown_apart_and_side_by_side(screen):

@@ -61,9 +61,11 @@ def _overview(found: Inspection) -> Iterator[str]:
     if usage.window:
         yield f"{used} of {usage.window:,} ({usage.percent}%)."
     else:
-        yield f"{used}. The window is unknown: set it under [windows] in config.toml."
+        yield f"{used}. {inspection.window_hint(found)}"
     if found.saved_tokens:
         yield f"Edits save about {found.saved_tokens:,} tokens a request."
+    if found.bill:
+        yield " ".join(found.bill.sentences)
     if found.proof:
         yield proof.describe(found.proof)
     yield ""
@@ -83,12 +85,13 @@ def _in_full(block: BlockView) -> str:
     if block.original is not None:
         lines += [f"--- {block.ref} as it was written", block.original]
     if block.summary:
-        lines += [f"--- the summary that stands for {block.ref}", block.summary]
+        lines += [f"--- the summary that stands for {block.summary_of or block.ref}", block.summary]
     return "\n".join(lines)
 
 
 def _state(block: BlockView) -> str:
-    return ("cleared" if block.cleared else block.status) + ", pinned" * block.pinned
+    marks = ", pinned" * block.pinned + ", clear queued" * block.leaving
+    return ("cleared" if block.cleared else block.status) + marks
 
 
 def _kinds(changed: Subjects) -> str:

@@ -1,13 +1,14 @@
 """`ctxedit status`."""
 
 import os
+from dataclasses import replace
 
 import click
 
 from ctxedit.cli._shared import options
 from ctxedit.cli._shared.events import host_event
 from ctxedit.cli._shared.script import Script, scripted
-from ctxedit.service.editor import inspection
+from ctxedit.service import measuring
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.setup import daemon
 from ctxedit.setup.routes import Routes
@@ -39,18 +40,19 @@ async def command(script: Script) -> None:
         effect = "live" if routes.is_route(url) else "soft"
         script.print({"effect": effect}, f"ctxedit: {effect.replace('soft', 'not live')}")
         return
-    found = await inspection.inspect(script.editor, workspace)
-    usage = found.usage
-    used = f"{'~' * usage.estimated}{usage.used:,} tokens"
+    view, upcoming, config = workspace.view, workspace.upcoming, script.editor.config.current()
+    # With the host's own word, a status line need not wait for the list of models to load.
     match event:
-        case {"context_window": {"context_window_size": int(stated)}}:
-            window: int | None = stated
-        case _:
-            window = usage.window
+        case {"context_window": {"context_window_size": int(stated)}} if stated > 0:
+            config = replace(config, windows={"": stated})
+    contents = measuring.contents_of(view, upcoming)
+    usage = measuring.usage_of(view, contents, workspace.last, upcoming, config)
+    saved = max(0, measuring.saving(view, measuring.unedited(view, upcoming), contents))
+    used = f"{'~' * usage.estimated}{usage.used:,} tokens"
     parts = [
-        found.effect,
-        f"{used} ({usage.used / window:.0%})" if window else used,
-        *([f"~{found.saved_tokens:,} saved"] if found.saved_tokens else []),
+        workspace.effect,
+        f"{used} ({usage.used / usage.window:.0%})" if usage.window else used,
+        *([f"~{saved:,} saved"] if saved else []),
     ]
-    fields = {"effect": found.effect, "usage": usage, "saved_tokens": found.saved_tokens}
+    fields = {"effect": workspace.effect, "usage": usage, "saved_tokens": saved}
     script.print(fields, f"ctxedit: {' | '.join(parts)}")

@@ -35,6 +35,15 @@ _SUMMARY_QUESTIONS = {
     t for q in QUIRKS for t, kind in q.whole_texts.items() if kind is Kind.SUMMARY
 }
 _INSTRUCTION_FILE = re.compile(r"[^\s\"'<>]*\b(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md")
+_FILES_IN_SYSTEM = [
+    re.compile(q.instruction_file, re.DOTALL | re.MULTILINE) for q in QUIRKS if q.instruction_file
+]
+
+
+def instruction_files(text: str) -> list[tuple[str, str]]:
+    """The path and the text of each file, such as AGENTS.md, that a system prompt holds."""
+    found = (each for pattern in _FILES_IN_SYSTEM for each in pattern.findall(text))
+    return [(path, body.strip()) for path, body in found]
 
 
 def skill_lists(text: str) -> list[str]:

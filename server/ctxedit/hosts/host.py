@@ -59,6 +59,8 @@ class Quirks:
     side_systems: Mapping[str, Side] = field(default_factory=dict)
     side_prompts: Mapping[str, Side] = field(default_factory=dict)
     side_headers: Mapping[tuple[str, str], Side] = field(default_factory=dict)
+    # A pattern for an instruction file in its system prompt, with groups for the path and the text.
+    instruction_file: str = ""
     # Patterns for its list of skills, and with one group for the name, for how a loaded one begins.
     skill_list: str = ""
     loaded_skill: str = ""

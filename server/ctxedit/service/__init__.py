@@ -16,7 +16,8 @@ measuring     its size; `usage` sorts that into categories
 calibration   how a chat's estimates compare with its provider's counts
 billing       what its requests cost, and what they would have cost unedited
 sources       the tools, files and commands that fill it
-routing       the router's choice for each prompt
+routing       the gateway's own choice for each request: the router's and trimming's
+trimming      which calls may be shortened, and a batch as a route
 proof         whether the requests that were sent held any removed text
 finding       search
 labels        what an edit did, in words that can be translated

@@ -31,6 +31,7 @@ async def execute(
     `receipt`: one that the chat has been given already.
     """
     plan = planning.plan(backend.view, command, policy)
+    plan.saved_tokens = await backend.saving(plan, policy)
     actor = authorise(command, plan)
     receipt, edit = receipt or new_receipt(Receipt.CHANGE), None
     if plan.changes:

@@ -1,7 +1,7 @@
 """The size of the next request, with the edits now in force.
 
-Sizes are estimates. Where the provider has counted the latest request, they are scaled to that
-count, so the total is the provider's own until an edit changes what will be sent.
+Sizes are estimates, which the view's `scale` turns into the provider's tokens. So the total is the
+provider's own until something changes what will be sent.
 """
 
 from collections import Counter
@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import anyio
+
 from ctxedit import models
 from ctxedit.config import Config
 from ctxedit.core import tokens, windows
-from ctxedit.core.messages import Message, loaded_tools
+from ctxedit.core.messages import Message
 from ctxedit.dialects import settings
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.settings import Definition
-from ctxedit.service import usage
+from ctxedit.service import calibration, usage
 from ctxedit.service.upcoming import UpcomingRequest, without_placeholder
 from ctxedit.service.usage import Category, Usage
 from ctxedit.service.view import ConversationView
@@ -34,18 +36,22 @@ class Contents:
     loaded: Sequence[Definition] = ()
     deferred: Sequence[Definition] = ()
     safeguards: object = None
+    # An estimate for `systems` and `loaded`.
+    frame: int = 0
 
     @classmethod
     def of(cls, request: Request) -> "Contents":
-        found = loaded_tools(request.messages)
-        tools = settings.tools(request)
         return cls(
             request.messages,
             request.dialect.system_texts(request),
-            [tool for tool in tools if not tool.deferred or tool.name in found],
-            [tool for tool in tools if tool.deferred and tool.name not in found],
+            *calibration.split_tools(request),
             request.field("safeguards"),
+            calibration.frame_size(request),
         )
+
+    @cached_property
+    def size(self) -> int:
+        return self.frame + tokens.of_messages(self.messages)
 
     @cached_property
     def counts(self) -> Counter[Category]:
@@ -65,32 +71,29 @@ def unedited(view: ConversationView, upcoming: UpcomingRequest | None) -> Conten
     """What the host will send."""
     if upcoming is None:
         return Contents([node.message for node in view.path if node.depth in view.shown])
-    return _with_reply(upcoming.received, upcoming)
+    messages = [*upcoming.received.messages, *(node.message for node in upcoming.reply)]
+    return replace(Contents.of(upcoming.received), messages=messages)
 
 
-def saving(whole: Contents, contents: Contents, scale: float) -> int:
-    """How much smaller the edits make the request. `scale` is that of its `Usage`."""
-    return max(0, round((whole.counts.total() - contents.counts.total()) * scale))
+def saving(view: ConversationView, before: Contents, after: Contents) -> int:
+    """How much smaller the second is. Negative if it is larger."""
+    return view.scale.part(before.size - after.size)
 
 
 def usage_of(
-    contents: Contents, last: Sent, upcoming: UpcomingRequest | None, config: Config
+    view: ConversationView,
+    contents: Contents,
+    last: Sent,
+    upcoming: UpcomingRequest | None,
+    config: Config,
 ) -> Usage:
-    scale, estimated = 1.0, True
-    if upcoming and upcoming.is_of(last) and last.input_tokens:
-        visible = tokens.of_messages([node.message for node in upcoming.reply])
-        # Providers count reasoning that they hide as output, but the next prompt does not hold it.
-        is_counted = last.output_tokens is not None and last.output_tokens <= _at_most(visible)
-        output = (last.output_tokens or 0) if is_counted else visible
-        then = _with_reply(upcoming.sent, upcoming).counts.total()
-        estimated = contents.counts.total() != then or not is_counted
-        scale = (last.input_tokens + output) / (then or 1)
-    window = _window(last, upcoming, config)
+    scale, window = view.scale, _window(last, upcoming, config)
     output_limit = settings.output_limit(upcoming.received) if upcoming else None
     return usage.measure(
         contents.counts,
-        scale,
-        estimated=estimated,
+        (scale.whole if upcoming else scale.part)(contents.size),
+        scale.rate,
+        estimated=upcoming is None or contents.size != scale.exact_at,
         reported=last.input_tokens,
         whole=upcoming is not None,
         window=window,
@@ -104,17 +107,9 @@ async def usage_in_turn(database: Database | None, view: ConversationView, confi
     if database:
         [last] = await requests.recent(database, id, 1) or [last]
         upcoming = UpcomingRequest.of(view, await requests.latest(database, id))
-    return usage_of(contents_of(view, upcoming), last, upcoming, config)
-
-
-def _at_most(estimate: int) -> int:
-    """The most that any tokenizer makes of a reply, with the markup around its calls."""
-    return 2 * estimate + 100
-
-
-def _with_reply(request: Request, upcoming: UpcomingRequest) -> Contents:
-    reply = (node.message for node in upcoming.reply)
-    return replace(Contents.of(request), messages=[*request.messages, *reply])
+    # The first look-up loads a library, and an MCP server may serve other chats meanwhile.
+    await anyio.to_thread.run_sync(_window, last, None, config)
+    return usage_of(view, contents_of(view, upcoming), last, upcoming, config)
 
 
 def _window(last: Sent, upcoming: UpcomingRequest | None, config: Config) -> int | None:

@@ -4,7 +4,7 @@ A skill's entry in the host's list, and its instructions once loaded, are all th
 text. An added skill goes in whole before the first user message: the host could not load it.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,15 +21,20 @@ def prefix_hash_of(overrides: Collection[Override]) -> int:
     return digest(*sorted(map(repr, overrides))) if overrides else 0
 
 
-def applied(request: Request, overrides: Collection[Override]) -> bytes:
-    skills = {each.name: each for each in overrides if each.kind == "skill" and not each.added}
-    tools = {each.name for each in overrides if each.kind == "tool"}
-    messages = [_rewritten(message, skills, tools) for message in request.messages]
-    first = next((i for i, message in enumerate(messages) if message.role is Role.USER), None)
+def in_messages(messages: Sequence[Message], overrides: Collection[Override]) -> list[Message]:
+    """The same messages, one for one, with the branch's skills."""
+    skills, tools = _of_the_host(overrides)
+    changed = [_rewritten(message, skills, tools) for message in messages]
+    first = next((i for i, message in enumerate(changed) if message.role is Role.USER), None)
     if first is not None:
         added = [Block(Kind.USER, _in_full(each)) for each in overrides if each.added]
-        messages[first] = messages[first].with_blocks([*added, *messages[first].blocks])
-    items = [request.dialect.bytes_of(message) for message in messages]
+        changed[first] = changed[first].with_blocks([*added, *changed[first].blocks])
+    return changed
+
+
+def applied(request: Request, overrides: Collection[Override]) -> bytes:
+    skills, tools = _of_the_host(overrides)
+    items = list(map(request.dialect.bytes_of, in_messages(request.messages, overrides)))
     relisted = partial(_relisted, skills=skills, tools=tools)
     fields = {
         name: new
@@ -40,6 +45,12 @@ def applied(request: Request, overrides: Collection[Override]) -> bytes:
         items, changed = toolset.without(request, items, tools)
         fields |= changed
     return request.rebuilt(items, fields)
+
+
+def _of_the_host(overrides: Collection[Override]) -> tuple[dict[str, Override], set[str]]:
+    """Its skills that are changed, by name, and its tools that are switched off."""
+    skills = {each.name: each for each in overrides if each.kind == "skill" and not each.added}
+    return skills, {each.name for each in overrides if each.kind == "tool"}
 
 
 def _in_full(skill: Override) -> str:

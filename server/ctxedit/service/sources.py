@@ -22,6 +22,7 @@ class Source:
     call: BlockRef | None
     # ctxedit's own arguments may quote what has been removed since.
     is_ours: bool
+    tokens: int
 
     @property
     def tool(self) -> str:
@@ -50,13 +51,16 @@ def of(view: ConversationView) -> list[Source]:
     blocks = sorted(view.received(), key=lambda block: -block.tokens)
     pairs = view.pairs_around(sorted({b.node.depth for b in blocks if b.kind is Kind.CALL}))
     calls = {block: call for call, result in pairs if not call.removed for block in (call, result)}
-    return [Source(b, calls.get(b), (b.node.depth, b.index) in view.ours) for b in blocks]
+    return [
+        Source(b, calls.get(b), (b.node.depth, b.index) in view.ours, view.scale.part(b.tokens))
+        for b in blocks
+    ]
 
 
 def lines(found: Sequence[Source]) -> list[str]:
     sizes: Counter[str] = Counter()
     for source in (each for each in found if each.tool):
-        sizes[source.tool] += source.block.tokens
+        sizes[source.tool] += source.tokens
     calls = Counter(each.tool for each in found if each.block.kind is Kind.CALL)
     tools = [
         f"{tool} {size:,} in {calls[tool]:,} call{'s' * (calls[tool] != 1)}"
@@ -69,4 +73,4 @@ def lines(found: Sequence[Source]) -> list[str]:
 def _described(source: Source) -> str:
     block, subject = source.block, source.subject
     about = f" {excerpts.marked(subject)}" if subject else ""
-    return f"{block.ref} {source.tool or block.kind}{about} {block.tokens:,}"
+    return f"{block.ref} {source.tool or block.kind}{about} {source.tokens:,}"

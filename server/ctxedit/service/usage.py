@@ -59,7 +59,7 @@ class Usage(Struct, frozen=True):
     estimated: bool
     # False if only the messages are known, without the system prompt and tools.
     whole: bool
-    # The provider's count for the latest request that it answered.
+    # The provider's count for the latest request, if it gave one.
     reported: int | None
     window: int | None
     percent: float | None
@@ -67,7 +67,7 @@ class Usage(Struct, frozen=True):
     shares: list[Share]
     # Ten rows of ten, in reading order. Empty if there is nothing to draw.
     grid: list[Category]
-    # The provider's count over ctxedit's estimate. The sizes above have been multiplied by it.
+    # The provider's tokens for each one that ctxedit estimates; see `core.tokens.Scale`.
     scale: float
 
 
@@ -95,6 +95,7 @@ def tally(
 
 def measure(
     counts: Mapping[Category, int],
+    used: int,
     scale: float = 1.0,
     *,
     estimated: bool = True,
@@ -103,7 +104,7 @@ def measure(
     window: int | None = None,
     output_limit: int | None = None,
 ) -> Usage:
-    used = round(sum(counts.values()) * scale)
+    """`used` is divided in proportion to the `counts`."""
     sizes = _apportioned({category: counts.get(category, 0) for category in Category}, used)
     if window:
         room = max(0, window - used)
@@ -127,8 +128,10 @@ def _category(role: Role, block: Block) -> Category:
 
 def _add_instructions(counts: Counter[Category], category: Category, text: str) -> None:
     skills = sum(map(tokens.estimate, catalog.skill_lists(text)))
+    files = sum(tokens.estimate(body) for _, body in catalog.instruction_files(text))
     counts[Category.SKILLS] += skills
-    counts[category] += max(0, tokens.estimate(text) - skills)
+    counts[Category.INSTRUCTIONS] += files
+    counts[category] += max(0, tokens.estimate(text) - skills - files)
 
 
 def _cells(sizes: Mapping[Category, int]) -> dict[Category, int]:

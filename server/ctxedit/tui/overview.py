@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ctxedit.service.editor.inspection import Inspection, Row
+from ctxedit.service.editor.inspection import Inspection, Row, window_hint
 from ctxedit.service.proof import Proof, sentences
 from ctxedit.service.usage import Category, Usage
 from ctxedit.tui import text
@@ -94,7 +94,9 @@ def _facts(say: Words, inspection: Inspection) -> Iterator[RenderableType]:
     reported = [say("usage.reported", count=f"{usage.reported:,}")] if usage.reported else []
     yield Text(" ".join([*reported, say("usage.estimates")]), "muted")
     if usage.window is None:
-        yield text.plain(say("short.usage.configure", model=inspection.model or "MODEL"), "warning")
+        yield text.plain(say.sentence(window_hint(inspection)), "warning")
+    if inspection.bill:
+        yield Text(" ".join(map(say.sentence, inspection.bill.sentences)))
 
 
 def _proof(say: Words, proof: Proof) -> list[Text]:

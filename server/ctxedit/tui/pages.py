@@ -20,6 +20,7 @@ def system(say: Words, inspection: Inspection) -> Page:
         Text(say("system.note" if inspection.has_request else "request.none"), "muted"),
         _parts(say, "permissions", inspection.permissions),
         _parts(say, "system", inspection.system),
+        *([_parts(say, "standing", inspection.instructions)] if inspection.instructions else []),
         _parts(say, "resources", inspection.resources),
     )
 

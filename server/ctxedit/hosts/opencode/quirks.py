@@ -20,4 +20,7 @@ QUIRKS = Quirks(
         "You are a title generator": Side.FLATTENED,
         "You are a context summarization agent": Side.FLATTENED,
     },
+    # Nothing marks a file's end but what comes next.
+    instruction_file=r"^Instructions from: ([^\n]+)\n(.*?)"
+    r"(?=^Instructions from: |^<mcp_instructions>|^Skills provide specialized instructions|\Z)",
 )

@@ -7,6 +7,7 @@ from ctxedit.core.edits import Edit
 from ctxedit.service.caller import Caller
 from ctxedit.service.commands import Command
 from ctxedit.service.planning import Plan, report
+from ctxedit.service.policy import Policy
 from ctxedit.service.results import Effect, Result, Status, stamped
 from ctxedit.service.view import ConversationView
 
@@ -34,6 +35,10 @@ class Backend(ABC):
     @abstractmethod
     async def commit(self, receipt: str, edit: Edit | None) -> None:
         """Make an edit take effect. A tool call that made none ends with this too."""
+
+    async def saving(self, plan: Plan, policy: Policy) -> int:
+        """The tokens that a plan saves, as well as this backend can know them."""
+        return plan.saved_tokens
 
     def result(self, done: Done, caller: Caller) -> Result:
         """What the model is told."""

@@ -3,11 +3,15 @@
 from collections.abc import Awaitable, Callable
 
 from ctxedit.core.edits import Edit
+from ctxedit.service import calibration, impact
 from ctxedit.service.backends.base import Backend
+from ctxedit.service.planning import Plan
+from ctxedit.service.policy import Policy
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
+from ctxedit.service.upcoming import UpcomingRequest
 from ctxedit.service.view import ConversationView
-from ctxedit.store import conversations
+from ctxedit.store import conversations, requests
 from ctxedit.store.database import Writer
 
 # Runs in the commit's transaction, with the receipt. It stops the commit by raising.
@@ -28,6 +32,12 @@ class Stored(Backend):
         self._repository = repository
         self._cached = repository.cache_entry(view.conversation)
         self._precondition = precondition
+
+    async def saving(self, plan: Plan, policy: Policy) -> int:
+        if policy.in_chat:
+            return impact.estimated(plan, await calibration.of_chat(self.database, self.view))
+        latest = await requests.latest(self.database, self.view.conversation.id)
+        return impact.measured(plan, self.view, UpcomingRequest.of(self.view, latest))
 
     async def commit(self, receipt: str, edit: Edit | None) -> None:
         if not (edit or self._precondition):

@@ -11,8 +11,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from ctxedit.core.edits import Override
 from ctxedit.core.messages import Kind, Role
+from ctxedit.hosts import catalog
+from ctxedit.service import measuring, overrides
 from ctxedit.service.editor.inspection import Inspection
+from ctxedit.service.editor.inventory import Inventory, Part
 from ctxedit.service.editor.views import Status
 from ctxedit.service.editor.workspace import Workspace
 
@@ -30,22 +34,30 @@ class Block(Struct, omit_defaults=True):
     kind: Kind
     text: str
     name: str = ""
-    # In a raw export: what has become of it.
-    status: Status | None = None
+    # In a raw export: what has become of it. Reasoning is dropped if an edit comes before it.
+    status: Status | Literal["dropped"] | None = None
 
 
 def export(workspace: Workspace, inspection: Inspection, format: Format, resolved: bool) -> str:
-    blocks = list(resolved_blocks(workspace) if resolved else _raw(workspace))
+    view = workspace.view
+    if resolved:
+        blocks, system = list(resolved_blocks(workspace)), inspection.system
+        tools, changed = inspection.tools.loaded, []
+    else:
+        hosts = Inventory(view, measuring.unedited(view, workspace.upcoming))
+        blocks, system = list(_raw(workspace, inspection)), hosts.system()
+        tools, changed = hosts.tools().loaded, list(view.state.overrides.values())
     if format == "markdown":
-        return "\n\n".join(_markdown(inspection, blocks, resolved)) + "\n"
+        return "\n\n".join(_markdown(inspection, system, changed, blocks, resolved)) + "\n"
     document = {
         "conversation": workspace.id,
         "view": "resolved" if resolved else "raw",
         "model": inspection.model,
         "effect": inspection.effect,
         "usage": inspection.usage,
-        "system": [part.text for part in inspection.system],
-        "tools": [tool.name for tool in inspection.tools.loaded],
+        "system": [part.text for part in system],
+        "tools": [tool.name for tool in tools],
+        **({} if resolved else {"overrides": list(map(_described, changed))}),
         "blocks": blocks,
         "history": workspace.history(),
     }
@@ -56,10 +68,26 @@ def file_name(workspace: Workspace, format: Format, resolved: bool) -> str:
     return f"ctxedit-{workspace.id}-{'resolved' if resolved else 'raw'}.{SUFFIXES[format]}"
 
 
-def _raw(workspace: Workspace) -> Iterator[Block]:
+def _described(change: Override) -> dict[str, str]:
+    fields = ("kind", "name", "state", "description", "text")
+    return {name: value for name in fields if (value := getattr(change, name))}
+
+
+def _raw(workspace: Workspace, inspection: Inspection) -> Iterator[Block]:
+    """A block's own status knows the edits that name it. The request shows what else changes it."""
+    changed: dict[str, Status | Literal["dropped"]] = {
+        **dict.fromkeys(inspection.dropped_reasoning, "dropped"),
+        **dict.fromkeys(inspection.blanked_reasoning, Status.EXCLUDED),
+    }
+    state = workspace.view.state
+    for block in workspace.view.received() if state.overrides else ():
+        own = state.override("skill", catalog.skill_loaded(block.original))
+        if own.off or (own.text and not own.added):
+            changed[block.ref] = Status.EXCLUDED if own.off else Status.EDITED
     for view in workspace.blocks():
         text = view.text if view.original is None else view.original
-        yield Block(view.ref, view.role, view.kind, text, view.name, view.status)
+        status = changed.get(view.ref, view.status)
+        yield Block(view.ref, view.role, view.kind, text, view.name, status)
 
 
 def resolved_blocks(workspace: Workspace) -> Iterator[Block]:
@@ -69,22 +97,37 @@ def resolved_blocks(workspace: Workspace) -> Iterator[Block]:
     else:
         nodes = {node.message: node for node in workspace.view.path}
         messages = [(m, nodes.get(m.source or m)) for m in workspace.view.projection().messages]
-    for message, node in messages:
+    own = workspace.view.state.overrides.values()
+    added = {each.name for each in own if each.added}
+    as_sent = overrides.in_messages([message for message, _ in messages], own)
+    for message, (_, node) in zip(as_sent, messages, strict=True):
         for block in message.blocks if message.role is not Role.SYSTEM else ():
             name = block.name if block.kind is Kind.CALL else ""
-            yield Block(node.ref if node else "", message.role, block.kind, block.text, name)
+            ref = node.ref if node and catalog.skill_loaded(block) not in added else ""
+            yield Block(ref, message.role, block.kind, block.text, name)
 
 
-def _markdown(inspection: Inspection, blocks: list[Block], resolved: bool) -> Iterator[str]:
+def _markdown(
+    inspection: Inspection,
+    system: list[Part],
+    changed: list[Override],
+    blocks: list[Block],
+    resolved: bool,
+) -> Iterator[str]:
     usage = inspection.usage
     yield f"# Conversation {inspection.conversation}"
     yield (
         f"{'Resolved: as the model receives it' if resolved else 'Raw: as the host sent it'}."
         f" The next request holds {'about ' if usage.estimated else ''}{usage.used:,} tokens."
     )
-    if inspection.system:
+    if system:
         yield "## System prompt"
-        yield from (_fenced(part.text) for part in inspection.system)
+        yield from (_fenced(part.text) for part in system)
+    if changed:
+        yield "## Skills and tools that this branch changes"
+    for each in changed:
+        title = f"{each.kind} {each.name}: {each.state}"
+        yield _fenced("\n\n".join(filter(None, [title, each.description, each.text])))
     for (ref, role), group in groupby(blocks, lambda b: (b.ref.partition(".")[0], b.role)):
         yield f"## {ref} {role}" if ref else f"## {role} (added by ctxedit)"
         for block in group:

@@ -5,17 +5,19 @@ last, upcoming = last_request(workspace), next_request(workspace)
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from ctxedit.core import notes, references
 from ctxedit.core.messages import Block, Kind, Message
 from ctxedit.core.reasoning import is_unsigned
+from ctxedit.core.tokens import Scale
 from ctxedit.dialects import wire
 from ctxedit.hosts import catalog
-from ctxedit.service import measuring, proof
-from ctxedit.service.editor import inventory
+from ctxedit.phrases import Phrase
+from ctxedit.service import billing, calibration, measuring, proof, routing
+from ctxedit.service.billing import Bill
 from ctxedit.service.editor.inventory import Inventory, Part, Shelf
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
@@ -27,6 +29,8 @@ from ctxedit.store import requests
 from ctxedit.store.requests import Finding, Sent
 
 _ROWS = 200
+_NEARLY_AN_HOUR = 3599
+_MOST_BILLED = 10_000
 
 
 class Row(Struct, frozen=True):
@@ -37,7 +41,7 @@ class Row(Struct, frozen=True):
     # The provider's HTTP status; 0 if it gave none. None while the reply is still coming.
     status: int | None
     sent_tokens: int
-    # The provider gave no count, so `sent_tokens` is an estimate for the messages alone.
+    # The provider gave no count, so `sent_tokens` is an estimate.
     estimated: bool
     # Always an estimate: the provider never saw what was left out.
     saved_tokens: int
@@ -69,6 +73,8 @@ class Inspection(Struct, frozen=True):
     # An estimate of what the edits in force take out of each request.
     saved_tokens: int
     system: list[Part]
+    # Files such as AGENTS.md that stand inside the system prompt, and so cannot be switched off.
+    instructions: list[Part]
     resources: list[Part]
     skills: Shelf
     commands: Shelf
@@ -83,6 +89,8 @@ class Inspection(Struct, frozen=True):
     proof: Proof | None
     # Newest first.
     requests: list[Row]
+    # None where the model's price is unknown, or the provider has counted nothing.
+    bill: Bill | None
 
 
 class Body(Struct, frozen=True):
@@ -99,11 +107,14 @@ class Body(Struct, frozen=True):
 
 
 async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
-    recent = await requests.recent(editor.database, workspace.id, _ROWS)
+    every = await requests.recent(editor.database, workspace.id, _MOST_BILLED)
+    live = [sent for sent in reversed(every) if sent.effect == Effect.LIVE]
     view, last = workspace.view, workspace.last
-    upcoming = workspace.upcoming
+    upcoming, config = workspace.upcoming, editor.config.current()
     whole, contents = measuring.unedited(view, upcoming), measuring.contents_of(view, upcoming)
-    usage = measuring.usage_of(contents, last, upcoming, editor.config.current())
+    usage = measuring.usage_of(view, contents, last, upcoming, config)
+    body = workspace.latest.received if workspace.latest else b""
+    hour_cache = not routing.cache_of(config, _NEARLY_AN_HOUR, body).is_cold
     listed = Inventory(view, contents)
     dropped, blanked = _lost_reasoning(view, whole.messages, contents.messages)
     return Inspection(
@@ -115,19 +126,28 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
         has_request=upcoming is not None,
         remote_history=last.remote_history,
         usage=usage,
-        saved_tokens=measuring.saving(whole, contents, usage.scale),
+        saved_tokens=max(0, measuring.saving(view, whole, contents)),
         system=listed.system(),
+        instructions=listed.instructions(),
         resources=listed.resources(),
-        skills=listed.skills(),
+        skills=listed.skills_as_sent(),
         commands=listed.commands(),
         tools=listed.tools(),
         permissions=listed.permissions(),
-        compaction=_compaction(view, upcoming.sent.messages if upcoming else contents.messages),
+        compaction=_compaction(
+            view, listed, upcoming.sent.messages if upcoming else contents.messages
+        ),
         dropped_reasoning=dropped,
         blanked_reasoning=blanked,
         proof=await proof.of_chat(editor.database, workspace.id, view.state),
-        requests=[_row(sent, usage.scale) for sent in recent if sent.effect == Effect.LIVE],
+        requests=list(_rows(live))[: -_ROWS - 1 : -1],
+        bill=billing.of(live, config, hour_cache=hour_cache),
     )
+
+
+def window_hint(inspection: Inspection) -> Phrase:
+    """How to set a window that is unknown. A JSON string is also a valid key in TOML."""
+    return Phrase("window.hint", model=json.dumps(inspection.model or "MODEL", ensure_ascii=False))
 
 
 def last_request(workspace: Workspace) -> Body | None:
@@ -152,7 +172,9 @@ def next_request(workspace: Workspace) -> Body | None:
 BODIES = {"last": last_request, "next": next_request}
 
 
-def _compaction(view: ConversationView, messages: Sequence[Message]) -> Compaction | None:
+def _compaction(
+    view: ConversationView, listed: Inventory, messages: Sequence[Message]
+) -> Compaction | None:
     texts = [
         following.text_of(Kind.ANSWER) if catalog.asks_for_summary(block) else block.text
         for message, following in zip(messages, [*messages[1:], *messages[-1:]], strict=True)
@@ -163,7 +185,7 @@ def _compaction(view: ConversationView, messages: Sequence[Message]) -> Compacti
     if not (texts or view.compacted):
         return None
     dropped = set(range(len(view.path))) - view.shown
-    return Compaction([inventory.part(text) for text in texts], references.describe(dropped))
+    return Compaction([listed.part(text) for text in texts], references.describe(dropped))
 
 
 def _lost_reasoning(
@@ -187,19 +209,22 @@ def _lost_reasoning(
     )
 
 
-def _row(sent: Sent, scale: float) -> Row:
-    saved = max(0, sent.host_tokens - sent.sent_tokens)
-    return Row(
-        at=sent.at,
-        model=sent.model,
-        status=sent.status,
-        sent_tokens=sent.input_tokens or sent.sent_tokens,
-        estimated=not sent.input_tokens,
-        saved_tokens=round(saved * scale) if sent.input_tokens else saved,
-        cached_tokens=sent.cached_tokens,
-        output_tokens=sent.output_tokens,
-        came_back=sent.check.came_back if sent.check else None,
-    )
+def _rows(oldest_first: Sequence[Sent]) -> Iterator[Row]:
+    """A row goes by its own count, or else by the one before. So no later request changes it."""
+    scale = Scale()
+    for sent in oldest_first:
+        scale = calibration.of_request(sent) or scale
+        yield Row(
+            at=sent.at,
+            model=sent.model,
+            status=sent.status,
+            sent_tokens=sent.input_tokens or scale.whole(sent.sent_total or sent.sent_tokens),
+            estimated=not sent.input_tokens,
+            saved_tokens=max(0, scale.part(billing.left_out(sent))),
+            cached_tokens=sent.cached_tokens,
+            output_tokens=sent.output_tokens,
+            came_back=sent.check.came_back if sent.check else None,
+        )
 
 
 def _text(body: bytes) -> str:

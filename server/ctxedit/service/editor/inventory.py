@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
@@ -42,6 +42,7 @@ class Inventory:
 
     def __init__(self, view: ConversationView, contents: Contents) -> None:
         self._chat = view
+        self._scale = view.scale
         self._contents = contents
         self._blocks = list(view.received())
         self._standing = [
@@ -54,12 +55,19 @@ class Inventory:
         messages = (m for m in self._contents.messages if m.role is Role.SYSTEM)
         # A named block stands for a setting, such as a list of tools.
         texts = (block.text for m in messages for block in m.blocks if not block.name)
-        return [part(text) for text in (*self._contents.systems, *texts) if text.strip()]
+        return [self.part(text) for text in (*self._contents.systems, *texts) if text.strip()]
+
+    def instructions(self) -> list[Part]:
+        """The instruction files that the host has put inside its system prompt."""
+        files = (file for each in self.system() for file in catalog.instruction_files(each.text))
+        return [self.part(text, path) for path, text in files]
 
     def resources(self) -> list[Part]:
         """Instruction files, the environment, and what was attached."""
         return [
-            Part(catalog.title_of(block.text), block.text, block.tokens, block.ref)
+            Part(
+                catalog.title_of(block.text), block.text, self._scale.part(block.tokens), block.ref
+            )
             for block in self._blocks
             if block.kind in (Kind.STANDING, Kind.ATTACHMENT, Kind.MEDIA)
             and not catalog.skill_loaded(block.original)
@@ -68,17 +76,35 @@ class Inventory:
     def permissions(self) -> list[Part]:
         stated = [passage for text in self._standing for passage in catalog.permissions(text)]
         stated += catalog.safeguards(self._contents.safeguards)
-        return [Part(title, text, tokens.estimate(text)) for title, text in dict.fromkeys(stated)]
+        return [self.part(text, title) for title, text in dict.fromkeys(stated)]
 
     def skills(self) -> Shelf:
         lists = (listing for text in self._standing for listing in catalog.skill_lists(text))
         listed = dict(skill for listing in lists for skill in catalog.skills_listed(listing))
         loaded = {b: name for b in self._blocks if (name := catalog.skill_loaded(b.original))}
         return Shelf(
-            [Item(name, about, tokens.estimate(name + about)) for name, about in listed.items()],
-            [_item(name, block) for block, name in loaded.items()],
-            [_item(n, b) for n, b in self._results if catalog.is_skill_tool(n) and b not in loaded],
+            [Item(name, about, self._size(name + about)) for name, about in listed.items()],
+            [self._item(name, block) for block, name in loaded.items()],
+            [
+                self._item(n, b)
+                for n, b in self._results
+                if catalog.is_skill_tool(n) and b not in loaded
+            ],
         )
+
+    def skills_as_sent(self) -> Shelf:
+        """The same, with the loaded ones as the branch has switched, reworded or added them."""
+        shelf, state = self.skills(), self._chat.state
+        loaded = [
+            Item(own.name, own.text, self._size(own.text))
+            for own in state.overrides.values()
+            if own.added
+        ]
+        for item in shelf.loaded:
+            own = state.override("skill", item.name)
+            if not own.off:
+                loaded.append(structs.replace(item, tokens=self._size(own.text) or item.tokens))
+        return structs.replace(shelf, loaded=loaded)
 
     def commands(self) -> Shelf:
         """No host that we know lists its commands to the model."""
@@ -86,9 +112,9 @@ class Inventory:
         for block in (block for block in self._blocks if block.kind is Kind.OTHER):
             if ran := catalog.command_run(block.text):
                 name = ran
-                shelf.loaded.append(_item(name, block))
+                shelf.loaded.append(self._item(name, block))
             if catalog.is_command_output(block.text):
-                shelf.outputs.append(_item(name, block))
+                shelf.outputs.append(self._item(name, block))
         return shelf
 
     def tools(self) -> Shelf:
@@ -98,13 +124,22 @@ class Inventory:
         loaded = {tool.name: tool for tool in contents.loaded}
         return Shelf(
             [Item(name, about) for name, about in named.items() if name not in loaded],
-            [Item(t.name, t.description, tokens.estimate(t.text)) for t in loaded.values()],
+            [Item(t.name, t.description, self._size(t.text)) for t in loaded.values()],
             [
-                _item(name, block)
+                self._item(name, block)
                 for name, block in self._results
                 if not catalog.is_skill_tool(name)
             ],
         )
+
+    def part(self, text: str, title: str = "") -> Part:
+        return Part(title or catalog.title_of(text), text, self._size(text))
+
+    def _item(self, name: str, block: BlockRef) -> Item:
+        return Item(name, tokens=self._scale.part(block.tokens), ref=block.ref)
+
+    def _size(self, text: str) -> int:
+        return self._scale.part(tokens.estimate(text))
 
     def _named_results(self) -> Iterator[tuple[str, BlockRef]]:
         results = {block for block in self._blocks if block.kind is Kind.RESULT}
@@ -115,7 +150,3 @@ class Inventory:
 
 def part(text: str) -> Part:
     return Part(catalog.title_of(text), text, tokens.estimate(text))
-
-
-def _item(name: str, block: BlockRef) -> Item:
-    return Item(name, tokens=block.tokens, ref=block.ref)

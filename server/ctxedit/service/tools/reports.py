@@ -8,12 +8,22 @@ gateway has since seen that receipt.
 """
 
 import re
+from dataclasses import replace
 
 from ctxedit.config import Config
 from ctxedit.core import edits
 from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
 from ctxedit.core.messages import Kind
-from ctxedit.service import branches, finding, measuring, proof, routing, sources, suggestions
+from ctxedit.service import (
+    branches,
+    calibration,
+    finding,
+    measuring,
+    proof,
+    routing,
+    sources,
+    suggestions,
+)
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.blocks import BlockRef
@@ -33,6 +43,8 @@ _OUTLINE_LINES = 500
 async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
     view, effect, id = backend.view, backend.effect, backend.view.conversation.id
     database = backend.database if isinstance(backend, Stored) else None
+    if database:
+        view = replace(view, scale=await calibration.of_chat(database, view))
     usage = await measuring.usage_in_turn(database, view, config)
     blocks = list(view.received())
     found = sources.of(view)
@@ -58,7 +70,7 @@ async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
         if shown := await proof.of_chat(database, id, view.state):
             lines.append(proof.describe(shown))
     drawn = [
-        {"ref": s.block.ref, "kind": s.block.kind, "tokens": s.block.tokens, "name": s.name}
+        {"ref": s.block.ref, "kind": s.block.kind, "tokens": s.tokens, "name": s.name}
         for s in found[: sources.LARGEST]
     ]
     picture = {"effect": effect, "usage": usage, "largest": drawn, "changes": changes}
@@ -77,6 +89,7 @@ async def resource(repository: Repository, address: str) -> str:
             if receipt in node.message.receipts:
                 path = conversation.newest_below(node).path()
                 view = ConversationView.of(conversation, path)
+                view = replace(view, scale=await calibration.of_chat(repository.database, view))
                 return _outline(view) if found[3] == "outline" else _changes(view)
     raise Refusal(
         Reason.UNKNOWN_REFERENCE,
@@ -97,7 +110,7 @@ def _line(view: ConversationView, block: BlockRef) -> str:
         return f"{block.ref} ({finding.state_of(view, block)})"
     name = f" {block.original.name}" if block.kind is Kind.CALL else ""
     marks = " (edited)" * block.edited + " (pinned)" * view.is_pinned(block)
-    return f"{block.ref} {block.kind}{name} {block.tokens:,}{marks}"
+    return f"{block.ref} {block.kind}{name} {view.scale.part(block.tokens):,}{marks}"
 
 
 def _changes(view: ConversationView) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 
 from ctxedit.setup.formats.common import Key, line_at, lookup, nest
 
@@ -36,13 +37,23 @@ def _put(text: str, key: Key, value: Any, *, inline: bool) -> str:
                 raise ValueError(f"{'.'.join(key[:depth])} must be a table")
             if name not in table or depth == len(key) - 1:
                 new = nest(key[depth + 1 :], value)
-                table[name] = _inline(new) if inline else new
+                _set(table, name, _inline(new) if inline else new)
                 return
             table = table[name]
 
     edited = _edit(text, change)
     _confirm(edited, text, key, value)
     return edited
+
+
+def _set(table: MutableMapping[str, Any], name: str, value: Any) -> None:
+    """A new key goes above the comments that end a section: they are about the next one."""
+    body = table.value.body if isinstance(table, Table) and not isinstance(value, dict) else []
+    keys = [index for index, (key, _) in enumerate(body) if key is not None]
+    ending = body[max(keys, default=-1) + 1 :]
+    del body[len(body) - len(ending) :]
+    table[name] = value
+    body += ending
 
 
 def remove(text: str, key: Key) -> str:

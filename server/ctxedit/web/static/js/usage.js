@@ -1,7 +1,7 @@
 // Drawings of how full the window is. The MCP App uses them too.
 
 import { h } from "./dom.js";
-import { compact, estimate, percent, t } from "./words.js";
+import { compact, estimate, percent, sentence, t } from "./words.js";
 
 const NOT_SENT = ["reserved", "free"];
 
@@ -58,6 +58,9 @@ export const bar = (usage) =>
         }),
     ),
   );
+
+/** What the requests so far have cost, and what changes have saved, if the price is known. */
+export const billed = (bill) => bill && h("p.bill", bill.sentences.map(sentence).join(" "));
 
 /** A thin bar that is filled to this part, from 0 to 1. */
 export const meter = (category, part) =>

@@ -23,7 +23,10 @@ export const instructions = () =>
         card(
           t("standing"),
           t("standing.about"),
-          standing.length ? standing.map(switchable) : nothing(),
+          standing.map(switchable),
+          found.instructions.length > 0
+            ? [parts("file", found.instructions), note("info", t("standing.fixed"))]
+            : !standing.length && nothing(),
         ),
         card(t("resources"), t("resources.about"), parts("resource", attached)),
         card(

@@ -1,10 +1,11 @@
 // What fills the window.
 
-import { note } from "../controls.js";
+import { button, note } from "../controls.js";
 import { h } from "../dom.js";
 import { inspection } from "../inspection.js";
 import { passage, toolName } from "../text.js";
-import { bar, dial, grid, legend, meter, used } from "../usage.js";
+import { bar, billed, dial, grid, legend, meter, used } from "../usage.js";
+import { askWindow } from "../window.js";
 import { compact, estimate, percent, t } from "../words.js";
 import { blockLink, card, nothing, page, size } from "./page.js";
 
@@ -33,7 +34,9 @@ export const overview = () =>
     note("lock", t("limits.permissions")),
   ]);
 
-function summary({ usage, model, saved_tokens, requests }) {
+function summary({ usage, model, saved_tokens, requests, bill }) {
+  const setWindow = (label, look) =>
+    model && button(t(label), () => askWindow(model, usage.window), { look });
   const last = requests.find((request) => !request.estimated);
   const figure = (label, value, detail, tone) =>
     h(".figure", h("dt", label), h("dd", h("strong", { class: tone }, value), h("small", detail)));
@@ -51,7 +54,11 @@ function summary({ usage, model, saved_tokens, requests }) {
             usage.whole ? (usage.estimated ? "usage.estimated" : "usage.counted") : "usage.partial",
           ),
         ),
-        figure(t("usage.window"), usage.window ? compact(usage.window) : t("unknown"), model),
+        figure(t("usage.window"), usage.window ? compact(usage.window) : t("unknown"), [
+          model,
+          " ",
+          usage.window && setWindow("window.change", "small quiet"),
+        ]),
         figure(
           t("usage.savedEach"),
           saved_tokens ? estimate(saved_tokens) : "0",
@@ -67,12 +74,8 @@ function summary({ usage, model, saved_tokens, requests }) {
         ),
       ),
       bar(usage),
-      !usage.window &&
-        h(
-          "p.muted",
-          t("usage.configure"),
-          h("code.lines", `[windows]\n${JSON.stringify(model || "model")} = 200000`),
-        ),
+      billed(bill),
+      !usage.window && h("p.muted", t("usage.configure"), " ", setWindow("window.set", "small")),
     ),
   );
 }

@@ -8,6 +8,7 @@ import { inspection } from "../inspection.js";
 import { link } from "../route.js";
 import { here, store } from "../store.js";
 import { passage, prettyJson } from "../text.js";
+import { billed } from "../usage.js";
 import { clock, estimate, number, t } from "../words.js";
 import { card, nothing, page } from "./page.js";
 
@@ -18,7 +19,7 @@ export function requests() {
   const body = bodyViewer();
   let listed = LISTED_AT_FIRST;
   const showAll = () => ((listed = Infinity), section.update());
-  const section = page(inspection, ({ requests: rows, proof }) => {
+  const section = page(inspection, ({ requests: rows, proof, bill }) => {
     body.update();
     const more =
       rows.length > listed &&
@@ -31,7 +32,9 @@ export function requests() {
       card(
         t("requests"),
         t("requests.about"),
-        rows.length ? [chart(rows), table(rows.slice(0, listed)), more] : nothing(t("unseen")),
+        rows.length
+          ? [billed(bill), chart(rows), table(rows.slice(0, listed)), more]
+          : nothing(t("unseen")),
       ),
       body.element,
     ];

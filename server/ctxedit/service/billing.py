@@ -1,0 +1,103 @@
+"""What a chat's requests cost, and what they would have cost with nothing left out.
+
+The first follows from the provider's counts. The second is an estimate, by these rules:
+
+- A request would have been larger by what was left out of it, up to the model's window.
+- Where the cache missed right after a change, it would not have: the whole of the request before
+  would have been read from it. So a saving is net of the misses that ctxedit caused.
+- Any other miss would have happened anyway, and what was left out would have missed with it.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from ctxedit import models
+from ctxedit.config import Config
+from ctxedit.core.prices import Price, money
+from ctxedit.core.tokens import Scale
+from ctxedit.phrases import Phrase
+from ctxedit.service import calibration
+from ctxedit.store.requests import Sent
+
+
+class Bill(Struct, frozen=True):
+    # That of `Price`.
+    currency: str
+    # How many requests it covers: those with a count, and a price in the newest one's currency.
+    requests: int
+    cost: float
+    # Negative until the changes have paid for the cache misses that they caused.
+    saved: float
+    # The same for a reader.
+    sentences: list[str]
+
+
+def left_out(sent: Sent) -> int:
+    """An estimate of how much smaller a request was than the host's. Negative if it was larger."""
+    if sent.sent_total:
+        return sent.host_total - sent.sent_total
+    return sent.host_tokens - sent.sent_tokens
+
+
+def of(requests: Sequence[Sent], config: Config, *, hour_cache: bool = False) -> Bill | None:
+    """`requests`: oldest first. None if the newest that was counted has no known price."""
+    counted = [sent for sent in requests if sent.input_tokens]
+    newest = counted and models.price_of(counted[-1].model, config, counted[-1].upstream)
+    if not newest:
+        return None
+    caches = any(sent.cached_tokens for sent in counted)
+    life = 3600 if hour_cache else 60 * config.cache_minutes
+    costs: list[tuple[float, float]] = []
+    before, whole_before = None, 0
+    for sent in counted:
+        size, cached, whole = sent.input_tokens or 0, sent.cached_tokens or 0, _whole(sent, config)
+        would_cache = min(cached, whole)
+        if before and caches and _has_changed(before, sent):
+            is_warm = _continues(before, sent) and sent.at - before.at < life
+            would_cache = max(would_cache, min(whole_before, whole) if is_warm else 0)
+        elif before and 2 * cached >= (before.input_tokens or 0):
+            would_cache = cached + whole - size
+        before, whole_before = sent, whole
+        price = partial(
+            models.price_of, sent.model, config, sent.upstream, at=sent.at, hour_cache=hour_cache
+        )
+        paid, unedited = price(prompt=size), price(prompt=whole)
+        if paid and unedited and paid.currency == newest.currency:
+            cost = partial(_cost, output=sent.output_tokens or 0, caches=caches)
+            costs.append((cost(paid, size, cached), cost(unedited, whole, would_cache)))
+    spent, otherwise = (sum(column) for column in zip(*costs, strict=True))
+    return _bill(newest.currency, len(costs), spent, round(otherwise - spent, 4))
+
+
+def _bill(currency: str, count: int, cost: float, saved: float) -> Bill:
+    total, amount = money(cost, currency), money(abs(saved), currency)
+    spent = Phrase("bill.listed" if currency else "bill.configured", n=count, cost=total)
+    net = Phrase("bill.saved" if saved > 0 else "bill.lost", amount=amount)
+    return Bill(currency, count, cost, saved, [spent, net] if saved else [spent])
+
+
+def _whole(sent: Sent, config: Config) -> int:
+    size, less = sent.input_tokens or 0, left_out(sent)
+    whole = size + (calibration.of_request(sent) or Scale()).part(less)
+    window = less > 0 and models.window_of(sent.model, config, sent.upstream, headers=sent.headers)
+    return min(whole, max(window, size)) if window else whole
+
+
+def _has_changed(before: Sent, sent: Sent) -> bool:
+    """Whether ctxedit sent the earlier messages differently than in the request before."""
+    return left_out(before) != left_out(sent) or _edits(before) != _edits(sent)
+
+
+def _continues(before: Sent, sent: Sent) -> bool:
+    """A host that compacts its history, or changes the model, loses the cache by itself."""
+    return sent.model == before.model and sent.host_tokens >= before.host_tokens
+
+
+def _edits(sent: Sent) -> int | None:
+    return sent.check.edits if sent.check else None
+
+
+def _cost(price: Price, size: int, cached: int, *, output: int, caches: bool) -> float:
+    return price.cost(size, output, cached, written=max(size - cached, 0) if caches else 0)
