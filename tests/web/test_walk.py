@@ -8,7 +8,7 @@ from tests.web.walk import Walk
 
 pytestmark = pytest.mark.browser
 
-_FIRST, _, _LAST = os.environ.get("WALK_SEEDS", "0").partition("-")
+_FIRST, _, _LAST = os.environ.get("WALK_SEEDS", "1").partition("-")
 
 
 @pytest.mark.parametrize("seed", range(int(_FIRST), int(_LAST or _FIRST) + 1))

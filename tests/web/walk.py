@@ -7,6 +7,8 @@ gives it a new version. After every step the page is read, the host sends a turn
 - What the step was meant to remove is gone, and what an edit replaced has not come back unasked.
 - A step that only changes the view, or acts on the other chat, changes nothing that is sent.
 - A step makes one change at most, even with a double click.
+
+With an odd seed, trimming is on. It decides as a request is made, so the page learns of it after.
 """
 
 import itertools
@@ -22,6 +24,8 @@ from ctxedit.service.results import Refusal
 
 _MARKER = re.compile(r"zq\d+v\d+")
 _ROW_PIXELS = 40
+# Two outputs of this size make a chat large enough to be trimmed.
+_BULK = "\nand a line that says very little" * 900
 
 # Counts the page's calls, but for its polling and its previews, which change no row.
 _WATCH = """() => {
@@ -92,6 +96,9 @@ class Walk:
         self.threads = [Thread(world.chat(session=name)) for name in ("one", "two")]
         self.open = self.threads[-1]
         self.steps, self.rows = [], []
+        self.trims = seed % 2 == 1
+        if self.trims:
+            world.configure("[trim]\nenabled = true\n[cache]\nminutes = 0\n")
 
     async def run(self, visit, count):
         for thread in self.threads:
@@ -130,12 +137,14 @@ class Walk:
         is_whole = not await self.page.locator(
             ".chip[aria-pressed=true], .hiding:not([hidden])"
         ).count()
-        thread, claimed = self.open, self._claimed()
+        thread, trimmed = self.open, await self._trimmed()
         sent = await self._ask(thread)
+        just_trimmed = await self._trimmed() - trimmed - sent
+        claimed = self._claimed() - just_trimmed
         on_screen = {family(marker) for row in self.rows for marker in row.markers}
         assert claimed == {marker for marker in sent if is_whole or family(marker) in on_screen}
         assert not {marker for marker in sent if {marker, family(marker)} & self.gone}
-        assert thread.sent in (None, sent)
+        assert thread.sent is None or thread.sent - just_trimmed == sent
         thread.sent = None if self.is_once else sent | {f"{f}v0" for f in thread.turns[-1]}
 
     # The host
@@ -148,11 +157,13 @@ class Walk:
 
     async def _begin(self, thread):
         await self._ask(thread)
-        question, output, answer, thinking = texts = [self._text() for _ in range(4)]
-        await thread.chat.read(question, output)
-        self._note_turn(thread, *texts[:2])
-        await thread.chat.say(prompt := self._text(), answer, thinking=thinking)
-        self._note_turn(thread, prompt, *texts[2:])
+        for path in ["a.txt", "b.txt"][: 1 + self.trims]:
+            prompt, output = self._text(), self._text()
+            await thread.chat.read(prompt, output + _BULK * self.trims, path)
+            self._note_turn(thread, prompt, output)
+        prompt, answer, thinking = self._text(), self._text(), self._text()
+        await thread.chat.say(prompt, answer, thinking=thinking)
+        self._note_turn(thread, prompt, answer, thinking)
         await self._ask(thread)
         thread.id = (await self.editor.open(thread.chat.headers["x-session-id"])).id
 
@@ -163,6 +174,10 @@ class Walk:
         await self.world.settle()
         self._note_turn(thread, prompt, answer)
         return set(_MARKER.findall(self.world.sent.text)) - set(_MARKER.findall(prompt))
+
+    async def _trimmed(self):
+        blocks = (await self.editor.open(self.open.id)).blocks()
+        return set(_MARKER.findall(" ".join(block.whole for block in blocks if block.trimmed)))
 
     async def _changes(self):
         return sum([len((await self.editor.open(each.id)).history()) for each in self.threads])
@@ -235,7 +250,7 @@ class Walk:
             self.gone = self._families(first) | self._families(second)
 
     async def restore(self):
-        if row := self._pick(where=lambda row: row.gone or row.key[0] != "m"):
+        if row := self._pick(where=lambda r: r.gone or r.key[0] != "m" or "trimmed" in r.text):
             await self._key("r", row)
             await self._done()
             # Each block comes back as the page showed it, and not as it was first written.
@@ -260,8 +275,8 @@ class Walk:
 
     async def replace(self):
         if await self.page.locator(".chip[aria-pressed=true]").count():
-            return await self.filter()
-        if old := self._editable():
+            await self.filter()
+        elif old := self._editable():
             await self._key("F")
             await self.screen.dialog.get_by_label("Find", exact=True).fill(f"{old} ")
             await self.screen.dialog.get_by_label("Replace with").fill(f"{self._reworded(old)} ")
@@ -289,7 +304,8 @@ class Walk:
         if row := self._pick():
             await self._key("p", row)
             await self._done()
-            self.open.sent = self.earlier
+            # What is pinned is sent whole.
+            self.open.sent = None if self.trims else self.earlier
 
     async def clear(self):
         await self._key("c")

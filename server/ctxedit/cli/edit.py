@@ -67,9 +67,9 @@ async def command(
         block = workspace.editable(ref)
 
         def edited(saved: str) -> Command:
-            return commands.Reword(block.ref, document.as_typed(saved, block.text))
+            return commands.Reword(block.ref, document.as_typed(saved, block.whole))
 
-        await _rewrite(script, workspace, file, block.text, edited, block.ref)
+        await _rewrite(script, workspace, file, block.whole, edited, block.ref)
 
 
 async def _rewrite(

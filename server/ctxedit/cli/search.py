@@ -23,7 +23,7 @@ async def command(
 ) -> None:
     """Find the blocks that hold all the words, removed ones included.
 
-    A hit marked `original` is in text that an edit has replaced.
+    A hit marked `original` is in text that an edit or trimming has replaced.
     Double quotes inside the query make a phrase: '"port 8080"'.
     """
     query = " ".join(words)

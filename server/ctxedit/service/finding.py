@@ -33,7 +33,7 @@ class Version(StrEnum):
 
     # As the model receives it, or would if it were not removed.
     CURRENT = "current"
-    # As it was written, where it has been edited since.
+    # As it was written, where it has been edited or trimmed since.
     ORIGINAL = "original"
     # The summary that is sent in its place.
     SUMMARY = "summary"
@@ -63,6 +63,8 @@ class Scope:
     nodes: Sequence[Node]
     kinds: Collection[Kind]
     removed_too: bool
+    # A trimmed block reads as it is sent. The model searches for what trimming took out instead.
+    stand_ins: bool = False
 
     def open_nodes(self) -> Sequence[Node]:
         state = self.view.state
@@ -76,7 +78,7 @@ class Scope:
                 yield Found(block, Version.SUMMARY, block.summary)
             if block.kind not in self.kinds or (node.depth, block.index) in self.view.ours:
                 continue
-            text = last_wording(self.view, block)
+            text = (self.stand_ins and block.stand_in) or last_wording(self.view, block)
             if self.removed_too or not block.removed:
                 yield Found(block, Version.CURRENT, text)
             if self.removed_too and text != block.original.text:
@@ -112,14 +114,17 @@ def state_of(view: ConversationView, block: BlockRef) -> str:
         return "dropped by the host"
     if block.node.depth in view.left_out:
         return "left out by the router"
+    if block.stand_in:
+        return "trimmed"
     return "edited" if block.edited else ""
 
 
 def matches(scope: Scope, terms: list[str], scores: Mapping[int, float]) -> Iterator[Found]:
     """In order. `scores` is what the index found, by node: it knows word stems."""
+    trimmed = {target.node for target in scope.view.trims}
     for node in scope.open_nodes():
         touched = scope.view.state.singles_out(node)
-        if not (touched or node.id in scores or _holds(node, terms[0])):
+        if not (touched or node.id in trimmed or node.id in scores or _holds(node, terms[0])):
             continue
         # The index knows the original only, so its word is taken for untouched messages alone.
         by_stem = node.id in scores and (scope.removed_too or not touched)

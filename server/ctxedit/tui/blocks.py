@@ -14,6 +14,7 @@ _MARKS = {
     Status.AVAILABLE: "○",
     Status.LEFT_OUT: "○",
     Status.EDITED: "✎",
+    Status.TRIMMED: "✂",
     Status.SUMMARISED: "≡",
     Status.EXCLUDED: "✗",
     Status.PROTECTED: "◆",
@@ -81,7 +82,11 @@ def page(say: Words, block: BlockView, terms: Sequence[str]) -> Page:
             text.lines(block.summary, terms),
             Text(say("block.replaced"), "status.summarised"),
         ]
-    if block.original is not None:
+    if block.trimmed:
+        parts += [text.plain(say.sentence(block.trimmed), "muted"), text.lines(block.text, terms)]
+        parts += [Text(say("block.replaced"), "status.trimmed")]
+        parts += [text.lines(block.whole, terms, "muted")]
+    elif block.original is not None:
         parts.append(diff.page(block.original, block.text, terms))
     else:
         parts.append(text.lines(block.text, terms, "muted" if block.is_removed else ""))

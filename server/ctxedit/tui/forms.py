@@ -28,7 +28,7 @@ def exclude(desk: Desk, refs: tuple[str, ...], offer: bool) -> None:
 
 
 def edit(desk: Desk, block: BlockView) -> None:
-    heading, box = desk.say("edit.title", ref=block.ref), TextBox(block.text)
+    heading, box = desk.say("edit.title", ref=block.ref), TextBox(block.whole)
     desk.ask(Change(desk, heading, lambda: commands.Reword(block.ref, box.written), box))
 
 

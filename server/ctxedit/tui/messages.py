@@ -90,6 +90,8 @@ class Messages(Vertical):
             words = {"r": "restore"}
         elif row and row.shape is Shape.TURN:
             words = {"x": "exclude", "←→": "key.fold"}
+        elif row and self._view(row.places[0]).trimmed:
+            words["r"] = "restore"
         elif row and self._view(row.places[0]).status is Status.EDITED:
             words["E"] = "version.original"
         words |= {"n N": "key.match"} if self.search.matches else {}
@@ -153,7 +155,8 @@ class Messages(Vertical):
             await self.desk.editor.unhide(self.desk.workspace.id, self.outline.model.refs(hidden))
             await self.desk.did(self.say("view.shown"), "hidden")
         else:
-            self._restore("restore", [p for p in chosen if self._view(p).is_removed])
+            views = zip(chosen, map(self._view, chosen), strict=True)
+            self._restore("restore", [p for p, block in views if block.is_removed or block.trimmed])
 
     def action_original(self) -> None:
         edited = [p for p in self.outline.chosen if self._view(p).status is Status.EDITED]

@@ -51,6 +51,7 @@ def describe(view: ConversationView, plan: Plan, effect: Effect, edit: str = "")
         if text := summaries.get(block.target) or summaries.get(edits.Target(block.node.id)):
             differences.append(Difference(block.ref, block.summary, text))
     differences += [Difference(b.ref, b.text, b.original.text) for b in plan.returning if b.edited]
+    differences += [Difference(b.ref, b.stand_in, b.text) for b in plan.returning if b.stand_in]
     return Preview(
         label=plan.label,
         effect=effect,

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
+from ctxedit.phrases import Phrase
 from ctxedit.service import finding
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.finding import Found, Version
@@ -23,9 +24,11 @@ class Status(StrEnum):
     AVAILABLE = "available"
     # Held back by the router, for now.
     LEFT_OUT = "left_out"
+    # A short stand-in is sent for it.
+    TRIMMED = "trimmed"
 
 
-_SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED)
+_SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED, Status.TRIMMED)
 
 
 class BlockView(Struct, frozen=True, omit_defaults=True):
@@ -61,6 +64,13 @@ class BlockView(Struct, frozen=True, omit_defaults=True):
     edit: str = ""
     # Why its text cannot be changed.
     read_only: str = ""
+    # Why it is trimmed.
+    trimmed: str = ""
+
+    @property
+    def whole(self) -> str:
+        """The text that an edit starts from."""
+        return self.original if self.trimmed and self.original is not None else self.text
 
     @property
     def is_removed(self) -> bool:
@@ -102,6 +112,8 @@ def status_of(view: ConversationView, block: BlockRef) -> Status:
         return Status.LEFT_OUT
     if block.edited:
         return Status.EDITED
+    if block.stand_in:
+        return Status.TRIMMED
     is_current = view.busy and block.node is view.prompt and block.is_users
     return Status.PROTECTED if is_current or block.kind is Kind.STANDING else Status.INCLUDED
 
@@ -125,7 +137,9 @@ def view_of(
     leaving: bool,
 ) -> BlockView:
     original, size = block.original, view.scale.part(tokens.of_block(block.original))
-    text = finding.last_wording(view, block)
+    status = status_of(view, block)
+    trim = block.trim if status is Status.TRIMMED else None
+    text = block.stand_in if trim else finding.last_wording(view, block)
     is_reworded = block.edited or text != original.text
     return BlockView(
         ref=block.ref,
@@ -134,7 +148,7 @@ def view_of(
         role=block.node.message.role,
         kind=block.kind,
         origin=_origin(block),
-        status=status_of(view, block),
+        status=status,
         text=text,
         tokens=view.scale.part(tokens.estimate(text)) if is_reworded else size,
         original_tokens=size,
@@ -150,6 +164,7 @@ def view_of(
         leaving=leaving,
         edit=block.block_edit.edit.id if block.block_edit else "",
         read_only=block.read_only,
+        trimmed=Phrase(f"trim.{trim.reason}") if trim else "",
     )
 
 

@@ -125,7 +125,7 @@ class Workspace:
         return list(dict.fromkeys(key for key, kind, _ in found if kind in wanted))
 
     def only_as_written(self, keys: Iterable[str], terms: list[str]) -> list[str]:
-        """Those among some hits whose edit has taken the terms out."""
+        """Those among some hits from which an edit or trimming has taken the terms out."""
         edited = (key for key in keys if len(self._texts[key]) > 1)
         best = ((key, finding.best(self._texts[key], terms, by_stem=True)) for key in edited)
         return [key for key, found in best if found and found.version is Version.ORIGINAL]
@@ -151,7 +151,7 @@ class Workspace:
 
     def _scope(self, kinds: Sequence[finding.Filter]) -> finding.Scope:
         wanted = finding.kinds_of(kinds, Kind)
-        return finding.Scope(self.view, self.view.path, wanted, removed_too=True)
+        return finding.Scope(self.view, self.view.path, wanted, removed_too=True, stand_ins=True)
 
     @cached_property
     def _system(self) -> str:

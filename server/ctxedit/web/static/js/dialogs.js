@@ -121,13 +121,14 @@ export async function editBlock(ref) {
   const block = await get(here(`/blocks/${ref}`)).catch(complain);
   if (!block) return;
   if (block.read_only) return complain({ reason: "protected", message: block.read_only });
+  const text = block.trimmed ? block.original : block.text;
   return textDialog({
     key: ref,
     title: t("edit.title", { ref }),
     label: t("edit.label"),
-    text: block.text,
+    text,
     version: block.version,
-    rows: Math.min(16, 4 + block.text.split("\n").length + Math.floor(block.text.length / 120)),
+    rows: Math.min(16, 4 + text.split("\n").length + Math.floor(text.length / 120)),
     code: block.kind === "result",
     wide: true,
     verb: t("save"),

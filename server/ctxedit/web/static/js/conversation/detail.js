@@ -102,6 +102,8 @@ export function detailPane(view, { run }) {
     return [
       ["available", "dropped", "blanked", "left_out"].includes(block.status) &&
         note("info", t(`status.${block.status}.why`), "boxed"),
+      block.trimmed &&
+        note("info", t("status.trimmed.why", { reason: sentence(block.trimmed) }), "boxed"),
       block.leaving && note("info", t("status.leaving.why"), "boxed"),
       block.hidden && note("hide", t("limits.hiding"), "boxed"),
       block.read_only && note("lock", sentence(block.read_only), "boxed"),
@@ -144,15 +146,18 @@ function heading(row, block) {
   ];
 }
 
-function versions({ original, text }, options) {
+function versions({ original, text, trimmed }, options) {
   const views = {
     diff: () => diff(original, text, options),
     now: () => passage(text, options),
     original: () => passage(original, options),
   };
-  const shown = h("div", views.diff());
+  // A stand-in has next to nothing in common with its text.
+  if (trimmed) delete views.diff;
+  const [first] = Object.keys(views);
+  const shown = h("div", views[first]());
   const choices = Object.keys(views).map((name) => [name, t(`version.${name}`)]);
-  return [segmented(t("version"), choices, "diff", (name) => fill(shown, views[name]())), shown];
+  return [segmented(t("version"), choices, first, (name) => fill(shown, views[name]())), shown];
 }
 
 function composition(lines) {

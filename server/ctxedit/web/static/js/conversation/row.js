@@ -26,7 +26,10 @@ const LEAD = 14;
 export const heightOf = (row) => (row.type === "turn" ? 40 : 34);
 
 export const statusBadge = (line) =>
-  badge(line.status, t(line.cleared ? "status.cleared" : `status.${line.status}`));
+  badge(
+    line.status === "trimmed" ? "accent" : line.status,
+    t(line.cleared ? "status.cleared" : `status.${line.status}`),
+  );
 
 export const kindLabel = ({ kind, name }) =>
   h(

@@ -4,7 +4,7 @@ export const isSent = ({ status }) =>
   !["excluded", "summarised", "available", "dropped", "blanked", "left_out"].includes(status);
 /** Whether the model receives the block, or a summary for it. */
 export const isExcludable = (line) => isSent(line) || Boolean(line.summary_at);
-export const isRestorable = ({ status }) => ["excluded", "summarised"].includes(status);
+export const isRestorable = ({ status }) => ["excluded", "summarised", "trimmed"].includes(status);
 
 /**
  * A row has a `key`, a `type` and the `lines` that selecting it selects. A turn also has `all` its
