@@ -22,6 +22,7 @@ from ctxedit.web.api import Api
 from ctxedit.web.branches import BranchApi
 from ctxedit.web.calls import explain_errors
 from ctxedit.web.comparisons import ComparisonApi
+from ctxedit.web.settings import SettingsApi
 
 # The browser keeps the language and theme by port, so the same one is used whenever it is free.
 USUAL_PORT = 8478
@@ -53,7 +54,13 @@ async def serve(
         stack.push_async_callback(comparisons.close)
         inner = web.Application(middlewares=[explain_errors])
         inner.add_routes(
-            [*api.routes(), *branches.routes(), *comparisons.routes(), *assets.routes()]
+            [
+                *api.routes(),
+                *branches.routes(),
+                *comparisons.routes(),
+                *SettingsApi(second).routes(),
+                *assets.routes(),
+            ]
         )
         app = web.Application(middlewares=[_door(token, ancestors)], client_max_size=_LARGEST_BODY)
         app.add_subapp(f"/{token}", inner)

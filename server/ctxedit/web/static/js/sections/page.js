@@ -1,6 +1,5 @@
 // What the sections that are read from top to bottom have in common.
 
-import { newest } from "../api.js";
 import { refusalNote } from "../controls.js";
 import { h, refill } from "../dom.js";
 import { icon } from "../icons.js";
@@ -29,8 +28,7 @@ export function page(read, draw) {
     { tabindex: 0, role: "region", "aria-label": t("content") },
     content,
   );
-  const ask = newest(() => read().finally(() => released));
-  let [drawn, isDue] = [null, true];
+  let [newest, drawn, isDue] = [null, null, true];
 
   function redraw(children) {
     const unfolded = new Set(
@@ -43,16 +41,21 @@ export function page(read, draw) {
     element.scrollTop = top;
   }
 
-  /** Redraws only if there is news. */
-  const recheck = () =>
-    ask().then(
-      (found) => {
-        const text = JSON.stringify(found);
-        if (isDue || text !== drawn) redraw(draw(found));
-        [drawn, isDue] = [text, false];
-      },
-      (refusal) => ((isDue = true), redraw(refusalNote(refusal))),
-    );
+  function show(found) {
+    const text = JSON.stringify(found);
+    if (isDue || text !== drawn) redraw(draw(found));
+    [drawn, isDue] = [text, false];
+  }
+
+  /** Redraws only if there is news. A call that a newer one overtakes ends when that does. */
+  function recheck() {
+    const ifNewest = (run) => (value) => (mine === newest ? run(value) : newest);
+    const fail = (refusal) => ((isDue = true), redraw(refusalNote(refusal)));
+    const mine = read()
+      .finally(() => released)
+      .then(ifNewest(show), ifNewest(fail));
+    return (newest = mine);
+  }
 
   return { element, recheck, update: () => ((isDue = true), recheck()) };
 }
