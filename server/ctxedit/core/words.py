@@ -4,10 +4,10 @@ A text is looked up by its *opening*: a hash of its first few words.
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import chain
+from itertools import accumulate, chain
 
 from xxhash import xxh3_64_intdigest
 
@@ -137,8 +137,12 @@ def opening(text: str) -> int:
     return xxh3_64_intdigest(joined.encode()) >> 1 if first else 0
 
 
-def searched_part(text: str) -> str:
-    """All of a text, or both ends of a very long one."""
+def searched_part(*lines: str) -> str:
+    """All of a text, or both ends of a very long one. Its middle is not even joined."""
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    first = bisect_right(starts, _SEARCHED_CHARACTERS)
+    last = bisect_left(starts, starts[-1] - _SEARCHED_CHARACTERS - 1) - 1
+    text = "\n".join([*lines[:first], *lines[max(first, last) :]])
     if len(text) <= 2 * _SEARCHED_CHARACTERS + 1:
         return text
     return f"{text[:_SEARCHED_CHARACTERS]}\n{text[-_SEARCHED_CHARACTERS:]}"

@@ -99,11 +99,12 @@ class Adoption:
     def require_no_quotes(self, reading: Reading) -> None:
         """For a side request about no known chat. It cannot be redacted, so it has to wait."""
         waiting = deferred.waiting(self._home)
-        quoted = words.openings_in(reading.text) if waiting else set()
+        text = "\n".join(reading.texts()) if waiting else ""
+        quoted = words.openings_in(text)
         for receipt in waiting:
             with suppress(OSError, msgspec.DecodeError):
                 openings = deferred.load(self._home, receipt).openings
-                if receipt in reading.text or len(openings & quoted) > 1:
+                if receipt in text or len(openings & quoted) > 1:
                     raise CtxeditError(
                         "Nothing was sent: this request seems to quote a chat that is not cleared"
                         " until its next message. Send a message in this chat, and try again."

@@ -46,7 +46,7 @@ async def redact_prompt(repository: Repository, body: bytes) -> bytes | None:
         return None
     text = "\n".join(extras.texts_in(document)) if isinstance(document, dict) else ""
     wants_title = quirks.may_ask_for_title([], text)
-    quoted = await quotes.find(repository, text, "", one_is_enough=wants_title)
+    quoted = await quotes.find(repository, [text], "", one_is_enough=wants_title)
     sources = [q for q in quoted if q.has_several([]) or (wants_title and q.has_a_seen_part)]
     return await _redact(
         body, _Layout("prompt"), quotes.likeliest(sources), markers.receipts_in(text)

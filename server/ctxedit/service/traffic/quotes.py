@@ -8,7 +8,6 @@ the user's own paste, so it counts only with other evidence that the host is ask
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from heapq import nlargest
 from itertools import islice
 
@@ -119,46 +118,45 @@ class Quoted:
 class Text:
     """All the text of a request, ready to be searched."""
 
-    def __init__(self, text: str) -> None:
-        self.receipts = markers.receipts_in(text)
-        self._text = words.searched_part(text)
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.receipts = [receipt for text in texts for receipt in markers.receipts_in(text)]
+        self._text = words.searched_part(*texts)
         self.openings = words.openings_in(self._text)
         self._words: str | None = None
-
-    @cached_property
-    def _is_cut(self) -> bool:
-        return bool(_CUT_SHORT.search(self._text))
+        self._is_cut = False
 
     def quotes_of(self, nodes: Iterable[Node]) -> Iterator[Quote]:
         for node in nodes:
             for block in node.message.blocks if not node.message.purged else ():
                 if block.kind is not Kind.CALL and fingerprints.of_block(block) in self.openings:
                     text = fingerprints.own_text(block)
-                    yield Quote(node, text, self._is_cut or self._goes_on_like(text))
+                    yield Quote(node, text, self._is_sure(text))
 
-    def _goes_on_like(self, text: str) -> bool:
+    def _is_sure(self, text: str) -> bool:
+        """Whether the request goes on like a text whose opening it has, or has cut some short."""
         if self._words is None:
             self._words = f" {' '.join(words.words_of(self._text))} "
+            self._is_cut = bool(_CUT_SHORT.search(self._text))
         first = words.words_of(text[:2000])[: 2 * _SURE_WORDS]
         first = first[:_SURE_WORDS] if words.is_long(first[:_SURE_WORDS], _SURE_WORDS) else first
-        return f" {' '.join(first)} " in self._words
+        return self._is_cut or f" {' '.join(first)} " in self._words
 
 
 async def find(
     repository: Repository,
-    text: str,
+    texts: Sequence[str],
     session: str,
     *,
     one_is_enough: bool,
     besides: Conversation | None = None,
 ) -> list[Quoted]:
-    """The chats that a text quotes or names, the likeliest first.
+    """The chats that some texts quote or name, the likeliest first.
 
     `one_is_enough`: look also at those of which it quotes a single message.
     `besides`: a chat that the caller knows of already.
     """
-    is_long = len(text) > _IN_A_THREAD
-    searched = await anyio.to_thread.run_sync(Text, text) if is_long else Text(text)
+    is_long = sum(map(len, texts)) > _IN_A_THREAD
+    searched = await anyio.to_thread.run_sync(Text, texts) if is_long else Text(texts)
     sessions = [session] if session else []
     ids = await conversations.candidates(
         repository.database, receipts=searched.receipts, sessions=sessions

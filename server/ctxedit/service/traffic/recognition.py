@@ -98,13 +98,15 @@ class Reading:
         )
         return Frame(digest(opening), self.request.dialect.has_tools(self.request))
 
-    @cached_property
-    def text(self) -> str:
-        """Decoded piece by piece: no other thread runs during one call of the decoder."""
+    def texts(self) -> list[str]:
+        """Decoded piece by piece: no other thread runs during one call of the decoder.
+
+        Not a `cached_property`, whose lock in Python 3.11 would make all requests wait for one.
+        """
         request = self.request
         rest = request.rebuilt([], {}) if request.messages else request.body
         pieces = (rest, *(message.raw for message in request.messages))
-        return "\n".join(text for piece in pieces for text in extras.texts_in(wire.loads(piece)))
+        return [text for piece in pieces for text in extras.texts_in(wire.loads(piece))]
 
     @cached_property
     def wants_title(self) -> bool:
@@ -145,9 +147,9 @@ async def _best_of_quoted(repository: Repository, history: History, found: Align
     """The chat itself may not have been looked at, if the host has added to every reply."""
     # A chat that fits better is quoted where this one stops fitting.
     start = max(0, len(found.nodes) - NEWEST) if found.placed.exact else 0
-    text = "\n".join(block.text for message in history.messages[start:] for block in message.blocks)
+    texts = [block.text for message in history.messages[start:] for block in message.blocks]
     quoted = await quotes.find(
-        repository, text, history.session, one_is_enough=False, besides=found.conversation
+        repository, texts, history.session, one_is_enough=False, besides=found.conversation
     )
     others = [q.conversation for q in quoted if not q.may_be_chance]
     return (others and alignment.align(history, [found.conversation, *others])) or found
@@ -161,13 +163,14 @@ async def _by_quotes(
         return FlattenedSide()
     is_hosts = side is not None and not (side is Side.GUESSED and history.answered)
     is_large = len(reading.request.body) >= LARGE_BYTES
-    text = await anyio.to_thread.run_sync(lambda: reading.text) if is_large else reading.text
+    texts = await anyio.to_thread.run_sync(reading.texts) if is_large else reading.texts()
+    is_one_prompt = not (history.answered or reading.frame.has_tools)
+    # Joining a large request would hold up the others, so it is done only where it may be a side.
+    text = "\n".join(texts) if is_hosts or is_one_prompt else ""
     session = (quirks.session_quoted_in(text) if is_hosts else "") or history.session
-    is_transcript = not (history.answered or reading.frame.has_tools) and quirks.names_speakers(
-        text
-    )
+    is_transcript = is_one_prompt and quirks.names_speakers(text)
     one_is_enough = is_hosts or is_transcript or reading.wants_title
-    quoted = await quotes.find(repository, text, session, one_is_enough=one_is_enough)
+    quoted = await quotes.find(repository, texts, session, one_is_enough=one_is_enough)
     # The host may have added to every reply, so that none was recognised as it stands.
     likely = [q.conversation for q in quoted if history.answered and not q.may_be_chance]
     if found := alignment.align(history, likely):
@@ -181,7 +184,8 @@ async def _by_quotes(
         or await _is_side_of(repository, reading, q)
     ]
     if sources or is_hosts or not history.messages:
-        return FlattenedSide(quotes.likeliest(sources), markers.receipts_in(text))
+        receipts = [receipt for each in texts for receipt in markers.receipts_in(each)]
+        return FlattenedSide(quotes.likeliest(sources), receipts)
     for each in quoted:
         if await _goes_on_unseen(repository, reading, each):
             summaries = [summary.node for summary in each.summaries]
