@@ -60,9 +60,10 @@ def server(*arguments, **env):
 
 
 @contextlib.contextmanager
-def gateway(provider):
+def gateway(provider, settings=""):
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "config.toml").write_text(f'[upstreams]\nb = "{provider.url}"\n', "utf-8")
+        config = f'[upstreams]\nb = "{provider.url}"\n{settings}'
+        Path(home, "config.toml").write_text(config, "utf-8")
         with server("ctxedit", "gateway", "--port", "0", CTXEDIT_HOME=home) as hop:
             yield Hop(f"{hop.url}/b", hop.pid, Path(home))
 
@@ -73,9 +74,10 @@ def post(session, hop, body, headers=HEADERS):
 
 async def ask(session, hop, chat, pause=0.01):
     """One turn. Returns the milliseconds to the first byte of the body."""
-    body = chat.next_body()
+    body, block = chat.next_body(), chat.answer_with()
+    headers = HEADERS | {"x-answer-with": json.dumps(block)} if block else HEADERS
     began = time.perf_counter()
-    async with post(session, hop, body) as response:
+    async with post(session, hop, body, headers) as response:
         first = await response.content.readany()
         elapsed = time.perf_counter() - began
         chat.answered(first + await response.read())
@@ -103,6 +105,16 @@ async def require_removed(hop, text):
     quoted = json.dumps(text).encode()
     assert quoted in latest.received
     assert quoted not in latest.sent
+
+
+async def trimming_in(hop):
+    """How many batches the latest chat has had, and the share of its latest request that went."""
+    async with Editor.at(hop.home) as editor:
+        [listed] = await editor.conversations(1)
+        latest = await requests.latest(editor.database, listed.id)
+        sql = "SELECT count(*) FROM routes WHERE conversation = ?"
+        [batches] = await editor.database.column(sql, (listed.id,))
+    return batches, len(latest.sent or latest.received) / len(latest.received)
 
 
 def p99(values):

@@ -39,11 +39,14 @@ class Workload:
 
     def add_tool_turn(self):
         self.add("user", self.text(30))
-        call_id = f"toolu_{self.random.getrandbits(80):020x}"
-        call = {"type": "tool_use", "id": call_id, "name": "tool_1", "input": {"path": "a.py"}}
+        call = self.call()
         self.add("assistant", [{"type": "text", "text": self.text(15)}, call])
         self.add_result(call, self.text(self.result_words))
         self.add("assistant", self.text(50))
+
+    def call(self):
+        call_id = f"toolu_{self.random.getrandbits(80):020x}"
+        return {"type": "tool_use", "id": call_id, "name": "tool_1", "input": {"path": "a.py"}}
 
     def add_result(self, call, text):
         self.add("user", [{"type": "tool_result", "tool_use_id": call["id"], "content": text}])
@@ -56,18 +59,49 @@ class Workload:
 
     def next_body(self, prompt=None):
         prompt = prompt or self.text(30)
-        marked = [{"type": "text", "text": prompt, "cache_control": {"type": "ephemeral"}}]
+        body = self.body_ending_with({"type": "text", "text": prompt})
+        self.add("user", prompt)
+        return body
+
+    def body_ending_with(self, block):
+        marked = [block | {"cache_control": {"type": "ephemeral"}}]
         last = json.dumps({"role": "user", "content": marked}).encode()
         rest = {"system": "Be brief. " * 500, "tools": _TOOLS, "max_tokens": 1000, "stream": True}
         messages = b",".join([*self.items, last])
-        self.add("user", prompt)
         tail = json.dumps(rest).encode()[1:]
         return b'{"model":"%s","messages":[%s],%s' % (self.model.encode(), messages, tail)
+
+    def answer_with(self):
+        """The block that the model is to answer with. None: a text of the provider's."""
 
     def answered(self, stream):
         events = [json.loads(line[5:]) for line in stream.split(b"\n") if line.startswith(b"data:")]
         parts = (event.get("content_block") or event.get("delta") or {} for event in events)
         self.add("assistant", "".join(part.get("text", "") for part in parts))
+
+
+class ToolLoop(Workload):
+    """Grows by a call and its result with each request, as an agent's session does."""
+
+    def __init__(self, messages, seed):
+        super().__init__(messages, seed)
+        self.latest_call = None
+
+    def next_body(self, prompt=None):
+        if self.latest_call is None:
+            return super().next_body(prompt)
+        text = self.text(self.result_words)
+        result = {"type": "tool_result", "tool_use_id": self.latest_call["id"], "content": text}
+        body = self.body_ending_with(result)
+        self.add("user", [result])
+        return body
+
+    def answer_with(self):
+        self.latest_call = self.call()
+        return self.latest_call
+
+    def answered(self, stream):
+        self.add("assistant", [self.latest_call])
 
 
 def _send_large_requests(url):
