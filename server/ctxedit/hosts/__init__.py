@@ -5,7 +5,7 @@ In a host's folder, the first two are required:
     __init__.py     `HOST`: its names, and how it shows itself
     setup.py        `SETUP`: where its settings are, and what ctxedit needs in them
     quirks.py       what it puts in a request besides the chat
-    transcript.py   `files` and `read`, for the chats that it keeps on disk
+    transcript.py   `files`, `read` and `Events`, for the chats that it keeps on disk
     tail.py         `was_stopped`: whether a chat's latest turn was broken off
     adapter/        the JavaScript that runs inside it, with `bridge.mjs` from this folder
     session.py      `FORMAT`: the messages that its adapter hands over

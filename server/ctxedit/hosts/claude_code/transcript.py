@@ -18,10 +18,18 @@ from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
+from ctxedit.hosts.transcripts.events import EventReader, Request, Unknown, Usage, counts, time_of
+
+# Entries that hold neither a message nor the usage of a request.
+_BOOKKEEPING = re.compile(
+    r"system|progress|summary|tag|mode|started|result|relocated|queue-operation|last-prompt"
+    r"|tools-used|atis-latch|bridge-session|api-request.*|agent-.*|file-history-.*"
+    r"|.*-(title|mode|state|link|snapshot)"
+)
 
 
 def files(hints: SearchHints) -> Iterator[Path]:
-    projects = hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
+    projects = _projects(hints)
     project = hints.folder("CLAUDE_PROJECT_DIR", hints.cwd)
     folders = {projects / re.sub("[^A-Za-z0-9]", "-", str(project))}
     if session := hints.env.get("CLAUDE_CODE_SESSION_ID"):
@@ -51,6 +59,10 @@ def read(path: Path, hints: SearchHints) -> Transcript | None:
         with transcript.surviving():
             add(transcript, run, str(run[-1]["uuid"]) in dropped)
     return transcript
+
+
+def _projects(hints: SearchHints) -> Path:
+    return hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
 
 
 def _is_leaf(entry: Json, call_ids: tuple[str, ...]) -> bool:
@@ -162,3 +174,104 @@ def _add_user_turn(transcript: Transcript, run: list[Json], dropped: bool) -> No
 
 def _message(role: str, content: object) -> Message:
     return base.message_in("anthropic", {"role": role, "content": content})
+
+
+class Events(EventReader):
+    """Each block of a reply is an entry that repeats the usage, and the last has the final one."""
+
+    # The second holds the requests for summaries.
+    patterns = ("*.jsonl", "calls.jsonl.record")
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._has_spoken = False
+        self._side_model = ""
+
+    @staticmethod
+    def folders(hints: SearchHints) -> list[Path]:
+        return [_projects(hints)]
+
+    @staticmethod
+    def recognises(entry: Json) -> bool:
+        return "parentUuid" in entry and ("attachment" in entry or _has_content(entry))
+
+    def read(self, entry: Json) -> None:
+        kind = entry["type"]
+        self.cwd = self.cwd or str(entry.get("cwd") or "")
+        if kind in ("user", "assistant", "attachment") and not self._has_spoken:
+            self._has_spoken, self.is_delegated = True, bool(entry.get("isSidechain"))
+        # Older versions put sub-agents in the chat's own file, and had one write the summary.
+        is_side = bool(entry.get("isSidechain")) != self.is_delegated
+        is_side |= str(entry.get("agentId")).startswith(("acompact", "aprompt_suggestion"))
+        if kind == "assistant":
+            self._reply(entry, is_side)
+        elif kind == "user":
+            if not is_side:
+                self._user_turn(entry)
+        elif kind == "attachment":
+            self._attachment(entry)
+        elif entry.get("subtype") == "compact_boundary":
+            self.compact()
+        elif kind == "fork-context-ref":
+            self.inherits = True
+        elif not _BOOKKEEPING.fullmatch(kind):
+            self.emit(Unknown(kind))
+        if "uuid" in entry and not is_side:
+            self.mark(entry["uuid"])
+
+    def _reply(self, entry: Json, is_side: bool) -> None:
+        message = entry["message"]
+        model, usage = str(message.get("model") or ""), _usage(message.get("usage"))
+        if entry.get("isApiErrorMessage") or model == "<synthetic>":
+            return
+        id = str(message.get("id") or entry["uuid"])
+        blocks = _message("assistant", message["content"]).blocks
+        request = self.open
+        if not (request and request.id == id):
+            request = self.begin(Request(id, time_of(entry), model, is_side=is_side))
+            # A forked sub-agent's file begins with the call that started it.
+            request.is_copy = self.inherits and not entry.get("parentUuid")
+        request.usage = usage or request.usage
+        request.reply += [block for block in blocks if block not in request.reply]
+        # An advisor's tokens are not in the reply's own.
+        for number, part in enumerate((message.get("usage") or {}).get("iterations") or []):
+            if part.get("type") == "advisor_message":
+                self.side(f"{id}/{number}", request.at, str(part["model"]), _usage(part))
+
+    def _user_turn(self, entry: Json) -> None:
+        message = _message("user", entry["message"]["content"])
+        if entry.get("isCompactSummary"):
+            self.add(message, Kind.SUMMARY)
+        elif Kind.RESULT in message.kinds:
+            self.add(message)
+        else:
+            self.go_to(entry.get("parentUuid"))
+            is_typed = _is_human(entry) and not entry.get("isMeta")
+            self.add(message, None if is_typed else Kind.ATTACHMENT)
+
+    def _attachment(self, entry: Json) -> None:
+        attached = entry["attachment"]
+        if (words := _typed_mid_turn(entry)) is not None:
+            self.add(_message("user", words))
+        elif attached.get("type") != "model_call":
+            for part in entry.get("rendered") or []:
+                self.add(_message("user", part["content"]), Kind.ATTACHMENT)
+        elif "sent" in attached:
+            self._side_model = str(attached["sent"]["model"])
+        else:
+            usage = _usage(attached["came"].get("usage"))
+            self.side(str(entry["uuid"]), time_of(entry), self._side_model, usage)
+
+
+def _has_content(entry: Json) -> bool:
+    return isinstance(entry.get("message"), dict) and "content" in entry["message"]
+
+
+def _usage(usage: Json | None) -> Usage | None:
+    plain, output = counts(usage, "input_tokens", "output_tokens")
+    cached, written = counts(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
+    if not (usage and plain + cached + written):
+        return None
+    (long,) = counts(usage.get("cache_creation"), "ephemeral_1h_input_tokens")
+    (thinking,) = counts(usage.get("output_tokens_details"), "thinking_tokens")
+    return Usage(plain + cached + written, output, cached, written, min(long, written), thinking)

@@ -6,26 +6,41 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctxedit.core import notes
-from ctxedit.core.messages import Message
+from ctxedit.core.messages import Block, Kind, Message
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.pi.session import FORMAT
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
+from ctxedit.hosts.transcripts.events import (
+    Added,
+    EventReader,
+    Request,
+    Unknown,
+    Usage,
+    counts,
+    time_of,
+)
 
 # The entries that Pi makes a message of.
 _ROLES = {"branch_summary": "branchSummary", "custom_message": "custom"}
+# Entries that it makes none of.
+_BOOKKEEPING = re.compile(r"usage|custom|label|session_info|context_edit|\w+_change")
 
 
 def files(hints: SearchHints) -> Iterator[Path]:
-    agent = hints.folder("PI_CODING_AGENT_DIR", hints.home / ".pi" / "agent")
     project = re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", str(hints.cwd)))
-    folders = {hints.folder("PI_CODING_AGENT_SESSION_DIR", agent / "sessions" / f"--{project}--")}
+    for folder in _folders(hints, f"--{project}--"):
+        yield from folder.glob("*.jsonl")
+
+
+def _folders(hints: SearchHints, project: str = "") -> set[Path]:
+    agent = hints.folder("PI_CODING_AGENT_DIR", hints.home / ".pi" / "agent")
+    folders = {hints.folder("PI_CODING_AGENT_SESSION_DIR", agent / "sessions" / project)}
     for place in (agent, hints.cwd / ".pi"):
         if chosen := base.settings(place / "settings.json").get("sessionDir"):
             folders.add(hints.path(chosen))
-    for folder in folders:
-        yield from folder.glob("*.jsonl")
+    return folders
 
 
 def read(path: Path, hints: SearchHints) -> Transcript | None:
@@ -65,3 +80,58 @@ def _message(entry: Json, edit: Json | None) -> Message | None:
         item = item | (edit["replacement"] or {"content": notes.REMOVED})
     role, blocks = FORMAT.read(item)
     return Message(role, tuple(blocks))
+
+
+class Events(EventReader):
+    """A reply is one entry. Summaries, and tools that use a model, have a usage of their own."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._model = ""
+
+    @staticmethod
+    def folders(hints: SearchHints) -> set[Path]:
+        return _folders(hints)
+
+    @staticmethod
+    def recognises(entry: Json) -> bool:
+        message = entry.get("message")
+        return entry.get("type") == "message" and isinstance(message, dict) and "role" in message
+
+    def read(self, entry: Json) -> None:
+        kind, at = entry["type"], time_of(entry)
+        item = entry["message"] if kind == "message" else entry
+        # Ids are short, and older versions had none.
+        id = f"{entry.get('id')}/{at}/{item.get('timestamp')}"
+        usage, model = _usage(item.get("usage")), str(item.get("model") or self._model)
+        self.go_to(entry.get("parentId"))
+        if item.get("role") == "assistant":
+            self._model, self.upstream = model, str(item.get("provider") or "")
+            # Pi does not send a reply again if it was broken off, but it was billed.
+            if (reply := _message(entry, None)) or usage:
+                self.begin(Request(id, at, model, usage, list(reply.blocks) if reply else []))
+        else:
+            self.side(id, at, model, usage)
+            self._other(entry)
+        if "id" in entry:
+            self.mark(entry["id"])
+
+    def _other(self, entry: Json) -> None:
+        kind = entry["type"]
+        if kind == "session":
+            self.cwd = str(entry.get("cwd") or "")
+        elif kind == "compaction":
+            self.compact()
+            self.emit(Added((Block(Kind.SUMMARY, str(entry["summary"])),)))
+        elif kind == "message" or kind in _ROLES:
+            if message := _message(entry, None):
+                self.add(message)
+        elif not _BOOKKEEPING.fullmatch(kind):
+            self.emit(Unknown(kind))
+
+
+def _usage(usage: Json | None) -> Usage | None:
+    plain, cached, written, long = counts(usage, "input", "cacheRead", "cacheWrite", "cacheWrite1h")
+    output, reasoning = counts(usage, "output", "reasoning")
+    input = plain + cached + written
+    return Usage(input, output, cached, written, long, reasoning) if input else None

@@ -2,7 +2,8 @@
 
 `base` has what a reader is given and what it returns. A reader is a host's `transcript.py`, with
 two functions: `files` names the transcripts that may be the caller's, and `read` gives the active
-branch of one, as the messages that the gateway would have seen.
+branch of one, as the messages that the gateway would have seen. Its class `Events` reads every
+request of a file instead, with the recorded usage: see `events`.
 """
 
 from ctxedit.hosts import registry

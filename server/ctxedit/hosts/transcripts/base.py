@@ -109,14 +109,14 @@ def entries(data: bytes) -> Iterator[Json]:
     A last line that is still being written is left for the next reading.
     """
     *lines, unfinished = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
-    yield from (_entry(line) for line in lines if line and not line.isspace())
-    if last := _entry(unfinished):
+    yield from (entry_in(line) for line in lines if line and not line.isspace())
+    if last := entry_in(unfinished):
         yield last
 
 
 def settings(path: Path) -> Json:
     with suppress(OSError):
-        return _entry(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        return entry_in(path.read_bytes().removeprefix(codecs.BOM_UTF8))
     return {}
 
 
@@ -144,7 +144,8 @@ def not_typed(message: Message) -> Message:
     )
 
 
-def _entry(line: bytes) -> Json:
+def entry_in(line: bytes) -> Json:
+    """Empty if the line is damaged."""
     try:
         value = wire.loads(line)
     except MALFORMED:
