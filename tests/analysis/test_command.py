@@ -33,7 +33,8 @@ def test_the_table_has_bars_and_marks_only_estimates(log, analyze):
 
     assert lines[0] == "0.07 for 13k tokens in 3 requests"
     assert f"/work/notes.txt 1 ~6.0k ~0.03 48% {'━' * 15}" in lines
-    assert "Input read from the cache 7.0k 0.01 10% ━━╸" in lines
+    assert f"Other input 6.0k 0.06 84% {'━' * 15}" in lines
+    assert "Output 90 <0.01 6% ━" in lines
 
 
 @pytest.mark.parametrize(("width", "language"), [(44, "en"), (80, "zh"), (200, "en")])

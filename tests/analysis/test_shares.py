@@ -62,9 +62,12 @@ def test_each_cache_miss_has_its_cause_and_what_it_cost_beyond_a_hit(desk, repor
     log.model = "model-2"
     log.step(20_090)
     log.step(14_000, cached=10_000)
+    log.user("Go on.")
+    log.step(14_050)
     found = report(log)
 
     missed = {"pause": 20_000, "unknown": 5000, "model": 20_060, "rewritten": 3980}
+    missed["prompt"] = 14_000
     assert column(found, "cache_misses") == pytest.approx(missed, abs=10)
     assert column(found, "cache_misses", "cost")["pause"] == pytest.approx(20_000 * (10 - 1) / 1e6)
 

@@ -8,6 +8,7 @@ is kept is one context and the running totals.
     context.py    what fills the context, and each part's share of the bill
     calls.py      the tool and the file that a call is about
     trimming.py   what the gateway's trimming would have saved
+    timeline.py   the points of a session's chart
     totals.py     adding up over all transcripts
     report.py     the result, as `--json` prints it
     wording.py    the report as sentences and tables, in the reader's language

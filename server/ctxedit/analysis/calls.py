@@ -6,9 +6,8 @@ import posixpath
 import re
 
 from ctxedit.core.messages import Block
-from ctxedit.router.clutter import Run
+from ctxedit.router.runs import Run
 
-_WRITER = re.compile("write|edit|replace|create", re.IGNORECASE)
 # In a patch, whether that is the whole argument or a string inside one.
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:$|\\n)", re.MULTILINE)
 # Some hosts have the model call its tools from a script.
@@ -22,14 +21,11 @@ def subject(call: Block, cwd: str) -> tuple[str, str]:
     name, arguments = call.name, call.text
     if name in _SCRIPT_RUNNERS and len(inner := _INNER_CALL.findall(arguments)) == 1:
         name, arguments = inner[0], json.dumps(dict(_INNER_ARGUMENT.findall(arguments)))
-    run = Run(name, arguments, "", 0)
-    if reading := run.reading:
-        path = reading[0]
-    elif _WRITER.search(name) and run.path:
-        path = run.path
-    else:
-        patched = set(_PATCHED.findall(call.text)) if "patch" in name else set()
+    run = Run(name, arguments, "")
+    if "patch" in name and (patched := set(_PATCHED.findall(call.text))):
         path = patched.pop() if len(patched) == 1 else ""
+    else:
+        path = run.reading[0] if run.reading else run.changed_file
     return name, path and _absolute(path, cwd)
 
 

@@ -7,7 +7,8 @@ request that sends it again. The shares are estimates, but they add up to the re
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from ctxedit.analysis import calls
@@ -20,6 +21,7 @@ from ctxedit.hosts.transcripts.events import Usage
 _WRAPPING = 10
 # Tokenizers differ from the estimate by less than this. Beyond it, something else has changed.
 _MOST_ERROR = 2
+_NOTHING = 0.001
 _PARTS = {
     Kind.STANDING: Part.SYSTEM,
     Kind.USER: Part.USER,
@@ -49,7 +51,7 @@ class Amount:
             self.cost = (self.cost or 0) + cost
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Piece:
     source: Source
     tokens: float
@@ -57,6 +59,11 @@ class _Piece:
     reply_to: str = ""
     # The context's meter when the piece last paid.
     paid: tuple[int, float] = (0, 0)
+    # Its first size, if it is a call or a result.
+    estimate: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.estimate = self.tokens * (self.source.part is Part.TOOLS)
 
 
 class Context:
@@ -72,6 +79,8 @@ class Context:
         self._meter: tuple[int, float] = (0, 0)
         # The tokens of `_sent`.
         self.sizes: defaultdict[Part, float] = defaultdict(float)
+        # What its calls and results were estimated at.
+        self._tools_estimate = 0.0
 
     @property
     def carried(self) -> int:
@@ -80,6 +89,11 @@ class Context:
     @property
     def estimate(self) -> int:
         return self.carried + round(sum(piece.tokens for piece in self._new))
+
+    @property
+    def tool_scale(self) -> float:
+        """The provider's tokens for each estimated one, in the calls and results."""
+        return self.sizes[Part.TOOLS] / max(self._tools_estimate, 1)
 
     def add(self, blocks: Iterable[Block]) -> None:
         self._new += (_Piece(self._source(b), tokens.of_block(b) + _WRAPPING) for b in blocks)
@@ -146,15 +160,13 @@ class Context:
                 self._bill[piece.source].add(piece.tokens, cost)
             piece.paid = self._meter
             self.sizes[piece.source.part] += piece.tokens
+            self._tools_estimate += piece.estimate
         self._sent += self._new
         self._new = []
 
     def compact(self) -> None:
         """Only the system prompt is sure to stay."""
-        for piece in self._sent:
-            if piece.source.part is not Part.SYSTEM:
-                self._resize(piece, 0)
-        self._sent = [piece for piece in self._sent if piece.tokens]
+        self._remove(lambda piece: piece.source.part is not Part.SYSTEM)
         self._new.clear()
         self._calls.clear()
 
@@ -164,27 +176,38 @@ class Context:
             self.compact()
         elif any(piece.reply_to == request for piece in self._sent):
             self._new.clear()
-            while self._sent[-1].reply_to != request:
-                self._resize(self._sent.pop(), 0)
+            later = set(takewhile(lambda piece: piece.reply_to != request, reversed(self._sent)))
+            self._remove(later.__contains__)
 
     def close(self) -> None:
-        for piece in self._sent:
-            self._resize(piece, 0)
+        self._remove(lambda _: True)
 
     def _source(self, block: Block) -> Source:
         if block.kind in (Kind.CALL, Kind.RESULT):
-            return self._calls.get(block.call_id) or Source(Part.TOOLS, block.name or "?")
+            find = self._calls.get if block.kind is Kind.CALL else self._calls.pop
+            return find(block.call_id, Source(Part.TOOLS, block.name or "?"))
         return Source(_PARTS.get(block.kind, Part.HOST))
 
     def _shrink(self, excess: float, may_shrink: Callable[[Part], bool]) -> float:
         """Returns what is left of the excess."""
         available = sum(size for part, size in self.sizes.items() if may_shrink(part))
-        if (taken := min(excess, available)) < 0.01:
+        if (taken := min(excess, available)) < _NOTHING:
             return excess
         for piece in self._sent:
             if piece.tokens and may_shrink(piece.source.part):
                 self._resize(piece, piece.tokens * (1 - taken / available))
+        self._remove(lambda piece: piece.tokens < _NOTHING and may_shrink(piece.source.part))
         return excess - taken
+
+    def _remove(self, must_go: Callable[[_Piece], bool]) -> None:
+        kept = []
+        for piece in self._sent:
+            if must_go(piece):
+                self._resize(piece, 0)
+                self._tools_estimate -= piece.estimate
+            else:
+                kept.append(piece)
+        self._sent = kept
 
     def _resize(self, piece: _Piece, size: float) -> None:
         """It first pays for the requests that have sent it at its old size."""

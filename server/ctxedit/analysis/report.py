@@ -37,6 +37,7 @@ class Cause(StrEnum):
     PAUSE = "pause"
     MODEL = "model"
     REWRITTEN = "rewritten"
+    PROMPT = "prompt"
     UNUSED = "unused"
     UNKNOWN = "unknown"
 

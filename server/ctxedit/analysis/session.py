@@ -9,18 +9,20 @@ from ctxedit.analysis import files
 from ctxedit.analysis.context import Amount, Context, Source
 from ctxedit.analysis.files import TranscriptFile
 from ctxedit.analysis.report import Cause, Part, Point, Rate, Session
+from ctxedit.analysis.timeline import Timeline
 from ctxedit.analysis.totals import Totals
+from ctxedit.analysis.trimming import TrimReplay
 from ctxedit.config import Config
 from ctxedit.core import tokens
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.prices import Price
 from ctxedit.hosts.transcripts.events import Added, Compacted, Request, Rewound, Usage
+from ctxedit.router.cache import Cache
 
 # Caches work in steps, so a shortfall counts as a miss only above this many tokens and this share.
 _LEAST_MISS, _LEAST_MISS_SHARE = 1024, 0.05
 _HOUR = 3600
 _TITLE = 80
-_MOST_POINTS = 600
 
 
 def read(
@@ -53,27 +55,31 @@ class _Meter:
         self.reader = files.readers()[file.host](file.path)
         self._file, self._totals, self._config = file, totals, config
         self._context = Context(totals.by_source)
+        self._trimming = TrimReplay()
         self._spent = Amount()
         self._title = ""
-        self._chart = _Chart()
+        self._timeline = Timeline()
         self._previous: Request | None = None
         self._cache_seconds = config.cache_minutes * 60
         self._uses_cache = False
         # Since the previous request.
-        self._is_compacted = self._is_rewound = False
+        self._is_compacted = self._is_rewound = self._is_prompted = False
 
     def add(self, blocks: Sequence[Block]) -> None:
         self._context.add(blocks)
-        if not self._title:
-            words = next((block.text for block in blocks if block.kind is Kind.USER), "")
-            self._title = " ".join(words[: 4 * _TITLE].split())[:_TITLE]
+        self._trimming.add(blocks)
+        if words := next((block.text for block in blocks if block.kind is Kind.USER), ""):
+            self._is_prompted = True
+            self._title = self._title or " ".join(words[: 4 * _TITLE].split())[:_TITLE]
 
     def compact(self) -> None:
         self._context.compact()
+        self._trimming.restart()
         self._is_compacted = True
 
     def rewind(self, request: str) -> None:
         self._context.rewind(request)
+        self._trimming.restart()
         self._is_rewound = True
 
     def side_request(self, request: Request) -> None:
@@ -85,6 +91,7 @@ class _Meter:
         context, cwd = self._context, self.reader.cwd
         if request.is_copy and not request.usage:
             context.add_reply(request.id, request.reply, 0, cwd)
+            self._trimming.add_reply(request.reply)
             return
         written = sum(map(tokens.of_block, request.reply))
         # With no record, the cheapest case: all that was sent before is read from the cache.
@@ -97,8 +104,10 @@ class _Meter:
             self._charge(request, usage, price, is_shortened=before - context.carried > _LEAST_MISS)
         else:
             context.send(None)
+            self._trimming.request(self._cache(request), context)
             self._totals.copied_requests += 1
         sizes = context.add_reply(request.id, request.reply, usage.reasoning, cwd)
+        self._trimming.add_reply(request.reply)
         if is_billed:
             context.charge_reply(request.reply, sizes, usage, price.output / 1e6 if price else None)
             # Some versions of Claude Code record the count from the start of the stream.
@@ -110,13 +119,15 @@ class _Meter:
         self._uses_cache |= bool(usage.cached or usage.written)
         if usage.written:
             self._cache_seconds = _HOUR if usage.written_long else self._config.cache_minutes * 60
-        self._previous, self._is_compacted, self._is_rewound = request, False, False
+        self._previous = request
+        self._is_compacted = self._is_rewound = self._is_prompted = False
 
     def close(self) -> None:
         self._context.close()
-        if not (points := self._chart.points):
+        if not (points := self._timeline.points):
             return
         totals, spent, is_subagent = self._totals, self._spent, self.reader.is_delegated
+        totals.trimmed.count += any(point.trimmed < point.tokens for point in points)
         if is_subagent:
             totals.subagents += 1
         else:
@@ -159,15 +170,23 @@ class _Meter:
 
         new_uncached = usage.input - usage.cached - missed
         self._context.send((rate(carried, missed), rate(usage.input - carried, new_uncached)))
+        effect = self._trimming.request(self._cache(request), self._context)
+        gain = None
+        if price:
+            # What the cache missed anyway is not billed anew.
+            rebilled = effect.rebilled * (1 - missed / (carried or 1))
+            loss = rebilled * (price.cache_write / 1e6 - hit_rate)
+            gain = effect.saved * (rate(carried, missed) or 0) - loss
+        self._totals.trimmed.add(effect.saved, gain)
         sizes = self._context.sizes
-        self._chart.add(
+        self._timeline.add(
             Point(
-                request=self._chart.requests + 1,
+                request=self._timeline.requests + 1,
                 at=request.at,
                 tokens=usage.input,
                 system=round(sizes[Part.SYSTEM]),
                 tools=round(sizes[Part.TOOLS]),
-                trimmed=usage.input,
+                trimmed=usage.input - effect.saved,
                 missed_cache=is_miss,
                 compacted=self._is_compacted,
             )
@@ -182,7 +201,12 @@ class _Meter:
             return Cause.PAUSE
         if is_shortened or self._is_compacted or self._is_rewound:
             return Cause.REWRITTEN
-        return Cause.UNKNOWN
+        return Cause.PROMPT if self._is_prompted else Cause.UNKNOWN
+
+    def _cache(self, request: Request) -> Cache:
+        """As the gateway would have taken it to be."""
+        is_cold = not self._config.cache_minutes or self._has_expired(request)
+        return Cache(self._config.cache_percent / 100, is_cold)
 
     def _has_expired(self, request: Request) -> bool:
         before = self._previous and self._previous.at
@@ -232,29 +256,3 @@ def _rates(usage: Usage, price: Price | None) -> tuple[float, float]:
     uncached = usage.input - usage.cached
     rest = price.cost(uncached, 0, written=usage.written)
     return price.cached / 1e6, rest / uncached if uncached else price.input / 1e6
-
-
-class _Chart:
-    """A session's points. When there are too many, neighbours merge and keep their peak."""
-
-    def __init__(self) -> None:
-        self.points: list[Point] = []
-        self.requests = 0
-        self._stride = 1
-
-    def add(self, point: Point) -> None:
-        if len(self.points) == _MOST_POINTS and self.requests % self._stride == 0:
-            self.points = list(map(_merged, self.points[::2], self.points[1::2]))
-            self._stride *= 2
-        if self.requests % self._stride:
-            point = _merged(self.points.pop(), point)
-        self.points.append(point)
-        self.requests += 1
-
-
-def _merged(one: Point, other: Point) -> Point:
-    return structs.replace(
-        max(one, other, key=lambda point: point.tokens),
-        missed_cache=one.missed_cache or other.missed_cache,
-        compacted=one.compacted or other.compacted,
-    )
