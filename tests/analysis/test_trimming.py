@@ -5,7 +5,7 @@ import pytest
 from tests.analysis import billed
 from tests.analysis.billed import HOSTS, short_chat, words
 
-STEPS, RESULT = 40, 2000
+STEPS, RESULT = 70, 2000
 
 
 def long_loop(kind, desk, *, name="{}.py", after=10):

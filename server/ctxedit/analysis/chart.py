@@ -42,7 +42,7 @@ def chart(wording: Wording, session: Session) -> Markup:
         start = round(_HEIGHT * (1 - points[0].trimmed / top))
         shapes.append(tag("path.trimmed", d=f"M0 {start}{outline(lambda point: point.trimmed)}"))
     for index, point in enumerate(points):
-        tip = tag("title", _tip(wording, point))
+        tip = tag("title", _tip(wording, point, session.estimated))
         shapes.append(tag("rect", tip, x=index, width=1, height=_HEIGHT))
     drawing = tag(
         "svg",
@@ -80,11 +80,11 @@ def _when(wording: Wording, point: Point) -> str:
     return time.strftime("%m-%d %H:%M", time.localtime(point.at))
 
 
-def _tip(wording: Wording, point: Point) -> str:
+def _tip(wording: Wording, point: Point, is_estimate: bool) -> str:
     lines = [
         wording.say("chart.request", number=point.request),
         point.at and _when(wording, point),
-        wording.say("chart.tokens", tokens=wording.about + f"{point.tokens:,}"),
+        wording.say("chart.tokens", tokens="~" * is_estimate + f"{point.tokens:,}"),
         point.trimmed < point.tokens and f"{wording.say('chart.trimmed')} ~{size(point.trimmed)}",
         point.missed_cache and wording.say("chart.miss"),
     ]

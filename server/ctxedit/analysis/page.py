@@ -1,12 +1,11 @@
 """The report as one HTML file. It has no script, and loads nothing."""
 
-import math
 from importlib.resources import files
 
 from ctxedit.analysis import chart
 from ctxedit.analysis.markup import Markup, tag
 from ctxedit.analysis.report import Session
-from ctxedit.analysis.wording import Line, Section, Wording, from_home, percent, plain, size
+from ctxedit.analysis.wording import Line, Section, Wording, from_home, plain, size
 
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -52,7 +51,7 @@ def _figures(wording: Wording) -> Markup:
             _figure(say("by.miss"), f"~{size(sum(row.tokens for row in misses))}", missed),
         ]
     if saving := wording.saving():
-        share = say("figure.share", percent=percent(math.floor(report.trimming.share * 100) / 100))
+        share = say("figure.share", percent=wording.saved_share())
         figures.append(_figure(say("figure.saving"), saving, share, "div.card.gain"))
     return tag("dl.figures", *figures)
 
@@ -89,7 +88,7 @@ def _session(wording: Wording, session: Session, line: Line, *, is_open: bool) -
     facts = (
         session.host,
         wording.say("requestCount", n=session.requests),
-        wording.say("chart.peak", tokens=wording.about + size(session.peak)),
+        wording.say("chart.peak", tokens="~" * session.estimated + size(session.peak)),
     )
     summary = tag(
         "summary",

@@ -78,6 +78,8 @@ class Session(Struct):
     # How the first prompt begins.
     title: str
     is_subagent: bool
+    # Some of its requests have no recorded usage.
+    estimated: bool
     requests: int
     tokens: int
     cost: float | None

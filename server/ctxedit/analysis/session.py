@@ -1,5 +1,6 @@
 """Billing one transcript's requests, and telling why the cache missed."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec import structs
@@ -22,7 +23,7 @@ from ctxedit.router.cache import Cache
 # Caches work in steps, so a shortfall counts as a miss only above this many tokens and this share.
 _LEAST_MISS, _LEAST_MISS_SHARE = 1024, 0.05
 _HOUR = 3600
-_TITLE = 80
+_TITLE = 100
 
 
 def read(
@@ -58,6 +59,7 @@ class _Meter:
         self._trimming = TrimReplay()
         self._spent = Amount()
         self._title = ""
+        self._is_estimated = False
         self._timeline = Timeline()
         self._previous: Request | None = None
         self._cache_seconds = config.cache_minutes * 60
@@ -70,7 +72,10 @@ class _Meter:
         self._trimming.add(blocks)
         if words := next((block.text for block in blocks if block.kind is Kind.USER), ""):
             self._is_prompted = True
-            self._title = self._title or " ".join(words[: 4 * _TITLE].split())[:_TITLE]
+            # A command to the host makes a poor title.
+            if not self._title or re.fullmatch(r"/\S*", self._title):
+                line = " ".join(words[: 4 * _TITLE].split())
+                self._title = line[:_TITLE] + "…" * (len(line) > _TITLE)
 
     def compact(self) -> None:
         self._context.compact()
@@ -138,6 +143,7 @@ class _Meter:
                 host=self._file.host.title,
                 title=self._title,
                 is_subagent=is_subagent,
+                estimated=self._is_estimated,
                 requests=spent.count,
                 tokens=round(spent.tokens),
                 cost=spent.cost,
@@ -157,6 +163,7 @@ class _Meter:
         """Bill a turn, and share its input between what it carried over and what was new."""
         self._bill(request, usage, price)
         self._totals.estimated_requests += request.usage is None
+        self._is_estimated |= request.usage is None
         carried = min(self._context.carried, usage.input)
         missed = max(0, carried - usage.cached)
         hit_rate, miss_rate = _rates(usage, price)

@@ -88,7 +88,11 @@ class Wording:
         if not (saving := self.saving()):
             return self.say("trimming.little")
         id = "trimming.money" if self.report.cost else "trimming.tokens"
-        return self.say(id, saving=saving, percent=math.floor(trimming.share * 100))
+        whole = self.money(self.report.cost) if self.report.cost else size(self.report.tokens)
+        return self.say(id, saving=saving, whole=self.about + whole, percent=self.saved_share())
+
+    def saved_share(self) -> str:
+        return f"{math.floor(self.report.trimming.share * 100)}%"
 
     def sections(self) -> list[Section]:
         report = self.report
@@ -104,7 +108,8 @@ class Wording:
 
     def sessions(self) -> Section:
         rows = [Row(self.title(s), s.requests, s.tokens, s.cost) for s in self.report.sessions]
-        return self._section("session", Table(bool(self.about), rows), "requests")
+        is_estimate = any(session.estimated for session in self.report.sessions)
+        return self._section("session", Table(is_estimate, rows), "requests")
 
     def title(self, session: Session) -> str:
         title = session.title or Path(session.path).stem
