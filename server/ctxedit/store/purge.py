@@ -100,7 +100,7 @@ async def _strip(writer: aiosqlite.Connection, conversation: str) -> None:
         "UPDATE conversations SET title = '', purged_at = max(?, active_at) WHERE id = ?",
         (time.time(), conversation),
     )
-    for table in ("latest", "snapshots", "calls"):
+    for table in ("latest", "snapshots", "calls", "routes"):
         await writer.execute(f"DELETE FROM {table} WHERE conversation = ?", key)
     await writer.execute(
         "DELETE FROM comparisons WHERE ? IN (SELECT value FROM json_each(conversations))", key

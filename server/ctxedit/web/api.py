@@ -78,6 +78,7 @@ class Api:
             web.get(f"{one}/request", answering(self._request)),
             web.get(f"{one}/export", self._export),
             web.get(f"{one}/suggestions", answering(self._suggestions)),
+            web.get(f"{one}/trimming", answering(self._trimming)),
             web.post(f"{one}/route", answering(self._route)),
             web.post(f"{one}/preview", answering(self._preview)),
             web.post(f"{one}/changes", answering(self._change)),
@@ -206,6 +207,9 @@ class Api:
 
     async def _suggestions(self, request: web.Request) -> object:
         return savings.suggested(self._editor, await self._workspace(request))
+
+    async def _trimming(self, request: web.Request) -> object:
+        return savings.trimmed(self._editor, await self._workspace(request))
 
     async def _route(self, request: web.Request) -> object:
         asked, workspace = await body_of(request, _Prompt), await self._workspace(request)
