@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.router.stories import FACTS, ON, facts_sent, long_chat
+from tests.router.stories import FACTS, NO_CACHE, ON, facts_sent, long_chat
 from tests.support.provider import Call
 
 CAT, PIE = "What is my cat called?", "Who bakes rhubarb pie?"
@@ -19,7 +19,8 @@ async def routed(world):
 
 
 async def test_a_diff_has_the_turns_that_the_router_leaves_out(world, routed, run, ask):
-    found = await ask("branch", "diff", "main", "original")
+    *found, switch = await ask("branch", "diff", "main", "original")
+    assert (switch["ref"], switch["before_state"], switch["after_state"]) == ("router", "on", "off")
     assert {(d["before_state"], d["after_state"]) for d in found} == {("left out", "as written")}
     assert [d["after"] for d in found[::2]] == [f for f in FACTS if f not in world.sent.text]
     assert "m5-m12" in (await run("branch", "switch", "original", "--dry-run")).output
@@ -46,3 +47,18 @@ async def test_a_snapshot_that_lacks_turns_says_so(routed, run):
     await run("snapshot", "create", "s")
     estimate = await run("compare", "-s", "s", "-p", PIE, "--dry-run")
     assert "only the turns that the router chose for its own prompt" in estimate.output
+
+
+async def test_a_diff_knows_which_branch_has_the_router_on(world, run, ask):
+    world.configure(ON.replace("enabled = true\n", "") + NO_CACHE)
+    chat = long_chat(world)
+    await chat.say("Hello", "Hello.")
+    await run("branch", "create", "lean")
+    await run("route", "--on")
+    assert "@@ router: off -> on" in (await run("branch", "diff", "main", "lean")).output
+    await chat.say(CAT, "Pixel.")
+    for active in ("lean", "main"):
+        await run("branch", "switch", active)
+        found = await ask("branch", "diff", "main", "lean")
+        lost = [d["before"] for d in found if d["after_state"] == "left out"]
+        assert lost[::2] == [fact for fact in FACTS if fact not in world.sent.text] != []

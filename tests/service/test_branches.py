@@ -238,6 +238,7 @@ async def test_a_mistyped_tool_is_named(world, chat):
 
 
 async def test_the_routers_choice_counts_on_every_branch_but_the_original(world, chat):
+    world.configure("[router]\nenabled = true\n")
     for step, count in [(CreateBranch("b"), 1), (SwitchBranch("original"), 0)]:
         await do(world, step)
         async with Editor.at(world.home) as editor:
@@ -271,3 +272,11 @@ async def test_writing_an_added_skill_again_is_called_an_edit(chat, run):
     assert "edited the skill" in (await run(*write, input="Rhyme.")).output
     assert "not empty" in (await run(*write, input=" ", code=1)).output
     assert await heard(chat, "Count.", "Rhyme.") == ["Rhyme."]
+
+
+async def test_a_diff_gives_a_summary_once_and_a_size_is_that_of_the_next_request(chat, run, ask):
+    await run("exclude", "m1-m4", "--summary", "They like cats.")
+    found = await ask("branch", "diff", "original", "main")
+    assert [d["after"] for d in found] == ["They like cats.", "", "", ""]
+    [main, _] = await ask("branch", "list")
+    assert main["tokens"] == (await ask("status"))["usage"]["total"]

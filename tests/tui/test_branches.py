@@ -1,5 +1,6 @@
 import pytest
 
+from tests.router.stories import ON, long_chat
 from tests.tui.terminal import next_request, terminal
 
 
@@ -23,3 +24,11 @@ async def test_a_branch_is_made_compared_left_and_deleted(world, chat, language,
         assert "green" in await next_request(chat)
         await tui.press("b", "down", "down", "x", "enter", "b")
         assert "lean" not in "".join(tui.screen.splitlines()[:-3])
+
+
+async def test_a_diff_has_what_the_router_leaves_out(world):
+    world.configure(ON)
+    await long_chat(world).say("What is my cat called?", "Pixel.")
+    async with terminal(world) as tui:
+        await tui.press("b", "down", "d")
+        assert "m5 Left out by the router → As written" in tui.words

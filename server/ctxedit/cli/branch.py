@@ -23,7 +23,8 @@ def command() -> None:
 @options.conversation
 async def list_(script: Script) -> None:
     """List the branches. The active one has a star."""
-    found = branches.listing((await script.open()).view)
+    workspace = await script.open()
+    found = branches.listing(workspace.view, workspace.upcoming)
     width = max(len(branch.name) for branch in found)
     rows = (
         f"{'*' if b.active else ' '} {b.name:<{width}}  {f'~{b.tokens:,}':>9} tokens"

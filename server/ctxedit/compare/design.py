@@ -233,15 +233,15 @@ async def _arms(editor: Editor, wish: Wish) -> tuple[list[Snapshot], list[Phrase
         for each in frozen:
             arm = each if prompt is None else each.asking(snapshots.require_prompt(prompt))
             arms.append(structs.replace(arm, name=f"snapshot {arm.name}{ending}", next_body=""))
-            remarks += [] if prompt is None or each.next_body else _what_it_lacks(arm)
+            remarks += [] if prompt is None or each.next_body else _what_it_lacks(each)
     return arms, remarks
 
 
-def _what_it_lacks(arm: Snapshot) -> list[Phrase]:
-    """For a snapshot whose own prompt has been replaced."""
-    remarks = [Phrase("versus.replacesTurn", name=arm.name)]
-    if any(notes.LEFT_OUT in b.text for message in arm.request().messages for b in message.blocks):
-        remarks.append(Phrase("versus.routedBefore", name=arm.name))
+def _what_it_lacks(frozen: Snapshot) -> list[Phrase]:
+    """For a snapshot whose own prompt is replaced."""
+    remarks = [Phrase("versus.replacesTurn", name=frozen.name)]
+    if any(notes.LEFT_OUT in b.text for m in frozen.request().messages for b in m.blocks):
+        remarks.append(Phrase("versus.routedBefore", name=frozen.name))
     return remarks
 
 

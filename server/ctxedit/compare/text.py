@@ -89,7 +89,7 @@ def _table(arms: list[Arm], currency: str) -> Iterator[str]:
             mark + _interval(arm.input_tokens, "{:,.0f}".format),
             mark + _interval(arm.output_tokens, "{:,.0f}".format),
             mark + _interval(arm.cost, partial(_money, currency=currency))
-            if arm.cost
+            if arm.cost or not arm.finished
             else "unknown",
             _interval(arm.seconds, "{:.2f}".format),
         ]

@@ -13,8 +13,10 @@ from ctxedit.core.edits import MAIN, ORIGINAL, Actor
 from ctxedit.core.gap_repair import Draft
 from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
+from ctxedit.service import labels, measuring
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.upcoming import UpcomingRequest
 from ctxedit.service.view import ConversationView
 
 _NAME = re.compile(r"\w(?:[\w.-]{0,38}\w)?")
@@ -27,18 +29,18 @@ class Listed(Struct, frozen=True):
     built_in: bool
     # The labels of the edits in force on it, oldest first.
     changes: list[str]
-    # An estimate, for the messages alone.
+    # An estimate for its next request. Where no request is known, for the messages alone.
     tokens: int
 
 
 class Difference(Struct, frozen=True):
     """A block, skill or tool that two branches send differently. Empty text: it is not sent."""
 
-    # A reference, or such as `tool Bash`.
+    # A reference, or a phrase such as `tool Bash` or `router`.
     ref: str
     before: str
     after: str
-    # Each is as written, edited, shortened, summarised, removed, left out, off, added or absent.
+    # As written, edited, shortened, summarised, removed, left out, added, absent, on or off.
     before_state: str
     after_state: str
 
@@ -61,7 +63,7 @@ def active(view: ConversationView) -> str:
     return view.branches.names[view.branches.active]
 
 
-def listing(view: ConversationView) -> list[Listed]:
+def listing(view: ConversationView, upcoming: UpcomingRequest | None = None) -> list[Listed]:
     known = view.branches
     on_each = {key: view.with_branch(key) for key in known.names}
     return [
@@ -69,8 +71,8 @@ def listing(view: ConversationView) -> list[Listed]:
             known.names[key],
             key == known.active,
             key in (MAIN, ORIGINAL),
-            [edit.phrase for edit in other.state.edits],
-            size_of(other),
+            [labels.of(view.conversation, edit) for edit in other.state.edits],
+            _next_size(other, upcoming and upcoming.on_branch(key)),
         )
         for key, other in on_each.items()
     ]
@@ -86,10 +88,14 @@ def key_of(view: ConversationView, name: str) -> str:
     return key
 
 
-def diff(view: ConversationView, first: str, second: str) -> list[Difference]:
+def diff(
+    view: ConversationView, first: str, second: str, *, switches: bool = True
+) -> list[Difference]:
+    """`switches`: also whether the router and trimming are on, which takes the editor's view."""
     one, other = (view.with_branch(key_of(view, name)) for name in (first, second))
+    said: tuple[set[str], set[str]] = set(), set()
     found = [
-        Difference(old.block.ref, old.text, new.text, old.state, new.state)
+        Difference(old.block.ref, _text(old, said[0]), _text(new, said[1]), old.state, new.state)
         for old, new in differing(one, other)
     ]
     for key in sorted({*one.state.overrides, *other.state.overrides}):
@@ -101,7 +107,15 @@ def diff(view: ConversationView, first: str, second: str) -> list[Difference]:
                 "absent" if (was.added or now.added) and not e.added else e.state
                 for e in (was, now)
             ]
-            found.append(Difference(" ".join(key), *texts, *states))
+            found.append(Difference(Phrase(f"branches.ref.{key[0]}", name=key[1]), *texts, *states))
+    # These may leave the next request alone, and still change a later one.
+    for name, first_on, second_on in [
+        ("router", one.is_routed, other.is_routed),
+        ("trimming", one.is_trimmed, other.is_trimmed),
+    ]:
+        if switches and first_on != second_on:
+            states = ["on", "off"] if first_on else ["off", "on"]
+            found.append(Difference(Phrase(f"branches.ref.{name}"), "", "", *states))
     return found
 
 
@@ -116,7 +130,7 @@ def report(view: ConversationView) -> str:
 
 def diff_report(view: ConversationView, name: str) -> str:
     """For the model: which blocks differ on a branch, without their text."""
-    found = diff(view, "", require_name(name, "branch"))
+    found = diff(view, "", require_name(name, "branch"), switches=False)
     lines = [f"{d.ref}: {d.before_state} -> {d.after_state}" for d in found[:50]]
     lines += [f"and {len(found) - 50} more"] if len(found) > 50 else []
     return "\n".join([f"From {active(view)} to {name}:", *(lines or ["no difference"])])
@@ -143,6 +157,19 @@ def differing(one: ConversationView, other: ConversationView) -> list[tuple[Sent
 
 def size_of(view: ConversationView) -> int:
     return sum(block.tokens for block in view.received())
+
+
+def _next_size(view: ConversationView, upcoming: UpcomingRequest | None) -> int:
+    estimated = measuring.contents_of(view, upcoming).counts.total()
+    return view.scale.whole(estimated) if upcoming else view.scale.part(estimated)
+
+
+def _text(sent: SentBlock, summaries: set[str]) -> str:
+    """A summary is sent once for its whole range. `summaries` gathers those that were given."""
+    if sent.text in summaries and sent.block.summary:
+        return ""
+    summaries.add(sent.block.summary)
+    return sent.text
 
 
 def _sent(

@@ -27,7 +27,7 @@ class Branches(Dialog[None]):
     def __init__(self, desk: Desk) -> None:
         hints = [Hint("Enter", "branches.switch")]
         self.desk = desk
-        self._found = branches.listing(desk.workspace.view)
+        self._found = branches.listing(desk.workspace.view, desk.workspace.upcoming)
         self._options = OptionList(*map(self._row, self._found), markup=False, compact=True)
         self._options.highlighted = [branch.active for branch in self._found].index(True)
         super().__init__(desk.say, Text(desk.say("section.branches")), hints, self._options)
@@ -52,7 +52,7 @@ class Branches(Dialog[None]):
         def part(index: int) -> Page:
             one = found[index]
             states = (say(f"branches.state.{s}") for s in (one.before_state, one.after_state))
-            title = text.plain(f"{one.ref}  {' → '.join(states)}", "heading")
+            title = text.plain(f"{say.sentence(one.ref)}  {' → '.join(states)}", "heading")
             if one.before and one.after:
                 return Page.of(title, diff.page(one.before, one.after, whole=False))
             return Page.of(title, text.lines(one.before or one.after, style="muted"))

@@ -45,7 +45,7 @@ class BranchApi:
     async def _branches(self, request: web.Request) -> object:
         workspace = await self._workspace(request)
         return {
-            "branches": branches.listing(workspace.view),
+            "branches": branches.listing(workspace.view, workspace.upcoming),
             "gear": tools_and_skills.listing(workspace),
             "snapshots": await self._snapshots(request),
         }

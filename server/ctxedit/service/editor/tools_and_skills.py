@@ -54,7 +54,10 @@ def listing(workspace: Workspace) -> list[ToolOrSkill]:
     skills, tools = hosts.skills(), hosts.tools()
     about = {item.name: item.description for item in skills.available}
     # Each one's description and size, which are the host's where it has the skill or tool.
-    found = {key: ("", tokens.estimate(own.text)) for key, own in view.state.overrides.items()}
+    found = {
+        key: ("", view.scale.part(tokens.estimate(own.text)))
+        for key, own in view.state.overrides.items()
+    }
     for item in tools.loaded + tools.available:
         found["tool", item.name] = item.description, item.tokens
     for item in skills.available + skills.loaded:

@@ -34,7 +34,11 @@ const rowButton = (label, name, run) =>
   });
 
 const row = (name, about, ...rest) =>
-  h("li", h("div", h("strong", name), about && h("small.title", about)), rest);
+  h(
+    "li",
+    h("div", h("strong", name), about && h("small.title", { title: about }, about)),
+    h("span.actions", rest),
+  );
 
 const branchCard = (all) =>
   card(
@@ -83,10 +87,13 @@ async function showDiff(name) {
       "section",
       h(
         "p.muted",
-        h("span.ref", ref),
+        h("span.ref", ref.id ? sentence(ref) : ref),
         ` ${t(`branches.state.${before_state}`)} → ${t(`branches.state.${after_state}`)}`,
       ),
-      diff(before, after),
+      // A summary is no rewording of one block, so matching their words would mislead.
+      [before_state, after_state].includes("summarised")
+        ? [before && diff(before, ""), after && diff("", after)]
+        : (before || after) && diff(before, after),
     );
   const more = found.length - MOST_DIFFERENCES;
   const body = h(
@@ -174,7 +181,7 @@ function snapshotRow({ name, model, branch, made_at, prompt, tokens }, update) {
     [branch, model, ago(made_at), prompt.slice(0, 200)].filter(Boolean).join(" · "),
     h("span.muted", estimate(tokens)),
     rowButton(t("branches.delete"), name, () =>
-      confirmDeletion(name, () => post(`${path}/delete`, {}).then(update)),
+      confirmDeletion(name, () => post(`${path}/delete`, {}).then(() => void update())),
     ),
     rowButton(t("export"), name, () =>
       h("a", { href: address(path), download: `${name}.json` }).click(),
@@ -193,7 +200,7 @@ function freeze(update) {
       const asked = { name: name.value.trim(), prompt: prompt.value || null };
       const { remarks } = await post(here("/snapshots"), asked);
       if (remarks.length) toast(remarks.map(sentence).join(" "));
-      await update();
+      update();
     },
   });
 }
@@ -221,7 +228,7 @@ function importFile(update) {
         text: await textOf(file),
         name: name.value.trim(),
       });
-      await update();
+      update();
     },
   });
 }

@@ -30,13 +30,17 @@ function comparing(intro) {
     if (!all.some(({ id }) => id === chosen)) chosen = all.find(isOwn)?.id ?? "";
     const open = chosen && (await get(`comparisons/${chosen}`));
     const snapshots = intro && (await get("snapshots"));
-    await released();
     clearTimeout(timer);
-    if (open?.running && !gone) timer = setTimeout(section.update, POLL_MILLISECONDS);
+    if (open?.running && !gone) timer = setTimeout(section.recheck, POLL_MILLISECONDS);
     return { all, open, snapshots };
   }
 
-  const show = (id) => ((chosen = id), section.update());
+  function show(id) {
+    chosen = id;
+    section.update();
+    if (id) section.element.scrollTop = 0;
+  }
+
   const section = page(read, ({ all, open, snapshots }) => {
     const [own, others] = [all.filter(isOwn), all.filter((each) => !isOwn(each))];
     return [
@@ -55,25 +59,7 @@ function comparing(intro) {
       others.length > 0 && saved(t("versus.others"), others, chosen, show),
     ];
   });
-  const released = releaseOf(section.element);
   return { ...section, followsStore: true, leave: () => (gone = true) };
-}
-
-/** A button that is drawn anew between its press and its release gets no click. */
-function releaseOf(element) {
-  let released;
-  const onpress = (event) => {
-    if (event.type === "keydown" && event.key !== " ") return;
-    released = new Promise((resolve) => {
-      const over = new AbortController();
-      const onrelease = () => (over.abort(), setTimeout(resolve));
-      for (const type of ["pointerup", "pointercancel", "contextmenu", "keyup", "blur"])
-        addEventListener(type, onrelease, { signal: over.signal });
-    });
-  };
-  element.addEventListener("pointerdown", onpress);
-  element.addEventListener("keydown", onpress);
-  return () => released;
 }
 
 async function design(show) {
@@ -125,14 +111,14 @@ async function design(show) {
     wide: true,
     fields: [
       h(
-        ".options",
+        ".options.arms",
         { role: "group", "aria-label": t("versus.arms") },
         branches.map(({ name }) => tick("branches", name, name)),
         snapshots.map(({ name }) => tick("snapshots", name, t("versus.snapshot", { name }))),
       ),
       prompts,
       h("p", button(t("versus.addPrompt"), addPrompt, { look: "small" })),
-      h(".pair", field(t("versus.expect"), expect), field(t("versus.runs"), runs)),
+      h(".pair.judging", field(t("versus.expect"), expect), field(t("versus.runs"), runs)),
       note("info", t("versus.commands")),
     ],
     verb: t("versus.estimate"),
@@ -145,10 +131,16 @@ const money = (amount, currency) =>
     maximumSignificantDigits: 3,
     ...(currency && { style: "currency", currency }),
   });
+/** A label is a branch's name or `snapshot NAME`, and may end with `, prompt N`. */
+const armName = (label) =>
+  label
+    .replace(/^snapshot (\S+?)(?=,|$)/, (_, name) => t("versus.snapshot", { name }))
+    .replace(/, prompt (\d+)$/, (_, n) => ` · ${t("versus.prompt")} ${n}`);
+const armNames = (labels) => labels.map(armName).join(" | ");
 const whole = (amount) => number(Math.round(amount));
 
 const forecast = (found) => [
-  h("p", h("strong", found.arms.join(" | ")), ` · ${t("versus.times", { n: found.runs })}`),
+  h("p", h("strong", armNames(found.arms)), ` · ${t("versus.times", { n: found.runs })}`),
   h("dl.setup", promptFacts(found.prompts)),
   h("p", t("versus.tokens", { input: found.input_tokens, output: found.output_tokens })),
   h(
@@ -187,7 +179,7 @@ const setup = ({ conversations, prompts, expect, check, made_at }, titles) =>
 function factors(names, arms) {
   const word = (name) =>
     name.startsWith("parameter ") ? name.split(" ")[1] : t(`versus.factor.${name}`);
-  const list = names.map(word).join(", ");
+  const list = new Intl.ListFormat(language(), { style: "narrow" }).format(names.map(word));
   if (names.length === 1) return note("info", t("versus.oneFactor", { list }));
   const warning = names.length ? t("versus.factors", { list }) : t("versus.noFactor");
   return arms > 1 && note("warning", warning, "caution");
@@ -207,8 +199,8 @@ function results({ report, running, halt, waiting, titles }, update) {
   const failures = arms.flatMap(({ runs }) => runs.flatMap(({ error }) => error || []));
   const [p, threshold] = [verdict.p, verdict.threshold].map((value) => value?.toPrecision(2));
   return card(
-    arms.map(({ label }) => label).join(" | "),
-    t("versus.intervals"),
+    armNames(arms.map(({ label }) => label)),
+    "",
     setup(report, titles),
     finished < planned &&
       h(
@@ -219,12 +211,13 @@ function results({ report, running, halt, waiting, titles }, update) {
           ? button(t("versus.stop"), order("stop"), { look: "small" })
           : button(t("versus.resume"), order("resume"), { look: "small" }),
       ),
+    finished < planned && !running && note("info", t("versus.asFrozen")),
     halt && h("div", { role: "alert" }, note("warning", sentence(halt), "danger")),
     waiting && h("div", { role: "status" }, cautions([waiting])),
     cautions([...new Set(failures)].slice(0, MOST_FAILURES)),
     note(
       verdict.kind === "winner" ? "check" : "info",
-      t(`versus.verdict.${verdict.kind}`, { name: verdict.winner, p, threshold }),
+      t(`versus.verdict.${verdict.kind}`, { name: armName(verdict.winner ?? ""), p, threshold }),
     ),
     factors(report.factors, arms.length),
     cautions(report.remarks),
@@ -236,7 +229,7 @@ function results({ report, running, halt, waiting, titles }, update) {
         h(
           "tr",
           h("td"),
-          arms.map(({ label }) => h("th", { scope: "col" }, label)),
+          arms.map(({ label }) => h("th", { scope: "col" }, armName(label))),
         ),
         line(t("versus.passed"), (arm) => [
           arm.checked > 0 && `${arm.passes}/${arm.checked} = `,
@@ -244,11 +237,14 @@ function results({ report, running, halt, waiting, titles }, update) {
         ]),
         line(t("versus.input"), (arm) => counted(arm, arm.input_tokens, whole)),
         line(t("versus.output"), (arm) => counted(arm, arm.output_tokens, whole)),
-        line(t("versus.cost"), (arm) => (arm.cost ? counted(arm, arm.cost, cost) : t("unknown"))),
+        line(t("versus.cost"), (arm) =>
+          arm.cost || !arm.finished ? counted(arm, arm.cost, cost) : t("unknown"),
+        ),
         line(t("versus.seconds"), (arm) => interval(arm.seconds, (value) => value.toFixed(2))),
         arms.some(({ failed }) => failed) && line(t("versus.failed"), ({ failed }) => failed),
       ),
     ),
+    h("p.caption", t("versus.intervals")),
   );
 }
 
@@ -271,13 +267,15 @@ function answers({ id, arms }, picked, update) {
     const choose = (value) => (picked.set(key(index), value), update());
     return h(
       "section",
-      h("h3", label),
+      h("h3", armName(label)),
       run ? [segmented(label, options, run.number, choose), answer(run)] : nothing(),
       index > 0 &&
         shown[0]?.answer &&
         run?.answer && [
-          h("h3", t("versus.against", { name: arms[0].label })),
-          diff(shown[0].answer, run.answer),
+          h("h3", t("versus.against", { name: armName(arms[0].label) })),
+          shown[0].answer === run.answer
+            ? nothing(t("versus.sameAnswer"))
+            : diff(shown[0].answer, run.answer),
         ],
     );
   };
@@ -297,7 +295,7 @@ function saved(heading, all, chosen, show) {
       "li",
       h(
         "div",
-        h("strong", arms.join(" | ")),
+        h("strong", armNames(arms)),
         h(
           "small.title",
           [...conversations.filter((source) => source !== store.id).map(titleOf), prompt]
@@ -306,14 +304,18 @@ function saved(heading, all, chosen, show) {
         ),
         h("small", `${id} · ${ago(made_at)} · ${t("versus.progress", { finished, planned })}`),
       ),
-      button(
-        t("branches.delete"),
-        () => confirmDeletion(id, () => post(`comparisons/${id}/delete`, {}).then(() => show(""))),
-        { look: "small", "data-key": `delete ${id}` },
+      h(
+        "span.actions",
+        button(
+          t("branches.delete"),
+          () =>
+            confirmDeletion(id, () => post(`comparisons/${id}/delete`, {}).then(() => show(""))),
+          { look: "small", "data-key": `delete ${id}` },
+        ),
+        id === chosen
+          ? badge("accent", t("versus.shown"))
+          : button(t("versus.show"), () => show(id), { look: "small", "data-key": id }),
       ),
-      id === chosen
-        ? badge("accent", t("versus.shown"))
-        : button(t("versus.show"), () => show(id), { look: "small", "data-key": id }),
     );
   return card(heading, "", h("ol.entries.rows", all.map(entry)));
 }
