@@ -1,11 +1,13 @@
-"""Branches, snapshots and comparisons of a chat that the router cuts."""
+"""Branches, snapshots and comparisons of a chat that is routed or trimmed."""
 
 import pytest
 
-from tests.router.stories import FACTS, NO_CACHE, ON, facts_sent, long_chat
+from tests.router.stories import FACTS, NO_CACHE, ON, SOURCE, facts_sent, long_chat
 from tests.support.provider import Call
+from tests.support.wires import SCHEMA
 
 CAT, PIE = "What is my cat called?", "Who bakes rhubarb pie?"
+SEARCH = "mcp__ctxedit__search_context"
 
 
 @pytest.fixture
@@ -62,3 +64,33 @@ async def test_a_diff_knows_which_branch_has_the_router_on(world, run, ask):
         found = await ask("branch", "diff", "main", "lean")
         lost = [d["before"] for d in found if d["after_state"] == "left out"]
         assert lost[::2] == [fact for fact in FACTS if fact not in world.sent.text] != []
+
+
+async def test_a_trimmed_branch_is_diffed_frozen_and_compared_as_it_is_sent(world, chat, run, ask):
+    def whole():
+        return [n for n in range(12) if f"def handler_{n}_40(" in world.sent.text]
+
+    world.configure(NO_CACHE)
+    chat.fields["tools"] = [{"name": name, "input_schema": SCHEMA} for name in ("read", SEARCH)]
+    await run("branch", "create", "lean")
+    await run("trim", "--on")
+    for n in range(12):
+        await chat.read(f"Read file {n}", SOURCE.replace("handler", f"handler_{n}") * 3, f"{n}.py")
+    sent = whole()
+    assert 0 < len(sent) < 12
+
+    *found, switch = await ask("branch", "diff", "main", "lean")
+    assert (switch["ref"], switch["after_state"]) == ("trimming", "on")
+    assert [d["after_state"] for d in found] == ["shortened"] * (12 - len(sent))
+    assert all(d["after"] in world.sent.text for d in found)
+    main, _, lean = await ask("branch", "list")
+    assert lean["tokens"] < main["tokens"] * 0.8
+
+    await run("snapshot", "create", "s")
+    for prompt in ([], ["-p", "And now?"]):
+        await run("compare", "-s", "s", *prompt, "-n", 1, "-y")
+        assert whole() == sent
+        await run("compare", "lean", "main", *prompt, "-n", 1, "-y")
+        assert len(whole()) == 12
+        await run("compare", "main", "lean", *prompt, "-n", 1, "-y")
+        assert set(whole()) <= set(sent)

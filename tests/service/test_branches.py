@@ -279,4 +279,4 @@ async def test_a_diff_gives_a_summary_once_and_a_size_is_that_of_the_next_reques
     found = await ask("branch", "diff", "original", "main")
     assert [d["after"] for d in found] == ["They like cats.", "", "", ""]
     [main, _] = await ask("branch", "list")
-    assert main["tokens"] == (await ask("status"))["usage"]["total"]
+    assert main["tokens"] == (await ask("status"))["usage"]["used"]

@@ -1,8 +1,10 @@
 import json
 
+import anyio
 import pytest
 from playwright.async_api import expect
 
+from ctxedit.compare import design, running
 from ctxedit.service.editor import sharing, snapshots
 from ctxedit.service.editor.opening import Editor
 from tests.support.provider import Raw
@@ -107,3 +109,19 @@ async def test_with_no_conversation_a_snapshot_is_imported_and_run(world, visit,
     await finished(screen)
     assert all(said in world.sent.text for said in ("green", "Noted.", "My colour?"))
     assert await violations(screen.page) == []
+
+
+async def test_one_that_runs_in_a_terminal_is_not_offered_to_resume(
+    world, screen, editor, tmp_path
+):
+    comparison = await design.prepare(editor, design.Wish(branches=("main", "original")), tmp_path)
+    await design.save(editor, comparison)
+    world.provider.model = lambda _: anyio.sleep_forever()
+    resume = screen.page.get_by_role("button", name="Resume")
+    async with anyio.create_task_group() as group:
+        group.start_soon(running.run, editor, comparison)
+        await screen.go("compare")
+        await expect(screen.page.locator(".page")).to_contain_text("running already")
+        await expect(resume).to_have_count(0)
+        group.cancel_scope.cancel()
+    await expect(resume).to_be_visible()

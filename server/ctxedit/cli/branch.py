@@ -9,7 +9,7 @@ from ctxedit.cli._shared import files, options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.service import branches, commands
 from ctxedit.service.branches import Difference
-from ctxedit.service.editor import tools_and_skills
+from ctxedit.service.editor import branch_list, tools_and_skills
 from ctxedit.service.editor.tools_and_skills import OverrideRequest
 
 
@@ -23,8 +23,7 @@ def command() -> None:
 @options.conversation
 async def list_(script: Script) -> None:
     """List the branches. The active one has a star."""
-    workspace = await script.open()
-    found = branches.listing(workspace.view, workspace.upcoming)
+    found = branch_list.listing(await script.open())
     width = max(len(branch.name) for branch in found)
     rows = (
         f"{'*' if b.active else ' '} {b.name:<{width}}  {f'~{b.tokens:,}':>9} tokens"

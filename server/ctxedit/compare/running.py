@@ -14,6 +14,7 @@ from ctxedit.compare.client import Answer, Endpoint, Halted, RunFailed, Wait
 from ctxedit.compare.design import Comparison
 from ctxedit.dialects import wire
 from ctxedit.errors import CtxeditError
+from ctxedit.phrases import Phrase
 from ctxedit.service.editor.opening import Editor
 from ctxedit.store import snapshots as stored
 from ctxedit.upstreams import Upstreams
@@ -93,12 +94,25 @@ def _order(comparison: Comparison) -> Iterator[tuple[int, int]]:
         yield from (((number + step) % count, number + 1) for step in range(count))
 
 
-def _alone(editor: Editor, comparison: Comparison) -> AbstractContextManager[object]:
-    path = editor.database.path.with_name(f"compare-{comparison.id}.lock")
+def is_running(editor: Editor, id: str) -> bool:
+    """In any process."""
     try:
-        return filelock.FileLock(path, mode=0o600).acquire(blocking=False)
+        with _lock(editor, id).acquire(blocking=False):
+            return False
     except filelock.Timeout:
-        raise CtxeditError("This comparison is running already. Wait for it to end.") from None
+        return True
+
+
+def _alone(editor: Editor, comparison: Comparison) -> AbstractContextManager[object]:
+    try:
+        # `is_running` holds it for an instant.
+        return _lock(editor, comparison.id).acquire(timeout=0.1)
+    except filelock.Timeout:
+        raise CtxeditError(Phrase("versus.runningAlready")) from None
+
+
+def _lock(editor: Editor, id: str) -> filelock.BaseFileLock:
+    return filelock.FileLock(editor.database.path.with_name(f"compare-{id}.lock"), mode=0o600)
 
 
 async def _run(

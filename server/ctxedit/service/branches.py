@@ -9,28 +9,15 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ctxedit.core.edits import MAIN, ORIGINAL, Actor
+from ctxedit.core.edits import Actor
 from ctxedit.core.gap_repair import Draft
 from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
-from ctxedit.service import labels, measuring
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.upcoming import UpcomingRequest
 from ctxedit.service.view import ConversationView
 
 _NAME = re.compile(r"\w(?:[\w.-]{0,38}\w)?")
-
-
-class Listed(Struct, frozen=True):
-    name: str
-    active: bool
-    # `main` and `original` cannot be deleted.
-    built_in: bool
-    # The labels of the edits in force on it, oldest first.
-    changes: list[str]
-    # An estimate for its next request. Where no request is known, for the messages alone.
-    tokens: int
 
 
 class Difference(Struct, frozen=True):
@@ -61,21 +48,6 @@ def require_name(name: str, what: str) -> str:
 
 def active(view: ConversationView) -> str:
     return view.branches.names[view.branches.active]
-
-
-def listing(view: ConversationView, upcoming: UpcomingRequest | None = None) -> list[Listed]:
-    known = view.branches
-    on_each = {key: view.with_branch(key) for key in known.names}
-    return [
-        Listed(
-            known.names[key],
-            key == known.active,
-            key in (MAIN, ORIGINAL),
-            [labels.of(view.conversation, edit) for edit in other.state.edits],
-            _next_size(other, upcoming and upcoming.on_branch(key)),
-        )
-        for key, other in on_each.items()
-    ]
 
 
 def key_of(view: ConversationView, name: str) -> str:
@@ -121,11 +93,12 @@ def diff(
 
 def report(view: ConversationView) -> str:
     """For the model. It quotes nothing, since it stays in the chat."""
-    return "\n".join(
-        f"{branch.name}{' (active)' * branch.active}: about {branch.tokens:,} tokens;"
-        f" {'; '.join(branch.changes[-5:]) or 'no edits'}"
-        for branch in listing(view)
-    )
+    lines = []
+    for key, name in view.branches.names.items():
+        other, mark = view.with_branch(key), " (active)" * (key == view.branches.active)
+        changes = "; ".join(edit.label for edit in other.state.edits[-5:]) or "no edits"
+        lines.append(f"{name}{mark}: about {size_of(other):,} tokens; {changes}")
+    return "\n".join(lines)
 
 
 def diff_report(view: ConversationView, name: str) -> str:
@@ -157,11 +130,6 @@ def differing(one: ConversationView, other: ConversationView) -> list[tuple[Sent
 
 def size_of(view: ConversationView) -> int:
     return sum(block.tokens for block in view.received())
-
-
-def _next_size(view: ConversationView, upcoming: UpcomingRequest | None) -> int:
-    estimated = measuring.contents_of(view, upcoming).counts.total()
-    return view.scale.whole(estimated) if upcoming else view.scale.part(estimated)
 
 
 def _text(sent: SentBlock, summaries: set[str]) -> str:

@@ -8,6 +8,7 @@ from textual.widgets import OptionList
 
 from ctxedit.service import branches, commands
 from ctxedit.service.commands import Command
+from ctxedit.service.editor import branch_list
 from ctxedit.tui import choices, diff, forms, text
 from ctxedit.tui.bars import Hint
 from ctxedit.tui.desk import Desk
@@ -27,7 +28,7 @@ class Branches(Dialog[None]):
     def __init__(self, desk: Desk) -> None:
         hints = [Hint("Enter", "branches.switch")]
         self.desk = desk
-        self._found = branches.listing(desk.workspace.view, desk.workspace.upcoming)
+        self._found = branch_list.listing(desk.workspace)
         self._options = OptionList(*map(self._row, self._found), markup=False, compact=True)
         self._options.highlighted = [branch.active for branch in self._found].index(True)
         super().__init__(desk.say, Text(desk.say("section.branches")), hints, self._options)
@@ -72,7 +73,7 @@ class Branches(Dialog[None]):
         self.dismiss(None)
         forms.confirm(self.desk, heading, action)
 
-    def _row(self, branch: branches.Listed) -> Text:
+    def _row(self, branch: branch_list.Listed) -> Text:
         say = self.desk.say
         changes = "; ".join(map(say.sentence, branch.changes))
         width = max(Text(each.name).cell_len for each in self._found)

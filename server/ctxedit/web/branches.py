@@ -4,7 +4,7 @@ from aiohttp import hdrs, web
 from msgspec import Struct
 
 from ctxedit.service import branches
-from ctxedit.service.editor import sharing, snapshots, tools_and_skills
+from ctxedit.service.editor import branch_list, sharing, snapshots, tools_and_skills
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.web.calls import answering, body_of
@@ -45,7 +45,7 @@ class BranchApi:
     async def _branches(self, request: web.Request) -> object:
         workspace = await self._workspace(request)
         return {
-            "branches": branches.listing(workspace.view, workspace.upcoming),
+            "branches": branch_list.listing(workspace),
             "gear": tools_and_skills.listing(workspace),
             "snapshots": await self._snapshots(request),
         }

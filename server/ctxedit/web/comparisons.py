@@ -78,10 +78,13 @@ class ComparisonApi:
         return self._launch(comparison)
 
     async def _report(self, request: web.Request) -> object:
-        id = request.match_info["id"]
+        comparison = await design.load(self._editor, request.match_info["id"])
+        id = comparison.id
         # Asked first: a run that ends meanwhile then only costs the page one more look.
-        state = {"running": id in self._running, "halt": self._halts.get(id, "")}
-        found = await report.of(self._editor, await design.load(self._editor, id))
+        is_ours = id in self._running
+        is_elsewhere = not is_ours and running.is_running(self._editor, id)
+        state = {"running": is_ours, "elsewhere": is_elsewhere, "halt": self._halts.get(id, "")}
+        found = await report.of(self._editor, comparison)
         titles = {
             listed.id: listed.title
             for source in found.conversations

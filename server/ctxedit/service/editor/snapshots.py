@@ -14,6 +14,8 @@ from msgspec import Struct, structs
 from ctxedit.config import Config
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.projection import latest_prompt
+from ctxedit.core.references import Spans
+from ctxedit.core.routes import Route
 from ctxedit.dialects import DIALECTS
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.reader import RequestReader
@@ -139,7 +141,7 @@ def remarks_on(frozen: Snapshot, prompt: str | None) -> list[Phrase]:
 def _next_body(upcoming: UpcomingRequest) -> str:
     if not upcoming.awaits_prompt:
         return ""
-    request = replace(upcoming, view=upcoming.view.with_route(None)).next
+    request = _leaving_out(upcoming, ()).next
     return request.dialect.completed(request).decode("utf-8", "replace")
 
 
@@ -151,6 +153,13 @@ def _routed_for(upcoming: UpcomingRequest, prompt: str, config: Config) -> Upcom
     raw = dialect.encode_changed(Message(Role.USER, (Block(Kind.USER, prompt),)))
     asked = replace(view, path=view.path[: view.prompt.depth]).with_prompt(dialect.message(raw))
     route = Router().route(asked, upcoming.received, config, 0)
+    return _leaving_out(upcoming, route.turns if route else ())
+
+
+def _leaving_out(upcoming: UpcomingRequest, turns: Spans) -> UpcomingRequest:
+    """With these in the place of the router's choice. What is trimmed stays so."""
+    view = upcoming.view
+    route = structs.replace(view.route or Route(view.path[-1].id), turns=turns)
     return replace(upcoming, view=view.with_route(route))
 
 

@@ -31,7 +31,8 @@ function comparing(intro) {
     const open = chosen && (await get(`comparisons/${chosen}`));
     const snapshots = intro && (await get("snapshots"));
     clearTimeout(timer);
-    if (open?.running && !gone) timer = setTimeout(section.recheck, POLL_MILLISECONDS);
+    if ((open.running || open.elsewhere) && !gone)
+      timer = setTimeout(section.recheck, POLL_MILLISECONDS);
     return { all, open, snapshots };
   }
 
@@ -185,7 +186,7 @@ function factors(names, arms) {
   return arms > 1 && note("warning", warning, "caution");
 }
 
-function results({ report, running, halt, waiting, titles }, update) {
+function results({ report, running, elsewhere, halt, waiting, titles }, update) {
   const { id, arms, verdict, finished, planned } = report;
   const order = (verb) => () => post(`comparisons/${id}/${verb}`, {}).catch(complain).then(update);
   const line = (title, cell) =>
@@ -195,6 +196,7 @@ function results({ report, running, halt, waiting, titles }, update) {
       arms.map((arm) => h("td", cell(arm))),
     );
   const counted = (arm, found, show) => [arm.estimated && "≈", interval(found, show)];
+  const mayResume = finished < planned && !running && !elsewhere;
   const cost = (amount) => money(amount, report.currency);
   const failures = arms.flatMap(({ runs }) => runs.flatMap(({ error }) => error || []));
   const [p, threshold] = [verdict.p, verdict.threshold].map((value) => value?.toPrecision(2));
@@ -207,11 +209,11 @@ function results({ report, running, halt, waiting, titles }, update) {
         ".card-tools",
         h("progress", { max: planned, value: finished, "aria-label": t("versus.runs") }),
         t("versus.progress", { finished, planned }),
-        running
-          ? button(t("versus.stop"), order("stop"), { look: "small" })
-          : button(t("versus.resume"), order("resume"), { look: "small" }),
+        running && button(t("versus.stop"), order("stop"), { look: "small" }),
+        mayResume && button(t("versus.resume"), order("resume"), { look: "small" }),
       ),
-    finished < planned && !running && note("info", t("versus.asFrozen")),
+    elsewhere && note("info", t("versus.runningAlready")),
+    mayResume && note("info", t("versus.asFrozen")),
     halt && h("div", { role: "alert" }, note("warning", sentence(halt), "danger")),
     waiting && h("div", { role: "status" }, cautions([waiting])),
     cautions([...new Set(failures)].slice(0, MOST_FAILURES)),
