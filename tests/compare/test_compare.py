@@ -216,3 +216,11 @@ async def test_list_prices_are_in_dollars_and_never_added_to_the_users_own(world
     mixed = await run("compare", "main", "-s", "own", "--dry-run")
     assert "Cost: about $0." in listed.output
     assert "Cost: unknown. Give --price, or add claude-sonnet-4-5" in mixed.output
+
+
+async def test_an_estimate_is_in_the_providers_tokens(chat, run, ask):
+    await run("snapshot", "create", "s")
+    wish = ["compare", "main", "-s", "s", "-p", "Well?", "-n", 1]
+    estimate, found = await ask(*wish, "--dry-run"), await ask(*wish, "--yes")
+    billed = sum(arm["input_tokens"]["value"] for arm in found["arms"])
+    assert estimate["input_tokens"] == pytest.approx(billed, rel=0.15)

@@ -131,3 +131,16 @@ async def test_a_branchs_edits_are_listed_in_the_readers_language(worked, run, v
     screen = await visit(locale="zh-CN")
     await screen.go("branches")
     await expect(screen.page.locator(".entries li").first).to_contain_text("排除了 m1-m2")
+
+
+@pytest.mark.browser
+async def test_a_deleted_branch_does_not_come_back_beside_its_namesake(screen, run, ask):
+    await run("branch", "create", "lean", "--stay")
+    await screen.go("branches")
+    await screen.press("Delete: lean")
+    await screen.told("Deleted the branch lean")
+    await screen.toast.hover()
+    await run("branch", "create", "lean", "--stay")
+    await screen.press("Undo", screen.toast)
+    await screen.told("a newer one has that name")
+    assert [each["name"] for each in await ask("branch", "list")] == ["main", "original", "lean"]

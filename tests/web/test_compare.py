@@ -62,9 +62,10 @@ async def test_a_wait_and_a_lack_of_credit_are_explained_and_a_slow_click_stops(
     await expect(page.locator(".page")).to_contain_text("(HTTP 429: Slow down). Trying again in")
 
     await page.get_by_role("button", name="Stop").hover()
-    async with page.expect_response("**/api/comparisons/*"):
-        await page.mouse.down()
-    await page.evaluate("new Promise((done) => setTimeout(done, 200))")
+    await page.mouse.down()
+    # By then the countdown has changed, which is a reason to redraw.
+    for _ in range(4):
+        await page.wait_for_event("response", lambda got: "/api/comparisons/" in got.url)
     await page.mouse.up()
     await expect(page.locator(".page")).not_to_contain_text("Trying again")
 

@@ -27,7 +27,7 @@ def _listed(workspace: Workspace, key: str) -> Listed:
     if upcoming and key != known.active:
         upcoming = upcoming.on_branch(key)
     view = upcoming.view if upcoming else workspace.view.with_branch(key)
-    estimated = measuring.contents_of(view, upcoming).counts.total()
+    estimated = measuring.contents_of(view, upcoming).size
     return Listed(
         known.names[key],
         key == known.active,

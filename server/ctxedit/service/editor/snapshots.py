@@ -16,6 +16,7 @@ from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.projection import latest_prompt
 from ctxedit.core.references import Spans
 from ctxedit.core.routes import Route
+from ctxedit.core.tokens import Scale
 from ctxedit.dialects import DIALECTS
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.reader import RequestReader
@@ -48,7 +49,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     prompt: str
     # The body has these applied already. A host that is run on it has not.
     tools_off: tuple[str, ...]
-    # An estimate.
+    # An estimate, scaled to the provider's count where there was one.
     tokens: int
     body: str
     # The request that another prompt would make, with a placeholder for it and with all the turns
@@ -62,7 +63,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
         """With another prompt. Without a `next_body`, it takes the place of the last turn."""
         if not self.next_body:
             return self.reworded(prompt)
-        return structs.replace(self, body=self.next_body, prompt=PLACEHOLDER).reworded(prompt)
+        return self._with(self.next_body, PLACEHOLDER).reworded(prompt)
 
     def reworded(self, prompt: str) -> "Snapshot":
         """The same context with other words of the user's, and none of what followed them."""
@@ -78,8 +79,12 @@ class Snapshot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
             *(message for message in remarks if message.role is Role.SYSTEM),
         ]
         items = [request.dialect.bytes_of(message) for message in messages]
-        changed = structs.replace(self, prompt=prompt, body=request.rebuilt(items, {}).decode())
-        return structs.replace(changed, tokens=size_of(changed.request()))
+        return self._with(request.rebuilt(items, {}).decode(), prompt)
+
+    def _with(self, body: str, prompt: str) -> "Snapshot":
+        changed = structs.replace(self, body=body, prompt=prompt)
+        scale = Scale.fitted(self.tokens, size_of(self.request()))
+        return structs.replace(changed, tokens=scale.whole(size_of(changed.request())))
 
     def about(self) -> dict[str, object]:
         fields = structs.asdict(self).items()
@@ -126,7 +131,7 @@ def freeze(
         headers=last.headers,
         prompt=prompt if is_next and prompt else "".join(words[-1:]),
         tools_off=tuple(name for kind, name in upcoming.view.state.overrides if kind == "tool"),
-        tokens=size_of(request),
+        tokens=view.scale.whole(size_of(request)),
         body=body.decode("utf-8", "replace"),
         next_body=_next_body(upcoming),
     )
@@ -170,7 +175,7 @@ def require_prompt(prompt: str) -> str:
 
 
 def size_of(request: Request) -> int:
-    return Contents.of(request).counts.total()
+    return Contents.of(request).size
 
 
 async def save(editor: Editor, snapshot: Snapshot, name: str) -> Snapshot:
