@@ -28,7 +28,8 @@ def test_a_long_tool_loop_saves_less_than_its_tokens_are_worth(kind, desk, repor
     found = report(long_loop(kind, desk))
     trimming, points = found["trimming"], found["sessions"][0]["points"]
 
-    assert trimming["tokens"] == sum(point["tokens"] - point["trimmed"] for point in points)
+    left_out = sum(point["tokens"] - point["trimmed"] for point in points)
+    assert trimming["tokens"] == round(0.85 * left_out)
     # At the cached price of 1 for a million, less the cache that each batch broke.
     assert 0 < trimming["cost"] < 0.95 * trimming["tokens"] / 1e6
     assert trimming["share"] == pytest.approx(trimming["cost"] / found["cost"], rel=0.01)
@@ -40,7 +41,7 @@ def test_with_a_cache_that_always_expired_no_batch_costs_anything(desk, report):
     trimming = report(long_loop(billed.Pi, desk, after=400))["trimming"]
 
     assert trimming["tokens"] > 0
-    assert trimming["cost"] == pytest.approx(trimming["tokens"] * 10 / 1e6)
+    assert trimming["cost"] == pytest.approx(trimming["tokens"] * 10 / 1e6, rel=1e-4)
 
 
 def test_a_short_chat_and_instructions_are_left_alone(desk, report, analyze):

@@ -88,7 +88,7 @@ class Session(Struct):
 
 
 class Trimming(Struct):
-    """Always an estimate."""
+    """Always an estimate, and less an allowance for what the model would have read again."""
 
     # Fewer tokens sent, over all requests.
     tokens: int

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ctxedit.analysis.context import Amount, Source
 from ctxedit.analysis.files import Problems
 from ctxedit.analysis.report import Cause, Rate, Report, Row, Session, Skipped, Table, Trimming
+from ctxedit.analysis.trimming import READ_AGAIN
 from ctxedit.core.messages import digest
 from ctxedit.core.prices import ListPrice
 
@@ -94,7 +95,9 @@ class Totals:
         return _rows(groups)
 
     def _trimming(self, whole: Amount) -> Trimming:
-        saved = self.trimmed
+        saved, gross = Amount(), self.trimmed
+        cost = gross.cost and min(gross.cost, gross.cost * (1 - READ_AGAIN))
+        saved.add(gross.tokens * (1 - READ_AGAIN), cost, gross.count)
         if whole.cost:
             # Output that was not recorded was billed all the same.
             share = (saved.cost or 0) / (whole.cost + (self.unrecorded_output.cost or 0))

@@ -12,6 +12,9 @@ from ctxedit.router.cache import Cache
 from ctxedit.router.replay import Replay
 from ctxedit.router.runs import Run
 
+# The share of the saving that is set aside for what the model would have read again, which no
+# transcript can show. docs/analyze.md has the measurement that it rests on.
+READ_AGAIN = 0.15
 # The replay holds this many times the recorded context only if the host has dropped history.
 _OUT_OF_STEP = 2
 
