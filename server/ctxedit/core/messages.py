@@ -133,6 +133,8 @@ class Message:
     tokens: int | None = field(init=False, default=None)
     # Filled in by `dialects.extras`: whether it has text in fields that ctxedit does not know.
     has_extras: bool | None = field(init=False, default=None)
+    # Filled in by `dialects.cache_markers`: how many it has.
+    cache_markers: int | None = field(init=False, default=None)
     _identities: tuple[Identity, ...] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:

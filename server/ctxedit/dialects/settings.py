@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ctxedit.core.messages import Message
+from ctxedit.core.messages import Kind, Message
 from ctxedit.dialects import base, wire
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import ADDED_TOOLS
@@ -41,7 +41,10 @@ def tools(request: Request) -> list[Definition]:
 
 
 def holds_tools(message: Message) -> bool:
-    return message.loads_tools or any(block.name == ADDED_TOOLS for block in message.blocks)
+    """Asked of every message of every request, so it seldom reads the blocks, which may be shed."""
+    return message.loads_tools or (
+        Kind.STANDING in message.kinds and any(b.name == ADDED_TOOLS for b in message.blocks)
+    )
 
 
 def group_key(tool: wire.Json) -> str | None:
