@@ -48,7 +48,7 @@ def bulky_arguments(run: Run) -> list[str]:
 
 def arguments_without(run: Run, keys: Container[str]) -> str:
     kept = {key: value for key, value in run.values.items() if key not in keys}
-    return json.dumps(kept, ensure_ascii=False)
+    return json.dumps(kept, ensure_ascii=False, allow_nan=False)
 
 
 def heading(run: Run, left_out: Sequence[str], ref: str, *, can_search: bool) -> str:

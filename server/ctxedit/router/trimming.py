@@ -188,7 +188,7 @@ class Trimmer:
 
         `fixed`: the tokens of the system prompt and tools. `crowded`: from how many room is short.
         """
-        due = self._due() if self.tokens >= min(_SMALL_CONTEXT, crowded // 2) else []
+        due = self._due() if self._full >= min(_SMALL_CONTEXT, crowded // 2) else []
         if not due:
             return None
         options = []

@@ -13,7 +13,7 @@ from ctxedit.core.nodes import Node, is_on
 from ctxedit.core.pairs import begins_reply, pairs_in
 from ctxedit.core.routes import Route
 from ctxedit.core.trims import Batch, Trim, TrimReason
-from ctxedit.dialects import responses_items
+from ctxedit.dialects import responses_items, wire
 from ctxedit.hosts import catalog
 from ctxedit.router import cache
 from ctxedit.router.cache import Cache
@@ -185,9 +185,9 @@ class TrimIndex:
 
     def _trim(self, shortened: Shortened) -> Trim:
         place = self._places[shortened.call]
-        return Trim(
-            place.call, place.result, shortened.reason, shortened.stand_in, shortened.arguments
-        )
+        # JSON in a call's arguments may spell half a surrogate pair, which the store cannot keep.
+        stand_in, arguments = map(wire.well_formed, (shortened.stand_in, shortened.arguments))
+        return Trim(place.call, place.result, shortened.reason, stand_in, arguments)
 
 
 def _grounds(view: ConversationView) -> object:

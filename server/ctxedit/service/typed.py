@@ -15,7 +15,7 @@ from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import REFERENCE
 from ctxedit.hosts import quirks
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands, planning, policy, proof, sources
+from ctxedit.service import calibration, commands, planning, policy, proof, sources
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Command
 from ctxedit.service.execute import execute
@@ -84,6 +84,7 @@ async def run(name: str, backend: Stored) -> tuple[str, Edit | None]:
     if name == "context":
         shown = await proof.of_chat(backend.database, view.conversation.id, view.state)
         checked = [proof.describe(shown)] if shown else []
+        view = replace(view, scale=await calibration.of_chat(backend.database, view))
         return "\n".join([_overview(view, effect), *checked, _HINTS[effect]]), None
     if then := _THEN.match(name):
         command: Command = commands.Clear(int(then[2] or 0), typed_words=then[1])
@@ -127,11 +128,13 @@ def _overview(view: ConversationView, effect: Effect) -> str:
     for block in view.received():
         sizes[block.kind] += block.tokens
         nodes.add(block.node)
-    parts = ", ".join(f"{kind} {size:,}" for kind, size in sizes.most_common())
+    parts = ", ".join(f"{kind} {view.scale.part(size):,}" for kind, size in sizes.most_common())
     largest = "\n".join(sources.lines(sources.of(view)))
     changes = "; ".join(edit.label for edit in view.state.edits[-10:]) or "none"
+    calls = {trim.result for trim in view.trims.values()}
+    trimmed = f"\nTrimming has shortened {len(calls)} old tool call(s)." if calls else ""
     return (
         f"ctxedit: the model receives {len(nodes)} of {len(view.path)} messages, about"
-        f" {sizes.total():,} tokens (estimate: {parts}), besides the system prompt and tools.\n"
-        f"{largest}\nChanges in force ({effect}): {changes}."
+        f" {view.scale.part(sizes.total()):,} tokens (estimate: {parts}), besides the system"
+        f" prompt and tools.\n{largest}\nChanges in force ({effect}): {changes}.{trimmed}"
     )

@@ -1,4 +1,4 @@
-"""What is safe to drop, and what the router would send with a prompt."""
+"""What is trimmed, what is safe to drop, and what the router would send with a prompt."""
 
 from typing import ClassVar
 
@@ -9,10 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.events import Mount
 from textual.widgets import Input
 
+from ctxedit.phrases import translated
 from ctxedit.service import commands
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import savings
-from ctxedit.service.editor.savings import Routed
+from ctxedit.service.editor.savings import Routed, Trimmed
 from ctxedit.service.suggestions import Review
 from ctxedit.tui import forms, text
 from ctxedit.tui.desk import Desk
@@ -20,11 +21,15 @@ from ctxedit.tui.dialog import Dialog
 from ctxedit.tui.pager import Page, Pager
 from ctxedit.tui.words import Words
 
+# `ctxedit trim` lists them all.
+_TRIMMED_SHOWN = 8
+
 
 class Savings(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+t", "tidy", "tidy.all", key_display="^T", priority=True),
         Binding("ctrl+o", "switch", "key.router", key_display="^O", priority=True),
+        Binding("ctrl+r", "trim", "key.trim", key_display="^R", priority=True),
         Binding("ctrl+f", "fresh", "key.fresh", key_display="^F", priority=True),
         Binding("up", "scroll(-1)"),
         Binding("down", "scroll(1)", "key.scroll", key_display="↑↓"),
@@ -33,7 +38,7 @@ class Savings(Dialog[None]):
     def __init__(self, desk: Desk) -> None:
         self._desk, self._pager = desk, Pager(can_focus=False)
         self._prompt = Input(placeholder=desk.say("router.prompt"))
-        self._is_on = self._is_fresh = False
+        self._is_on = self._trims = self._is_fresh = False
         heading = Text(desk.say("section.savings"))
         super().__init__(desk.say, heading, (), self._prompt, self._pager)
 
@@ -51,6 +56,10 @@ class Savings(Dialog[None]):
         heading = "router.stop" if self._is_on else "router.start"
         self._confirm(heading, commands.SetRouting(not self._is_on))
 
+    def action_trim(self) -> None:
+        heading = "trim.stop" if self._trims else "trim.start"
+        self._confirm(heading, commands.SetTrimming(not self._trims))
+
     def _confirm(self, heading: str, action: Command) -> None:
         self.dismiss(None)
         forms.confirm(self._desk, self.say(heading), action)
@@ -62,9 +71,25 @@ class Savings(Dialog[None]):
         with self._desk.reporting():
             review = savings.suggested(editor, workspace)
             routed = savings.routed(editor, workspace, prompt, fresh=self._is_fresh)
-            self._is_on = routed.on
-            pages = [_suggestions(self.say, review), _router(self.say, routed)]
+            trimmed = savings.trimmed(editor, workspace)
+            self._is_on, self._trims = routed.on, trimmed.on
+            pages = [
+                _trimming(self.say, trimmed),
+                _suggestions(self.say, review),
+                _router(self.say, routed),
+            ]
             self._pager.show(Page.joined(pages[::-1] if prompt else pages))
+
+
+def _trimming(say: Words, trimmed: Trimmed) -> Page:
+    state = say("router.on" if trimmed.on else "router.off")
+    lead = translated(trimmed.message, say.language) if trimmed.on else say("trim.about")
+    rows = (
+        _row(c.ref, f"{c.tool} {c.subject}", say(f"trim.{c.reason}"), c.saved_tokens)
+        for c in trimmed.calls[-_TRIMMED_SHOWN:][::-1]
+    )
+    heading = text.section(f"{say('trim')} · {state}")
+    return Page.of(heading, Text(lead if trimmed.live else say("trim.gateway")), *rows)
 
 
 def _suggestions(say: Words, review: Review) -> Page:

@@ -1,4 +1,4 @@
-// What is safe to drop, and what the router would send with a prompt.
+// What is trimmed, what is safe to drop, and what the router would send with a prompt.
 
 import { get, post } from "../api.js";
 import { attempt } from "../changes.js";
@@ -7,7 +7,7 @@ import { h } from "../dom.js";
 import { link } from "../route.js";
 import { here, store } from "../store.js";
 import { toolName } from "../text.js";
-import { estimate, t } from "../words.js";
+import { estimate, sentence, t } from "../words.js";
 import { card, nothing, page, size } from "./page.js";
 
 export function savings() {
@@ -30,13 +30,56 @@ export function savings() {
   const section = page(
     () =>
       Promise.all([
+        get(here("/trimming")),
         get(here("/suggestions")),
         post(here("/route"), { prompt: prompt.value, fresh }),
       ]),
-    ([review, routed]) => [suggestions(review), router(routed, tools())],
+    ([trimmed, review, routed]) => [
+      trimming(trimmed),
+      suggestions(review),
+      router(routed, tools()),
+    ],
   );
   section.element.classList.add("savings");
   return section;
+}
+
+function trimming({ on, live, message, occasion, calls }) {
+  return card(
+    t("trim"),
+    t("trim.about"),
+    switchFor("trim", on, live),
+    on &&
+      live &&
+      h(
+        ".card-tools",
+        h("strong", sentence(message)),
+        occasion && h("span", t(`occasion.${occasion}`)),
+      ),
+    calls.length > 0 && h("ol.entries", calls.toReversed().map(trimmedCall)),
+  );
+}
+
+const trimmedCall = ({ ref, tool, subject, reason, saved_tokens }) =>
+  h(
+    "li",
+    place(ref),
+    h("div", h("strong", `${toolName(tool)} ${subject}`), h("small", t(`trim.${reason}`))),
+    size(saved_tokens),
+    button(t("trim.whole"), () => attempt({ action: "restore", refs: [ref] }), {
+      look: "small",
+      "data-key": `whole-${ref}`,
+    }),
+  );
+
+function switchFor(name, on, live, action = name) {
+  const flip = () => attempt({ action, on: !on });
+  return h(
+    ".card-tools",
+    button(t(`${name}.${on ? "stop" : "start"}`), flip, { "data-key": `switch-${name}` }),
+    badge(on ? "gain" : "plain", t(on ? "router.on" : "router.off")),
+    !live && note("warning", t(`${name}.gateway`), "caution"),
+  );
 }
 
 function suggestions({ suggestions, saved_tokens, payback, pays }) {
@@ -77,16 +120,10 @@ const suggestion = ({ ref, tool, subject, cause, by, saved_tokens }) =>
 
 function router({ on, live, verdict, sent_tokens, full_tokens, turns }, tools) {
   const sizes = { sent: estimate(sent_tokens), full: estimate(full_tokens) };
-  const flip = () => attempt({ action: "route", on: !on });
   return card(
     t("router"),
     t("router.about"),
-    h(
-      ".card-tools",
-      button(t(on ? "router.stop" : "router.start"), flip, { "data-key": "switch" }),
-      badge(on ? "gain" : "plain", t(on ? "router.on" : "router.off")),
-      !live && note("warning", t("router.gateway"), "caution"),
-    ),
+    switchFor("router", on, live, "route"),
     tools,
     h(".card-tools", h("strong", t("router.sends", sizes)), h("span", t(`verdict.${verdict}`))),
     h("ol.entries", turns.map(turn)),
