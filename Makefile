@@ -70,12 +70,13 @@ real-model: $(READY)
 tool-choice: $(READY)
 	$(BIN)/python -m benchmarks.tool_choice.evaluate $(CHOICE)
 
-# make eval LOCOMO=path/to/locomo10.zip. Without the path, it measures time and cost alone.
+# make eval LOCOMO=path/to/locomo10.zip SESSIONS=path/to/sessions.zip. Each is optional.
 LOCOMO ?= $(wildcard ../shared/data/locomo10.zip)
+SESSIONS ?= $(wildcard ../shared/data/sessions.zip)
 eval: $(READY)
 	$(if $(LOCOMO),$(BIN)/python -m benchmarks.locomo "$(LOCOMO)",@echo "Set LOCOMO to measure recall.")
 	$(BIN)/python -m benchmarks.routing
-	$(BIN)/python -m benchmarks.cost
+	$(if $(SESSIONS),$(BIN)/python -m benchmarks.cost "$(SESSIONS)",@echo "Set SESSIONS to measure cost.")
 
 skill: $(READY)
 	$(BIN)/agentskills validate skills/ctxedit

@@ -4,7 +4,7 @@ import json
 import statistics
 import time
 
-from benchmarks.cost import Kind, session
+from benchmarks.coding_agent import Kind, session
 from ctxedit.config import Config
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.nodes import Placed
@@ -15,7 +15,7 @@ from ctxedit.service.routing import Router
 from ctxedit.service.view import ConversationView
 
 MESSAGES = 1000
-KINDS = {"Tool-heavy": Kind(130, 4, 0), "No tools": Kind(540, 0, 0)}
+KINDS = {"Tool-heavy": Kind(130, 4), "No tools": Kind(540, 0)}
 # With no cache to keep, every prompt gets a new choice.
 ON, OFF = Config(router_enabled=True, cache_minutes=0), Config()
 
@@ -30,7 +30,7 @@ def timed(times, name, function, *arguments):
 def measure(kind):
     conversation, reader, items, path, times = Conversation("timed"), RequestReader(), [], [], {}
     router, project, idle = Router(), Projector(conversation), Router()
-    for _, added in session(kind, seed=0):
+    for added in session(kind, seed=0):
         items += [json.dumps({"role": role, "content": c}).encode() for role, c in added]
         if len(items) < MESSAGES or not (path or isinstance(added[-1][1], str)):
             continue
