@@ -14,7 +14,7 @@ from ctxedit.service.editor.export import export
 from ctxedit.service.editor.inspection import inspect
 from ctxedit.store import requests
 from tests.support.meter import JSON, Meter
-from tests.support.provider import Raw, Reply
+from tests.support.provider import Call, Raw, Reply
 from tests.support.wires import WIRES, Refused
 from tests.support.world import ours
 
@@ -25,7 +25,7 @@ SKILLS = "<available_skills>\n{}</available_skills>".format(
         for name in ("pdf", "charts")
     )
 )
-# As the pinned versions of both hosts send them.
+# As the pinned versions of the hosts send them.
 PI = (
     "You are an expert.\n<project_context>\nProject-specific instructions and guidelines:\n\n"
     '<project_instructions path="/me/AGENTS.md">\nBe brief.\n\n</project_instructions>\n\n'
@@ -35,6 +35,15 @@ PI = (
 OPENCODE = (
     "You are opencode.\n<env>\n  Platform: linux\n</env>\nInstructions from: /me/AGENTS.md\n"
     "Be brief.\n\nInstructions from: /app/AGENTS.md\n# Rules\n\nUse tabs.\n\n"
+)
+GEMINI_CLI = "You are Gemini CLI.\n<loaded_context>\n{}</loaded_context>".format(
+    "".join(
+        f"--- Context from: {path} ---\n{text}\n--- End of Context from: {path} ---\n"
+        for path, text in (
+            ("/me/AGENTS.md", "Be brief."),
+            ("/app/AGENTS.md", "# Rules\n\nUse tabs."),
+        )
+    )
 )
 
 
@@ -300,8 +309,8 @@ async def test_a_raw_export_calls_included_only_the_reasoning_that_is_sent(world
 @pytest.mark.parametrize("world", ["anthropic", "openai-chat"], indirect=True)
 @pytest.mark.parametrize(
     "system",
-    [PI, OPENCODE, OPENCODE + "<mcp_instructions>\nCall me.\n</mcp_instructions>"],
-    ids=["Pi", "OpenCode", "OpenCode with MCP"],
+    [PI, OPENCODE, OPENCODE + "<mcp_instructions>\nCall me.\n</mcp_instructions>", GEMINI_CLI],
+    ids=["Pi", "OpenCode", "OpenCode with MCP", "Gemini CLI"],
 )
 async def test_instruction_files_in_a_system_prompt_are_listed(world, look, system):
     chat = world.chat()
@@ -312,3 +321,33 @@ async def test_instruction_files_in_a_system_prompt_are_listed(world, look, syst
         ("/app/AGENTS.md", "# Rules\n\nUse tabs."),
     ]
     assert {share.category: share.tokens for share in found.usage.shares}["instructions"] > 0
+
+
+async def test_the_figures_follow_trimming(world, editor, metered, look):
+    meters = []
+    for setting in ("false", "true"):
+        world.configure(f"[trim]\nenabled = {setting}\n")
+        chat, meter = metered("claude-opus-5-6", rate=1.2, caches=True)
+        chat.headers["x-session-id"] = f"trim-{setting}"
+        chat.history.append(chat.wire.user(f"Read the logs, {setting}."))
+        for step in range(45):
+            meter.calls = [Call("read", {"path": f"{setting}{step}.log"})]
+            await chat.send()
+            await chat.run_calls(f"Log {step}.\n" + f"{words(20)}\n" * 150)
+        await chat.send()
+        meters.append(meter)
+    found, (plain, trimmed) = await look(), meters
+    fall = sum(plain.usages[-1].values()) - sum(trimmed.usages[-1].values())
+    assert fall > 10_000
+    assert [found.saved_tokens, found.requests[0].saved_tokens] == pytest.approx(
+        [fall] * 2, rel=0.03
+    )
+    assert (found.usage.used, found.usage.estimated) == (sum(trimmed.usages[-1].values()), False)
+    assert sum(item.tokens for item in found.tools.outputs) < found.usage.used
+    rates = 4, 5, 0.2, 20
+    assert found.bill.cost == pytest.approx(trimmed.bill(*rates))
+    net = plain.bill(*rates) - trimmed.bill(*rates)
+    assert found.bill.saved == pytest.approx(net, rel=0.1)
+
+    blocks = json.loads(export(await editor.open(), found, "json", resolved=True))["blocks"]
+    assert all(b["text"] in world.sent.text for b in blocks if b["kind"] == "result")

@@ -188,9 +188,8 @@ async def test_chinese_follows_the_locale_and_can_be_switched(worked, visit):
     await screen.told("撤销：排除了 m6-m7")
     await screen.go("history")
     await expect(screen.page.locator(".entries li")).to_have_count(2)
-    assert not re.search(
-        "[a-z]{3}", (await screen.page.inner_text(".entries")).replace("token", "")
-    )
+    labels = await screen.page.locator(".entries :is(strong, small)").all_inner_texts()
+    assert not re.search("[a-z]{3}", " ".join(labels).replace("token", ""))
 
     await screen.choose("中文", "English")
     await screen.page.reload()

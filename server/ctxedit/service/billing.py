@@ -3,8 +3,8 @@
 The first follows from the provider's counts. The second is an estimate, by these rules:
 
 - A request would have been larger by what was left out of it, up to the model's window.
-- Where the cache missed right after a change, it would not have: the whole of the request before
-  would have been read from it. So a saving is net of the misses that ctxedit caused.
+- Where the cache missed right after a change, it would not have: all but the new messages would
+  have been read from it. So a saving is net of the misses that ctxedit caused.
 - Any other miss would have happened anyway, and what was left out would have missed with it.
 """
 
@@ -47,26 +47,20 @@ def of(requests: Sequence[Sent], config: Config, *, hour_cache: bool = False) ->
     newest = counted and models.price_of(counted[-1].model, config, counted[-1].upstream)
     if not newest:
         return None
-    caches = any(sent.cached_tokens for sent in counted)
+    caches = any(sent.cached_tokens or sent.written_tokens for sent in counted)
     life = 3600 if hour_cache else 60 * config.cache_minutes
     costs: list[tuple[float, float]] = []
-    before, whole_before = None, 0
-    for sent in counted:
+    for before, sent in zip([None, *counted], counted, strict=False):
         size, cached, whole = sent.input_tokens or 0, sent.cached_tokens or 0, _whole(sent, config)
-        would_cache = min(cached, whole)
-        if before and caches and _has_changed(before, sent):
-            is_warm = _continues(before, sent) and sent.at - before.at < life
-            would_cache = max(would_cache, min(whole_before, whole) if is_warm else 0)
-        elif before and 2 * cached >= (before.input_tokens or 0):
-            would_cache = cached + whole - size
-        before, whole_before = sent, whole
+        would_cache = _would_cache(before, sent, whole, life) if before and caches else cached
         price = partial(
             models.price_of, sent.model, config, sent.upstream, at=sent.at, hour_cache=hour_cache
         )
         paid, unedited = price(prompt=size), price(prompt=whole)
         if paid and unedited and paid.currency == newest.currency:
-            cost = partial(_cost, output=sent.output_tokens or 0, caches=caches)
-            costs.append((cost(paid, size, cached), cost(unedited, whole, would_cache)))
+            costs.append(
+                (_cost(sent, paid, size, cached), _cost(sent, unedited, whole, would_cache))
+            )
     spent, otherwise = (sum(column) for column in zip(*costs, strict=True))
     return _bill(newest.currency, len(costs), spent, round(otherwise - spent, 4))
 
@@ -80,9 +74,24 @@ def _bill(currency: str, count: int, cost: float, saved: float) -> Bill:
 
 def _whole(sent: Sent, config: Config) -> int:
     size, less = sent.input_tokens or 0, left_out(sent)
-    whole = size + (calibration.of_request(sent) or Scale()).part(less)
+    whole = size + _scale(sent).part(less)
     window = less > 0 and models.window_of(sent.model, config, sent.upstream, headers=sent.headers)
     return min(whole, max(window, size)) if window else whole
+
+
+def _would_cache(before: Sent, sent: Sent, whole: int, life: float) -> int:
+    """How many of an unedited request's `whole` tokens the cache would have held."""
+    size, cached = sent.input_tokens or 0, sent.cached_tokens or 0
+    if not _has_changed(before, sent):
+        has_hit = 2 * cached >= (before.input_tokens or 0)
+        return whole - (size - cached) if has_hit else min(cached, whole)
+    if _continues(before, sent) and sent.at - before.at < life:
+        return max(0, whole - _scale(sent).part(sent.host_tokens - before.host_tokens))
+    return min(cached, whole)
+
+
+def _scale(sent: Sent) -> Scale:
+    return calibration.of_request(sent) or Scale()
 
 
 def _has_changed(before: Sent, sent: Sent) -> bool:
@@ -99,5 +108,8 @@ def _edits(sent: Sent) -> int | None:
     return sent.check.edits if sent.check else None
 
 
-def _cost(price: Price, size: int, cached: int, *, output: int, caches: bool) -> float:
-    return price.cost(size, output, cached, written=max(size - cached, 0) if caches else 0)
+def _cost(sent: Sent, price: Price, size: int, cached: int) -> float:
+    """Of what the cache lacks, the same share is written to it as in the real request."""
+    lacked = (sent.input_tokens or 0) - (sent.cached_tokens or 0)
+    share = (sent.written_tokens or 0) / lacked if lacked > 0 else 0
+    return price.cost(size, sent.output_tokens or 0, cached, round(share * (size - cached)))

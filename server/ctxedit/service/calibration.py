@@ -10,7 +10,7 @@ from itertools import takewhile
 from xxhash import xxh3_64
 
 from ctxedit.core import tokens
-from ctxedit.core.messages import Message, Role, loaded_tools
+from ctxedit.core.messages import Kind, Message, Role, loaded_tools
 from ctxedit.core.second_pass import Road
 from ctxedit.core.tokens import Scale
 from ctxedit.dialects import DIALECTS, extras, settings
@@ -45,7 +45,8 @@ def frame_size(request: Request) -> int:
     digest, body = xxh3_64(request.dialect.name.encode()), memoryview(request.body)
     for span in filter(None, map(request.spans.get, _FRAME_FIELDS)):
         digest.update(body[slice(*span)])
-    for message in filter(settings.holds_tools, request.messages):
+    likely = [m for m in request.messages if m.loads_tools or Kind.STANDING in m.kinds]
+    for message in filter(settings.holds_tools, likely):
         digest.update(message.raw)
     if (size := _frames.get(key := digest.intdigest())) is None:
         if len(_frames) >= _MOST_FRAMES:

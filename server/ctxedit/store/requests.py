@@ -66,6 +66,8 @@ class Sent(msgspec.Struct, kw_only=True, omit_defaults=True):
     # As the provider reported them, for the whole request.
     input_tokens: int | None = None
     cached_tokens: int | None = None
+    # Put in the cache, where the provider charges for that.
+    written_tokens: int | None = None
     output_tokens: int | None = None
     frame: Frame | None = None
     # None where no edit had removed any text.

@@ -101,6 +101,7 @@ class RequestLog:
             sent_total=self._totals[1],
             input_tokens=self.usage.input,
             cached_tokens=self.usage.cached,
+            written_tokens=self.usage.written,
             output_tokens=self.usage.output,
             frame=reading.frame,
             check=self._check,
