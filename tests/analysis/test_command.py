@@ -2,14 +2,17 @@
 
 import json
 import os
+import random
 import tracemalloc
 
 import pytest
+from click.testing import CliRunner
 from rich.cells import cell_len
 
 from ctxedit import zstd
 from ctxedit.analysis import files
 from ctxedit.analysis.report import Cause, Part, Rate
+from ctxedit.cli import analyze as command
 from ctxedit.phrases import catalogue
 from tests.analysis import billed
 from tests.analysis.billed import HOSTS, short_chat, words
@@ -32,8 +35,8 @@ def test_the_table_has_bars_and_marks_only_estimates(log, analyze):
     lines = [" ".join(line.split()) for line in analyze().splitlines()]
 
     assert lines[0] == "0.07 for 13k tokens in 3 requests"
-    assert f"/work/notes.txt 1 ~6.0k ~0.03 48% {'━' * 15}" in lines
-    assert f"Other input 6.0k 0.06 84% {'━' * 15}" in lines
+    assert f"/work/notes.txt 1 ~6.0k ~0.03 48% {'━' * 16}" in lines
+    assert f"Other input 6.0k 0.06 84% {'━' * 16}" in lines
     assert "Output 90 <0.01 6% ━" in lines
 
 
@@ -43,7 +46,7 @@ def test_the_table_fits_and_keeps_a_files_name(width, language, desk, analyze, m
     log.step(6100, read=("/a/long/path" * 20 + "/名.py", "Text."))
     log.save()
     monkeypatch.setenv("COLUMNS", str(width))
-    *table, _hint = analyze("--language", language).splitlines()
+    table = analyze("--language", language).splitlines()
 
     assert max(map(cell_len, table)) <= width
     assert any("/名.py" in line for line in table)
@@ -107,6 +110,38 @@ def test_a_count_that_cannot_be_one_is_a_damaged_line(count, desk, report):
     found = report(log)
 
     assert (found["requests"], found["skipped"]["damaged_lines"]) == (2, 1)
+
+
+def places(value):
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(inner, dict | list):
+            yield from places(inner)
+
+
+@pytest.mark.parametrize("kind", HOSTS)
+def test_no_value_of_the_wrong_type_stops_the_reading(kind, desk, report, analyze):
+    odd = [None, 7, "", "9999-12-31T23:59:59-12:00", [], [None], {"a": 1}]
+    chance = random.Random(1)
+    for _ in range(60):
+        log = short_chat(kind, desk)
+        for holder, key in chance.sample(list(places(log.entries)), 3):
+            holder[key] = chance.choice(odd)
+        log.save()
+
+    assert report()["requests"] > 120
+    analyze("--html", "page.html")
+
+
+def test_a_large_folder_shows_progress_on_a_terminal_and_leaves_json_alone(log, monkeypatch):
+    monkeypatch.setattr(command, "_LARGE", 1000)
+    monkeypatch.setenv("TERM", "xterm")
+    for is_terminal in (True, False):
+        monkeypatch.setenv("TTY_COMPATIBLE", str(int(is_terminal)))
+        result = CliRunner().invoke(command.command, ["--json"])
+
+        assert ("1/1" in result.stderr) == is_terminal
+        assert json.loads(result.stdout)["requests"] == 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -13,7 +13,7 @@ _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:$|\\n)", re.M
 # Some hosts have the model call its tools from a script.
 _SCRIPT_RUNNERS = ("exec", "codemode")
 _INNER_CALL = re.compile(r"\btools\.(\w+)\(")
-_INNER_ARGUMENT = re.compile(r"""(\w+)\\?["']?:\s*\\?["'`]((?:[^"`\\\n]|\\\\)*?)\\?["`]""")
+_INNER_ARGUMENT = re.compile(r"""\b(\w+)\\?["']?:\s*\\?["'`]((?:[^"`\\\n]|\\\\)*?)\\?["`]""")
 
 
 def subject(call: Block, cwd: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """The report in a terminal: tables with bars."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
@@ -10,24 +11,27 @@ from rich.text import Text
 from ctxedit.analysis.wording import Section, Wording
 
 _WIDEST = 110
-# Count, tokens, cost and share, each with the gap before it.
-_FIGURES = (10, 8, 12, 7)
+_GAP = 2
 # A narrower terminal gets no counts.
 _ROOMY = 76
 
 
-def show(console: Console, wording: Wording) -> None:
+def show(console: Console, wording: Wording, last_line: str) -> None:
     width = min(console.width, _WIDEST)
-    for part in _parts(wording, width, console.options.ascii_only):
+    for part in [*_parts(wording, width, console.options.ascii_only), Text(last_line)]:
         console.print(part, width=width)
 
 
 def _parts(wording: Wording, width: int, is_ascii: bool) -> Iterator[RenderableType]:
     yield Text(wording.total(), "bold")
     yield Text(wording.scope(), "dim")
-    for section in [*wording.sections(), wording.sessions()]:
+    sections = [*wording.sections(), wording.sessions()]
+    # The same columns in every table.
+    rows = [row for section in sections for row in _figures(wording, section, width)]
+    columns = [max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True)]
+    for section in sections:
         yield ""
-        yield _table(wording, section, width, is_ascii)
+        yield _table(section, _figures(wording, section, width), columns, width, is_ascii)
     yield ""
     yield Text(wording.trimming(), "bold green" if wording.saving() else "bold")
     if wording.saving():
@@ -38,34 +42,36 @@ def _parts(wording: Wording, width: int, is_ascii: bool) -> Iterator[RenderableT
         yield Text(note, "dim")
 
 
-def _table(wording: Wording, section: Section, width: int, is_ascii: bool) -> Table:
+def _figures(wording: Wording, section: Section, width: int) -> list[list[str]]:
+    """The headings, and then each line's figures, for the columns that are shown."""
     shown = (width >= _ROOMY, True, wording.report.cost is not None, True)
-    room = width - sum(size for size, is_shown in zip(_FIGURES, shown, strict=True) if is_shown)
+    headings = (section.counted, *map(wording.say, ("tokens", "cost", "share")))
+    lines = ((line.count, line.tokens, line.cost, line.percent) for line in section.lines)
+    return [list(compress(row, shown)) for row in (headings, *lines)]
+
+
+def _table(
+    section: Section, figures: list[list[str]], columns: list[int], width: int, is_ascii: bool
+) -> Table:
+    room = width - sum(columns) - _GAP
     bar = max(room // 4, 2)
-    name = max(room - bar - 2, 8)
+    name = max(room - bar, 8)
     table = Table(box=None, padding=0, header_style="dim")
     table.add_column(
         section.title,
         header_style="not dim bold",
         width=name,
-        no_wrap=True,
+        no_wrap=not section.has_labels,
         overflow="crop" if is_ascii else "ellipsis",
     )
-    headings = (section.counted, wording.say("tokens"), wording.say("cost"), wording.say("share"))
-    for heading, size, is_shown in zip(headings, _FIGURES, shown, strict=True):
-        if is_shown:
-            table.add_column(heading, justify="right", width=size, no_wrap=True)
-    table.add_column(width=bar + 2, no_wrap=True)
-    for line in section.lines:
-        figures = zip((line.count, line.tokens, line.cost, line.percent), shown, strict=True)
+    for heading, size in zip(figures[0], columns, strict=True):
+        table.add_column(heading, justify="right", width=size, no_wrap=True)
+    table.add_column(width=_GAP + bar, no_wrap=True)
+    colour = "yellow" if section.id == "miss" else "cyan"
+    for line, row in zip(section.lines, figures[1:], strict=True):
         label = _tail(line.name, name, is_ascii) if section.id == "file" else line.name
-        table.add_row(
-            Text(label),
-            *(Text(figure) for figure, is_shown in figures if is_shown),
-            Text(
-                f"  {_bar(line.bar, bar, is_ascii)}", "yellow" if section.id == "miss" else "cyan"
-            ),
-        )
+        drawn = " " * _GAP + _bar(line.bar, bar, is_ascii)
+        table.add_row(Text(label), *map(Text, row), Text(drawn, colour))
     return table
 
 

@@ -14,6 +14,8 @@ from ctxedit import phrases, terminal
 from ctxedit.analysis.report import Report, Row, Session, Table
 
 _MOST_NAMED = 3
+# The sections whose rows ctxedit names. The others' names come from the transcripts.
+_LABELLED = ("part", "miss", "rate")
 # Of all tokens. Output costs up to a hundred times what cached input does.
 _NEGLIGIBLE = 0.0001
 
@@ -38,6 +40,10 @@ class Section:
     # The heading over the lines' counts. Empty if they have none.
     counted: str
     lines: list[Line]
+
+    @property
+    def has_labels(self) -> bool:
+        return self.id in _LABELLED
 
 
 class Wording:
@@ -178,7 +184,7 @@ class Wording:
         return Section(id, self.say(f"by.{id}"), self.say(f"by.{id}.note"), heading, lines)
 
     def _name(self, section: str, name: str) -> str:
-        if section in ("part", "miss", "rate"):
+        if section in _LABELLED:
             return self.say(f"{section}.{name}")
         return plain(from_home(name) if section == "file" else name)
 

@@ -173,7 +173,10 @@ class Events(EventReader):
         elif "$set" in entry or "sessionId" in entry:
             self.is_delegated |= entry.get("kind") == "subagent"
             for record in entry.get("$set", entry).get("messages") or []:
-                self._record(record)
+                try:
+                    self._record(record)
+                except MALFORMED:
+                    self.emit(Unknown("message"))
         elif "$patch" not in entry:
             self.emit(Unknown(next(iter(entry))))
 

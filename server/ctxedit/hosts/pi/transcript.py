@@ -79,6 +79,8 @@ def _message(entry: Json, edit: Json | None) -> Message | None:
     if edit:
         item = item | (edit["replacement"] or {"content": notes.REMOVED})
     role, blocks = FORMAT.read(item)
+    if not all(isinstance(text, str) for b in blocks for text in (b.text, b.name, b.call_id)):
+        raise TypeError("expected a string")
     return Message(role, tuple(blocks))
 
 

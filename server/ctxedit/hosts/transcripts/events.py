@@ -16,7 +16,8 @@ from ctxedit.hosts.transcripts.base import SearchHints
 
 # A request may still be added to until the next begins, or this many events have followed it.
 _MOST_HELD = 1000
-_MOST_TOKENS = 10**10
+# A count, or a time in seconds, beyond these is damage.
+_MOST_TOKENS = _LATEST = 10**10
 
 
 @dataclass(frozen=True)
@@ -176,4 +177,4 @@ def time_of(entry: dict[str, Any]) -> float | None:
         at = datetime.fromisoformat(entry["timestamp"]).timestamp()
     except (KeyError, TypeError, ValueError, OverflowError, OSError):
         return None
-    return at if at > 0 else None
+    return at if 0 < at < _LATEST else None
