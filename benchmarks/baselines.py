@@ -5,11 +5,11 @@ from benchmarks.recordings import blocks_in, needs, size, text_in
 NEWEST_RESULTS = 10
 
 
-def nothing(_recording):
+def nothing(_recording, _preamble):
     return lambda history, _pause: history
 
 
-def masking(_recording, batch=0):
+def masking(_recording, _preamble, batch=0):
     """Only the newest results are sent (arXiv 2508.21433), or that once `batch` tokens are due."""
     hidden = {}
 
@@ -23,7 +23,7 @@ def masking(_recording, batch=0):
     return policy
 
 
-def foresight(recording):
+def foresight(recording, _preamble):
     """Knows every later call, and keeps just what those need of each bulky call and result."""
     ahead = [needs(message) for message in recording if message["role"] == "assistant"]
     hidden = {}

@@ -27,14 +27,15 @@ LONG_TOKENS = 60_000
 class Gateway:
     """The gateway's part with no I/O, so that it can be told how long each pause was."""
 
-    def __init__(self, _recording, *, tidies=False, **settings):
+    def __init__(self, _recording, preamble, *, tidies=False, **settings):
         """`tidies`: as if `ctxedit suggest --apply` were run before each prompt."""
         self.config, self.tidies = Config(**settings), tidies
+        self.fields = {"system": "Do. " * preamble, "tools": [{"name": "search_context"}]}
         self.conversation, self.reader, self.path = Conversation("cost"), RequestReader(), []
         self.project, self.router = Projector(self.conversation), routing.Router()
 
     def __call__(self, history, pause):
-        body = json.dumps({"tools": [{"name": "search_context"}], "messages": history}).encode()
+        body = json.dumps(self.fields | {"messages": history}).encode()
         request, path = self.reader.read(DIALECTS["anthropic"], body), self.path
         numbered = [message for message in request.messages if message.numbered]
         for message in numbered[len(path) :]:
@@ -69,9 +70,10 @@ def outcomes(sessions, make_policy):
     """With the recorded pauses. Each has two bills: by any prefix, and by Anthropic's markers."""
     found = {}
     for name, recording in sessions.items():
-        cache = partial(PromptCache, PREAMBLES[name.partition("-")[0]], CACHE_SECONDS)
+        preamble = PREAMBLES[name.partition("-")[0]]
+        cache = partial(PromptCache, preamble, CACHE_SECONDS)
         caches = [cache(), cache(by_markers=True)]
-        found[name] = recordings.replay(recording, make_policy(recording), caches)
+        found[name] = recordings.replay(recording, make_policy(recording, preamble), caches)
     return found
 
 

@@ -17,8 +17,17 @@ _MOST = 4
 
 def spare(request: Request) -> int | None:
     """How many markers may be added. None where the cache needs none, or the host uses none."""
-    used = request.body.count(_KEY) if isinstance(request.dialect, Anthropic) else 0
+    used = _count(request) if isinstance(request.dialect, Anthropic) else 0
     return max(_MOST - used, 0) if used else None
+
+
+def _count(request: Request) -> int:
+    """Each message is searched once, since searching a long body takes as long as relaying it."""
+    body, messages, (start, stop) = request.body, request.messages, request.spans[Anthropic.key]
+    for message in [message for message in messages if message.cache_markers is None]:
+        message.cache_markers = message.raw.count(_KEY)
+    outside = body.count(_KEY, 0, start) + body.count(_KEY, stop)
+    return outside + sum([message.cache_markers or 0 for message in messages])
 
 
 def mark_before(request: Request, items: list[bytes], position: int) -> None:

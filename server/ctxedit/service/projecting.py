@@ -219,7 +219,7 @@ class Projector:
         stop = len(messages) - UNSETTLED
         marks = trimming.marks(nodes)
         # The step in which the opening ends must be untouched: it may gain more messages.
-        is_settled = stop > 0 and step_around(messages, stop - 1).start > len(messages) - same
+        is_settled = stop > 0 and step_around(messages, stop - 1).start >= len(messages) - same
         prompt = latest_prompt(messages)
         # The latest prompt is spared by an edit that names it, but only until there is another.
         spared = (
