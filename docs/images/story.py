@@ -63,6 +63,7 @@ def discount(coupon: Coupon, order: Order) -> int:
         return 0
     return order.subtotal * coupon.percent // 100
 '''
+DATED = "invoices refunds reports trials returns payouts taxes stock gifts loyalty exports alerts"
 INVOICES = """from datetime import date, timedelta
 
 from shop.models import Invoice, Order
@@ -215,4 +216,18 @@ async def carry_on(agent):
         (Call("Bash", {"command": "pytest -k invoices -v"}), _test_log(420, "420 passed in 9.8s")),
         thinking="Grep found date.today() in invoices.py too. Read it before changing anything.",
         then="An invoice's due date has the same fault, on line 7. Shall I change it too?",
+    )
+    files = [f"shop/{name}.py" for name in DATED.split()]
+    steps = [
+        step
+        for path in files
+        for step in (
+            (Call("Read", {"file_path": path}), INVOICES),
+            (Call("Edit", {"file_path": path, "old_string": "date.today()"}), f"Updated {path}."),
+        )
+    ]
+    await agent.turn(
+        "Yes, and wherever else a date is compared.",
+        *steps,
+        then=f"Done, in {len(files)} files. Each now takes the date from the shop's own zone.",
     )

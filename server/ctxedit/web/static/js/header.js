@@ -44,8 +44,6 @@ export function header(onlist) {
       saved_tokens > 0
         ? h("small.gain", t("usage.saved", { tokens: estimate(saved_tokens) }))
         : h("small", t("usage.next"));
-    // On a narrow screen the ring stands alone.
-    gauge.title = gauge.ariaLabel = `${usedOfWindow(usage)} · ${saved.textContent}`;
     fill(gauge, ring(usage), h("span", h("strong", usedOfWindow(usage)), saved)).hidden = false;
   }
 
