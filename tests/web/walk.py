@@ -25,7 +25,7 @@ from ctxedit.service.results import Refusal
 _MARKER = re.compile(r"zq\d+v\d+")
 _ROW_PIXELS = 40
 # Two outputs of this size make a chat large enough to be trimmed.
-_BULK = "\nand a line that says very little" * 900
+_BULK = " And it goes on to say very little." * 900
 
 # Counts the page's calls, but for its polling and its previews, which change no row.
 _WATCH = """() => {

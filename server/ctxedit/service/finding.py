@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from ctxedit.core.messages import Kind
+from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import Node
-from ctxedit.service import summaries
+from ctxedit.service import overrides, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.view import ConversationView
 from ctxedit.store.search import SEARCHED
@@ -33,7 +33,7 @@ class Version(StrEnum):
 
     # As the model receives it, or would if it were not removed.
     CURRENT = "current"
-    # As it was written, where it has been edited or trimmed since.
+    # As it was written, where another text is sent for it.
     ORIGINAL = "original"
     # The summary that is sent in its place.
     SUMMARY = "summary"
@@ -63,7 +63,7 @@ class Scope:
     nodes: Sequence[Node]
     kinds: Collection[Kind]
     removed_too: bool
-    # A trimmed block reads as it is sent. The model searches for what trimming took out instead.
+    # A block reads as its `stand_in`. The model searches for what trimming took out instead.
     stand_ins: bool = False
 
     def open_nodes(self) -> Sequence[Node]:
@@ -78,7 +78,7 @@ class Scope:
                 yield Found(block, Version.SUMMARY, block.summary)
             if block.kind not in self.kinds or (node.depth, block.index) in self.view.ours:
                 continue
-            text = (self.stand_ins and block.stand_in) or last_wording(self.view, block)
+            text = (self.stand_ins and stand_in(self.view, block)) or last_wording(self.view, block)
             if self.removed_too or not block.removed:
                 yield Found(block, Version.CURRENT, text)
             if self.removed_too and text != block.original.text:
@@ -88,6 +88,17 @@ class Scope:
     def _summary_places(self) -> set[BlockRef]:
         wanted = Kind.SUMMARY in self.kinds
         return {summary.place for summary in summaries.in_force(self.view)} if wanted else set()
+
+
+def stand_in(view: ConversationView, block: BlockRef) -> str:
+    """What trimming, or a branch's skills and tools, send in the place of a block's text."""
+    if block.stand_in or block.removed or not view.state.overrides:
+        return block.stand_in
+    alone = Message(block.node.message.role, (replace(block.original, text=block.text),))
+    [message] = overrides.in_messages([alone], view.state.overrides.values())
+    # A skill that the branch adds comes before it.
+    sent = message.blocks[-1].text
+    return "" if sent == block.text else sent
 
 
 def last_wording(view: ConversationView, block: BlockRef) -> str:

@@ -27,6 +27,8 @@ SEARCHED = (
     Kind.ATTACHMENT,
     Kind.SUMMARY,
 )
+# The user's search finds project instructions too.
+_INDEXED = (*SEARCHED, Kind.STANDING)
 
 
 async def index_some(database: Database) -> bool:
@@ -37,7 +39,7 @@ async def index_some(database: Database) -> bool:
     )
     if not rows:
         return False
-    words = [(id, _words(stored(name, raw).text_of(*SEARCHED))) for id, name, raw in rows]
+    words = [(id, _words(stored(name, raw).text_of(*_INDEXED))) for id, name, raw in rows]
     async with database.transaction() as writer:
         moved = await writer.execute(
             "UPDATE search_progress SET message = ? WHERE message = ?", (rows[-1][0], done)
@@ -69,11 +71,14 @@ async def ranked(database: Database, conversation: str, terms: list[str]) -> dic
 
 
 async def conversations(database: Database, terms: list[str], limit: int) -> list[str]:
-    """The most recently used conversations with a message that holds every term."""
+    """The most recently used ones with a message, summary or new wording that holds every term."""
+    holds = " AND instr(lower(atom), ?)" * len(terms)
     return await database.column(
         "SELECT id FROM conversations WHERE id IN (SELECT conversation FROM nodes WHERE message IN"
-        " (SELECT rowid FROM search WHERE search MATCH ?)) ORDER BY last_used DESC LIMIT ?",
-        (await _query(database, terms), limit),
+        " (SELECT rowid FROM search WHERE search MATCH ?))"
+        " OR id IN (SELECT conversation FROM edits, json_tree(CAST(body AS TEXT))"
+        f" WHERE key IN ('summary', 'text'){holds}) ORDER BY last_used DESC LIMIT ?",
+        (await _query(database, terms), *terms, limit),
     )
 
 

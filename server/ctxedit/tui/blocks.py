@@ -14,6 +14,7 @@ _MARKS = {
     Status.AVAILABLE: "○",
     Status.LEFT_OUT: "○",
     Status.EDITED: "✎",
+    Status.OVERRIDDEN: "✎",
     Status.TRIMMED: "✂",
     Status.SUMMARISED: "≡",
     Status.EXCLUDED: "✗",

@@ -53,6 +53,7 @@ _STYLES = {
     "status.left_out": "{muted}",
     "status.available": "italic {muted}",
     "status.edited": "{yellow}",
+    "status.overridden": "{yellow}",
     "status.trimmed": "{violet}",
     "status.summarised": "{violet}",
     "status.excluded": "{red}",

@@ -26,9 +26,11 @@ class Status(StrEnum):
     LEFT_OUT = "left_out"
     # A short stand-in is sent for it.
     TRIMMED = "trimmed"
+    # It holds a skill, or lists skills or tools, that the branch has changed.
+    OVERRIDDEN = "overridden"
 
 
-_SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED, Status.TRIMMED)
+_SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED, Status.TRIMMED, Status.OVERRIDDEN)
 
 
 class BlockView(Struct, frozen=True, omit_defaults=True):
@@ -110,10 +112,10 @@ def status_of(view: ConversationView, block: BlockRef) -> Status:
         return Status.AVAILABLE
     if block.node.depth in view.left_out and block.kind is not Kind.STANDING:
         return Status.LEFT_OUT
+    if finding.stand_in(view, block):
+        return Status.TRIMMED if block.stand_in else Status.OVERRIDDEN
     if block.edited:
         return Status.EDITED
-    if block.stand_in:
-        return Status.TRIMMED
     is_current = view.busy and block.node is view.prompt and block.is_users
     return Status.PROTECTED if is_current or block.kind is Kind.STANDING else Status.INCLUDED
 
@@ -139,7 +141,8 @@ def view_of(
     original, size = block.original, view.scale.part(tokens.of_block(block.original))
     status = status_of(view, block)
     trim = block.trim if status is Status.TRIMMED else None
-    text = block.stand_in if trim else finding.last_wording(view, block)
+    is_overridden = status is Status.OVERRIDDEN
+    text = (finding.stand_in if trim or is_overridden else finding.last_wording)(view, block)
     is_reworded = block.edited or text != original.text
     return BlockView(
         ref=block.ref,
@@ -163,7 +166,7 @@ def view_of(
         summary_tokens=view.scale.part(summary.tokens) if summary else 0,
         leaving=leaving,
         edit=block.block_edit.edit.id if block.block_edit else "",
-        read_only=block.read_only,
+        read_only=Phrase("readOnly.overridden") if is_overridden else block.read_only,
         trimmed=Phrase(f"trim.{trim.reason}") if trim else "",
     )
 

@@ -10,7 +10,7 @@ from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind, Role
 from ctxedit.core.nodes import is_on, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands, document, finding, planning, policy, summaries
+from ctxedit.service import commands, document, finding, impact, planning, policy, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import history, previews, views
@@ -105,6 +105,7 @@ class Workspace:
 
     def preview(self, command: Command) -> Preview:
         plan = planning.plan(self.view, command, policy.EDITOR)
+        plan.saved_tokens = impact.measured(plan, self.view, self.upcoming)
         return previews.describe(self.view, plan, self.effect)
 
     @cached_property

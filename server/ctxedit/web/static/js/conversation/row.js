@@ -19,6 +19,7 @@ const CATEGORIES = {
   standing: "instructions",
   reminder: "instructions",
 };
+const TONES = { trimmed: "accent", overridden: "edited" };
 // A block of this many tokens fills its meter. The scale is fixed, so that meters hold still.
 const FULL_METER = 20_000;
 const LEAD = 14;
@@ -27,7 +28,7 @@ export const heightOf = (row) => (row.type === "turn" ? 40 : 34);
 
 export const statusBadge = (line) =>
   badge(
-    line.status === "trimmed" ? "accent" : line.status,
+    TONES[line.status] ?? line.status,
     t(line.cleared ? "status.cleared" : `status.${line.status}`),
   );
 
