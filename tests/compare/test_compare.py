@@ -194,12 +194,14 @@ async def test_a_report_says_what_was_asked_and_of_which_chat(two, run, ask):
     "meanwhile",
     [
         ["exclude", "m3"],
+        ["exclude", "m1-m2", "--summary", "They have a colour."],
         ["edit", "m3", "--text", "I have a cat."],
         ["branch", "tool", "read", "--off"],
         ["purge", "{id}", "--yes"],
     ],
 )
 async def test_what_is_removed_after_the_estimate_is_not_run(two, run, ask, editor, meanwhile):
+    await run("exclude", "m1-m2", "--summary", "They like blue.")
     comparison = await design.prepare(editor, design.Wish(branches=("main", "blue")), Path.cwd())
     await run(*(word.format(id=comparison.arms[0].conversation) for word in meanwhile))
     with pytest.raises(CtxeditError, match="Estimate again"):

@@ -17,7 +17,7 @@ from ctxedit.core import notes
 from ctxedit.core.prices import Price
 from ctxedit.dialects import settings
 from ctxedit.phrases import Phrase, PhraseData
-from ctxedit.service import branches
+from ctxedit.service import branches, summaries
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.snapshots import Snapshot
@@ -249,7 +249,8 @@ async def _require_nothing_removed(editor: Editor, comparison: Comparison) -> No
     """The user may think about an estimate for long, and edit or purge the chat meanwhile."""
 
     def kept(view: ConversationView) -> set[object]:
-        return {(block.target, block.text) for block in view.kept()}
+        blocks = ((block.target, block.text) for block in view.kept())
+        return {*blocks, *(summary.text for summary in summaries.in_force(view))}
 
     for name in comparison.wish.snapshots:
         await snapshots.load(editor, name)
