@@ -66,8 +66,8 @@ async def shoot(browser, url, folder):
 
     for name, scheme in (("editor", "light"), ("editor-dark", "dark")):
         screen = await opened(scheme)
-        await screen.tick("m17")
         await screen.page.get_by_role("tree").evaluate("tree => tree.scrollTo(0, 600)")
+        await screen.tick("m17")
         await screen.point("m11")
         await screen.page.get_by_role("tree").evaluate("tree => tree.scrollTo(0, 347)")
         await save(screen, name, ".diff")
