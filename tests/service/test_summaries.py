@@ -39,7 +39,7 @@ async def test_a_second_clear_takes_the_summary_of_the_first(world, chat, do):
 @pytest.mark.parametrize("refs", ["m1-m4", "m3", "m4-m6"])
 async def test_excluding_any_of_its_blocks_takes_the_summary(world, chat, do, refs):
     done = await do(commands.Exclude((refs,)))
-    assert "The summary of m1-m4 is no longer sent" in done.message
+    assert "The summary of m1-m4 goes with it" in done.message
     assert done.saved_tokens > 0
     assert await heard(world, chat, *WORDS) == []
     await do(commands.Undo())
@@ -89,5 +89,5 @@ async def test_the_model_does_not_drop_the_users_summary_unasked(world, chat):
 
 async def test_excluding_a_pinned_block_in_the_editor_says_so(world, chat, run):
     await run("pin", "m6")
-    assert "The pin on m6" in (await run("exclude", "m5-m6")).stdout
+    assert "m6 is pinned" in (await run("exclude", "m5-m6")).stdout
     assert await heard(world, chat, "welcome") == []

@@ -218,7 +218,7 @@ async def test_a_summary_is_found_edited_and_excluded(world, chat, run):
         sent = await next_request(chat)
         assert ("Skiing. Off to Oslo." in sent, "green" in sent) == (True, False)
         await tui.press("x")
-        assert "The summary of m1-m2 is no longer sent" in tui.words
+        assert "The summary of m1-m2 goes with it" in tui.words
         await tui.press("enter")
     assert "Oslo" not in await next_request(chat)
 

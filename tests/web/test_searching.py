@@ -44,7 +44,7 @@ async def test_instructions_are_found_in_a_message_and_in_the_system_prompt(worl
     await expect(await count(screen, "tabs", "sent")).to_have_text("1 of 1")
     await expect(screen.detail.locator("mark")).to_have_text("tabs")
     await count(screen, "careful assistant", "sent")
-    await screen.page.get_by_role("link", name="In the system prompt").click()
+    await screen.page.get_by_role("link", name="The system prompt holds that").click()
     await expect(screen.page.locator(".page")).to_contain_text("You are a careful assistant.")
 
 

@@ -133,7 +133,7 @@ class Walk:
         self.earlier, before = self.open.sent, await self._changes()
         await step()
         await self._look()
-        assert await self._changes() - before <= self.most
+        assert await self._changes() - before <= self.most, "The step made too many changes."
         is_whole = not await self.page.locator(
             ".chip[aria-pressed=true], .hiding:not([hidden])"
         ).count()
@@ -142,9 +142,12 @@ class Walk:
         just_trimmed = await self._trimmed() - trimmed - sent
         claimed = self._claimed() - just_trimmed
         on_screen = {family(marker) for row in self.rows for marker in row.markers}
-        assert claimed == {marker for marker in sent if is_whole or family(marker) in on_screen}
-        assert not {marker for marker in sent if {marker, family(marker)} & self.gone}
-        assert thread.sent is None or thread.sent - just_trimmed == sent
+        wrong = claimed ^ {marker for marker in sent if is_whole or family(marker) in on_screen}
+        assert not wrong, f"The page is wrong about {wrong}. The provider got {sent}."
+        back = {marker for marker in sent if {marker, family(marker)} & self.gone}
+        assert not back, f"{back} should be gone."
+        moved = thread.sent is not None and (thread.sent - just_trimmed) ^ sent
+        assert not moved, f"No step was meant to change {moved}."
         thread.sent = None if self.is_once else sent | {f"{f}v0" for f in thread.turns[-1]}
 
     # The host

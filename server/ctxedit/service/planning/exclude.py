@@ -116,7 +116,7 @@ def removal(view: ConversationView, blocks: Sequence[BlockRef], summary: str = "
     elif len(old) == 1 and len(old[0].blocks) == len(blocks):
         plan.label = Phrase("did.editSummary", refs=describe(blocks))
     # What is pinned and summarised stays pinned, in its summary.
-    pinned = [b for b in plan.blocks if view.is_pinned(b) and not (summary and b.removed)]
+    pinned = [b for b in blocks if view.is_pinned(b) and (not b.removed or (old and not summary))]
     plan.remarks += [Phrase("remark.pinnedGoes", refs=describe(pinned))] if pinned else []
     return plan
 

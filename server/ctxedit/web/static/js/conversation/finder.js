@@ -52,11 +52,12 @@ export function finder(view, { onfound, onvisit, onleave }) {
     }),
   ];
   const system = h(
-    "a",
-    { href: link(store.id, "instructions"), hidden: true },
-    t("search.inSystem"),
+    ".hiding",
+    { hidden: true },
+    icon("info"),
+    h("a", { href: link(store.id, "instructions") }, t("search.systemHolds")),
   );
-  const extras = h(".finder-extras", { hidden: true }, system, count, arrows, scope);
+  const extras = h(".finder-extras", { hidden: true }, count, arrows, scope);
   const element = h(".finder-box", { role: "search" }, icon("search"), input, extras);
   const ask = newest(async (q) =>
     q.trim() ? get(here("/search"), { q, kind: view.kinds }) : null,
@@ -130,6 +131,7 @@ export function finder(view, { onfound, onvisit, onleave }) {
 
   return {
     element,
+    system,
     step,
     reselect,
     refresh: () => (view.found || input.value) && search(false),

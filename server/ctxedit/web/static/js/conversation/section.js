@@ -76,7 +76,17 @@ export function conversation() {
   const element = h(
     ".conversation",
     top,
-    h(".outline", queued, hiding, columns, rows.element, nothing, newer, bar.element),
+    h(
+      ".outline",
+      search.system,
+      queued,
+      hiding,
+      columns,
+      rows.element,
+      nothing,
+      newer,
+      bar.element,
+    ),
     detail.element,
   );
   rows.element.addEventListener("scroll", () => rows.seesEnd() && (newer.hidden = true));
