@@ -190,6 +190,17 @@ async def test_one_change_has_one_saving(world, editor, metered, look, do, actio
     assert entry.saved_tokens == pytest.approx(fall, rel=0.05)
 
 
+async def test_a_saving_holds_when_the_requests_after_it_are_short(editor, metered, look, do):
+    chat, _ = metered(rate=1.4)
+    await chat.say(words(50_000))
+    await chat.say("Go on")
+    done = await do(commands.Clear(1))
+    await chat.say(words(1500, "more"))
+    found = await look()
+    savings = [found.saved_tokens, found.requests[0].saved_tokens]
+    assert savings == pytest.approx([done.saved_tokens] * 2, rel=0.03)
+
+
 async def test_a_change_from_the_chat_and_its_undo_are_in_the_providers_tokens(
     editor, metered, look
 ):

@@ -93,10 +93,17 @@ class Scale:
     exact_at: int | None = None
 
     @classmethod
-    def fitted(cls, count: int, estimated: int) -> "Scale":
-        """From a request that the provider counted. A short one says little of the rate."""
-        markup = min(max(count - estimated, 0), _MOST_MARKUP)
-        return cls((count - markup) / estimated if estimated else 1.0, markup, estimated)
+    def fitted(cls, count: int, estimated: int, rate: float = 1.0) -> "Scale":
+        """From a request that the provider counted, and the `rate` so far.
+
+        The rate moves only as far as markup cannot explain the count. So a short request, such as
+        the one after a clear, keeps the rate that the long ones gave.
+        """
+        unexplained = count - round(estimated * rate)
+        markup = min(max(unexplained, 0), _MOST_MARKUP)
+        if markup != unexplained and estimated:
+            rate = (count - markup) / estimated
+        return cls(rate, markup, estimated)
 
     def part(self, estimated: int) -> int:
         return round(estimated * self.rate)

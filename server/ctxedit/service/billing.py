@@ -50,9 +50,13 @@ def of(requests: Sequence[Sent], config: Config, *, hour_cache: bool = False) ->
     caches = any(sent.cached_tokens or sent.written_tokens for sent in counted)
     life = 3600 if hour_cache else 60 * config.cache_minutes
     costs: list[tuple[float, float]] = []
-    for before, sent in zip([None, *counted], counted, strict=False):
-        size, cached, whole = sent.input_tokens or 0, sent.cached_tokens or 0, _whole(sent, config)
-        would_cache = _would_cache(before, sent, whole, life) if before and caches else cached
+    scales = calibration.scales(counted)
+    for before, sent, scale in zip([None, *counted], counted, scales, strict=False):
+        size, cached = sent.input_tokens or 0, sent.cached_tokens or 0
+        whole = _whole(sent, scale, config)
+        would_cache = (
+            _would_cache(before, sent, scale, whole, life) if before and caches else cached
+        )
         price = partial(
             models.price_of, sent.model, config, sent.upstream, at=sent.at, hour_cache=hour_cache
         )
@@ -72,26 +76,22 @@ def _bill(currency: str, count: int, cost: float, saved: float) -> Bill:
     return Bill(currency, count, cost, saved, [spent, net] if saved else [spent])
 
 
-def _whole(sent: Sent, config: Config) -> int:
+def _whole(sent: Sent, scale: Scale, config: Config) -> int:
     size, less = sent.input_tokens or 0, left_out(sent)
-    whole = size + _scale(sent).part(less)
+    whole = size + scale.part(less)
     window = less > 0 and models.window_of(sent.model, config, sent.upstream, headers=sent.headers)
     return min(whole, max(window, size)) if window else whole
 
 
-def _would_cache(before: Sent, sent: Sent, whole: int, life: float) -> int:
+def _would_cache(before: Sent, sent: Sent, scale: Scale, whole: int, life: float) -> int:
     """How many of an unedited request's `whole` tokens the cache would have held."""
     size, cached = sent.input_tokens or 0, sent.cached_tokens or 0
     if not _has_changed(before, sent):
         has_hit = 2 * cached >= (before.input_tokens or 0)
         return whole - (size - cached) if has_hit else min(cached, whole)
     if _continues(before, sent) and sent.at - before.at < life:
-        return max(0, whole - _scale(sent).part(sent.host_tokens - before.host_tokens))
+        return max(0, whole - scale.part(sent.host_tokens - before.host_tokens))
     return min(cached, whole)
-
-
-def _scale(sent: Sent) -> Scale:
-    return calibration.of_request(sent) or Scale()
 
 
 def _has_changed(before: Sent, sent: Sent) -> bool:

@@ -1,10 +1,11 @@
 """How a chat's estimates compare with what its provider counts.
 
-Each request is stored with an estimate of its whole size, beside the provider's count. The newest
-one that has a count gives the chat its `Scale`, which so outlasts a refusal or a running request.
+Each request is stored with an estimate of its whole size, beside the provider's count. Each count
+adjusts the chat's `Scale`, which so outlasts a refusal or a running request.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from xxhash import xxh3_64
@@ -23,8 +24,8 @@ from ctxedit.store import requests
 from ctxedit.store.database import Database
 from ctxedit.store.requests import Sent
 
-# How many requests in a row may lack a count before the chat's sizes are plain estimates again.
-_LOOK_BACK = 50
+# How many of the newest requests a scale is fitted to.
+_LOOK_BACK = 200
 _FRAME_FIELDS = (*extras.SYSTEM_FIELDS, "tools", "functions")
 _MOST_FRAMES = 256
 # Sizes by a hash of the bytes. A host sends the same system prompt and tools with each request.
@@ -67,33 +68,38 @@ def totals(view: ConversationView, request: Request, projected: Projected) -> tu
     return whole, frame + tokens.of_messages(messages)
 
 
-def of_request(sent: Sent) -> Scale | None:
-    """None if the provider gave no count, or the row is too old to have an estimate beside it."""
-    is_known = sent.input_tokens and sent.sent_total
-    return _fitted(sent, sent.input_tokens or 0, sent.sent_total) if is_known else None
+def scales(oldest_first: Iterable[Sent]) -> Iterator[Scale]:
+    """For each request, the scale from its own count and the earlier ones alone."""
+    scale = Scale()
+    for sent in oldest_first:
+        if sent.input_tokens and sent.sent_total:
+            scale = _fitted(scale, sent, sent.input_tokens, sent.sent_total)
+        yield scale
 
 
 async def of_chat(database: Database, view: ConversationView) -> Scale:
-    """From the newest request that was counted, with its reply."""
+    """Up to the newest request that was counted, with its reply."""
     recent = await requests.recent(database, view.conversation.id, _LOOK_BACK)
-    sent = next((each for each in recent if each.input_tokens), None)
-    if sent is None or not (size := sent.sent_total or await _older_total(database, view, sent)):
+    counted = [sent for sent in reversed(recent) if sent.input_tokens]
+    if not counted:
+        return Scale()
+    sent, before = counted[-1], [Scale(), *scales(counted[:-1])][-1]
+    if not (size := sent.sent_total or await _older_total(database, view, sent)):
         return Scale()
     after = (node.message for node in view.path[sent.shown[-1][1] if sent.shown else 0 :])
     visible = tokens.of_messages(list(takewhile(lambda m: m.role is Role.ASSISTANT, after)))
     count, output = sent.input_tokens or 0, sent.output_tokens
     # Providers count reasoning that they hide as output, but the next prompt does not hold it.
     if output is not None and output <= _at_most(visible):
-        return _fitted(sent, count + output, size + visible)
-    scale = _fitted(sent, count, size)
-    return Scale(scale.rate, scale.markup)
+        return _fitted(before, sent, count + output, size + visible)
+    return replace(_fitted(before, sent, count, size), exact_at=None)
 
 
-def _fitted(sent: Sent, count: int, size: int) -> Scale:
+def _fitted(before: Scale, sent: Sent, count: int, size: int) -> Scale:
     # History that the provider keeps is in its count, but in none of the parts that ctxedit sees.
-    if sent.remote_history and count > size:
-        return Scale(1.0, count - size, size)
-    return Scale.fitted(count, size)
+    if sent.remote_history and count > before.part(size):
+        return Scale(before.rate, count - before.part(size), size)
+    return Scale.fitted(count, size, before.rate)
 
 
 def _at_most(estimate: int) -> int:

@@ -12,7 +12,6 @@ from msgspec import Struct
 from ctxedit.core import notes, references
 from ctxedit.core.messages import Block, Kind, Message
 from ctxedit.core.reasoning import is_unsigned
-from ctxedit.core.tokens import Scale
 from ctxedit.dialects import wire
 from ctxedit.hosts import catalog
 from ctxedit.phrases import Phrase
@@ -210,10 +209,7 @@ def _lost_reasoning(
 
 
 def _rows(oldest_first: Sequence[Sent]) -> Iterator[Row]:
-    """A row goes by its own count, or else by the one before. So no later request changes it."""
-    scale = Scale()
-    for sent in oldest_first:
-        scale = calibration.of_request(sent) or scale
+    for sent, scale in zip(oldest_first, calibration.scales(oldest_first), strict=True):
         yield Row(
             at=sent.at,
             model=sent.model,
