@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -108,3 +109,16 @@ async def test_show_says_whether_the_removed_text_stayed_out(chat, run, ask):
     shown, found = await ask("show"), [{"road": "tool_result", "ref": "m15"}]
     assert shown["proof"]["came_back"] == found
     assert [row["came_back"] for row in shown["requests"][:5]] == [found, [], [], [], None]
+
+
+async def test_show_gives_the_cost_and_marks_reasoning_that_is_not_sent(world, run):
+    world.configure("[prices]\nstrict = { input = 1000, output = 1000 }\n")
+    chat = world.chat()
+    await chat.say("One", "First.", thinking="thought one")
+    await run("edit", "m1", "--text", "Two")
+    shown = (await run("show")).stdout
+    assert "At your prices, this request cost about" in shown
+    assert re.search(r"reasoning +dropped .* thought one", shown)
+    assert 'under [windows] in config.toml:\n"strict" = 200000' in shown
+    await chat.say("Go on")
+    assert "thought one" not in world.sent.text

@@ -296,7 +296,7 @@ async def test_exports_and_lists_follow_a_branchs_skills_and_tools(world, editor
     assert resolved["tools"] == world.sent.tools
     assert set(raw["tools"]) - set(resolved["tools"]) == {"read"}
     assert {"kind": "tool", "name": "read", "state": "off"} in raw["overrides"]
-    assert [block["status"] for block in raw["blocks"] if "qpdf" in block["text"]] == ["excluded"]
+    assert [block["status"] for block in raw["blocks"] if "qpdf" in block["text"]] == ["overridden"]
     assert [block["ref"] for block in resolved["blocks"] if "rhyme" in block["text"]] == [""]
 
     [added] = found.skills.loaded

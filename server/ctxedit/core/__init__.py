@@ -15,6 +15,7 @@ placement     where its messages lie in that conversation
 matching      the same block by block, where the host has rewritten its history
 wrapping      the user's own words inside what a host puts around them
 routes        the router's choices, as one more edit on top of the log
+trims         trimming's choices: which calls are shortened, and what stands in for them
 projection    what the model receives; uses `scrub`, `gap_repair` and `reasoning`
 rewording     carrying a rewording over to a text that the host has changed
 second_pass   looking for removed text in whatever alignment did not account for

@@ -19,6 +19,7 @@ sources       the tools, files and commands that fill it
 routing       the gateway's own choice for each request: the router's and trimming's
 trimming      which calls may be shortened, and a batch as a route
 proof         whether the requests that were sent held any removed text
+summaries     the summaries that stand in for excluded ranges
 finding       search
 labels        what an edit did, in words that can be translated
 branches      named sets of edits, listed and compared

@@ -74,16 +74,11 @@ def _described(change: Override) -> dict[str, str]:
 
 
 def _raw(workspace: Workspace, inspection: Inspection) -> Iterator[Block]:
-    """A block's own status knows the edits that name it. The request shows what else changes it."""
+    """Only the request shows which reasoning an edit before it has cost."""
     changed: dict[str, Status | Literal["dropped"]] = {
         **dict.fromkeys(inspection.dropped_reasoning, "dropped"),
         **dict.fromkeys(inspection.blanked_reasoning, Status.EXCLUDED),
     }
-    state = workspace.view.state
-    for block in workspace.view.received() if state.overrides else ():
-        own = state.override("skill", catalog.skill_loaded(block.original))
-        if own.off or (own.text and not own.added):
-            changed[block.ref] = Status.EXCLUDED if own.off else Status.EDITED
     for view in workspace.blocks():
         text = view.text if view.original is None else view.original
         status = changed.get(view.ref, view.status)
