@@ -134,6 +134,16 @@ def test_list_prices_know_a_write_for_an_hour(desk, report):
     )
 
 
+def test_a_sum_of_list_prices_and_the_users_own_has_no_sign_and_a_warning(desk, report, analyze):
+    listed = billed.Pi(desk)
+    listed.model = "claude-opus-4-5"
+    listed.step(1000)
+    found = report(listed, short_chat(billed.Pi, desk))
+
+    assert (found["currency"], found["mixed_prices"]) == ("", True)
+    assert "only if yours are in US dollars" in " ".join(analyze().split())
+
+
 def test_a_local_model_has_no_price_and_is_named(desk, report, analyze):
     local = billed.Pi(desk)
     local.model = "gpt-4o"

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import compress
+from pathlib import Path
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ctxedit.analysis.wording import Section, Wording
+from ctxedit.analysis.wording import Section, Wording, plain
 
 _WIDEST = 110
 _GAP = 2
@@ -16,7 +17,9 @@ _GAP = 2
 _ROOMY = 76
 
 
-def show(console: Console, wording: Wording, last_line: str) -> None:
+def show(console: Console, wording: Wording, page: Path | None) -> None:
+    """`page`: where the page was written, if it was."""
+    last_line = wording.say("wrote", path=plain(str(page))) if page else wording.say("charts")
     width = min(console.width, _WIDEST)
     for part in [*_parts(wording, width, console.options.ascii_only), Text(last_line)]:
         console.print(part, width=width)

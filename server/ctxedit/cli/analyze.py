@@ -15,7 +15,7 @@ from ctxedit import config, terminal
 from ctxedit.analysis import console, files, page, session
 from ctxedit.analysis.report import Report
 from ctxedit.analysis.totals import Totals
-from ctxedit.analysis.wording import Wording, plain
+from ctxedit.analysis.wording import Wording
 from ctxedit.cli._shared import files as output
 from ctxedit.cli._shared import options, printing
 from ctxedit.errors import CtxeditError
@@ -74,8 +74,7 @@ def command(
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    last_line = wording.say("wrote", path=plain(str(html))) if html else wording.say("charts")
-    console.show(Console(), wording, last_line)
+    console.show(Console(), wording, html)
 
 
 def _require_writable(html: Path, force: bool) -> None:
