@@ -147,3 +147,21 @@ async def test_the_reply_in_progress_cannot_be_pinned(chat):
 async def test_without_the_gateway_each_says_what_it_can_do(world, tool, arguments, outcome):
     result = (await world.mcp.call_tool(tool, arguments)).structured_content
     assert result.get("reason", result.get("effect")) == outcome
+
+
+async def test_the_report_offers_trimming_and_then_counts_what_it_shortened(world, chat):
+    async def report():
+        return (await chat.use("How full is it?", "inspect_context"))["message"]
+
+    assert "trim" not in await report()
+    for number in range(3):
+        await chat.read("Read the log", LOG * 10, f"{number}.log")
+    assert "`ctx trim on`" in await report()
+
+    world.configure("[trim]\nenabled = true\n[cache]\nminutes = 0\n")
+    for _ in range(6):
+        await chat.say("Go on")
+    said = await report()
+    count = world.sent.text.count("[ctxedit trimmed")
+    assert count > 1
+    assert f"Trimming has shortened {count} old tool calls." in said

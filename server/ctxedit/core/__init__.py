@@ -14,7 +14,7 @@ alignment     which conversation a request continues, by the evidence
 placement     where its messages lie in that conversation
 matching      the same block by block, where the host has rewritten its history
 wrapping      the user's own words inside what a host puts around them
-routes        the router's choices, as one more edit on top of the log
+routes        what the gateway leaves out by itself, on top of the log
 trims         trimming's choices: which calls are shortened, and what stands in for them
 projection    what the model receives; uses `scrub`, `gap_repair` and `reasoning`
 rewording     carrying a rewording over to a text that the host has changed

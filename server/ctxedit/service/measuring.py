@@ -13,8 +13,9 @@ import anyio
 
 from ctxedit import models
 from ctxedit.config import Config
-from ctxedit.core import tokens, windows
-from ctxedit.core.messages import Message
+from ctxedit.core import notes, tokens, windows
+from ctxedit.core.messages import Block, Message
+from ctxedit.core.reasoning import is_unsigned
 from ctxedit.dialects import settings
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.settings import Definition
@@ -78,6 +79,27 @@ def unedited(view: ConversationView, upcoming: UpcomingRequest | None) -> Conten
 def saving(view: ConversationView, before: Contents, after: Contents) -> int:
     """How much smaller the second is. Negative if it is larger."""
     return view.scale.part(before.size - after.size)
+
+
+def lost_reasoning(
+    view: ConversationView, whole: Sequence[Message], sent: Sequence[Message]
+) -> tuple[list[str], list[str]]:
+    """The references of the signed blocks that are left out, and of those that are blanked."""
+
+    def signed(messages: Sequence[Message]) -> dict[str, Block]:
+        return {b.signature: b for m in messages if m.is_signed for b in m.blocks if b.signature}
+
+    before, after = signed(whole), signed(sent)
+    blanked = {signature for signature, now in after.items() if now.text == notes.REMOVED}
+    missing = before.keys() - after.keys()
+    # Unsigned reasoning is never left out. Its made-up signature changes with its text.
+    blanked |= {signature for signature in missing if is_unsigned(before[signature])}
+    blocks = list(view.received()) if missing or blanked else []
+    dropped = missing - blanked
+    return (
+        [block.ref for block in blocks if block.original.signature in dropped],
+        [block.ref for block in blocks if block.original.signature in blanked],
+    )
 
 
 def usage_of(

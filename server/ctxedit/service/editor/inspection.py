@@ -9,9 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ctxedit.core import notes, references
-from ctxedit.core.messages import Block, Kind, Message
-from ctxedit.core.reasoning import is_unsigned
+from ctxedit.core import references
+from ctxedit.core.messages import Kind, Message
 from ctxedit.dialects import wire
 from ctxedit.hosts import catalog
 from ctxedit.phrases import Phrase
@@ -115,7 +114,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     body = workspace.latest.received if workspace.latest else b""
     hour_cache = not routing.cache_of(config, _NEARLY_AN_HOUR, body).is_cold
     listed = Inventory(view, contents)
-    dropped, blanked = _lost_reasoning(view, whole.messages, contents.messages)
+    dropped, blanked = measuring.lost_reasoning(view, whole.messages, contents.messages)
     return Inspection(
         conversation=workspace.id,
         version=workspace.version,
@@ -185,27 +184,6 @@ def _compaction(
         return None
     dropped = set(range(len(view.path))) - view.shown
     return Compaction([listed.part(text) for text in texts], references.describe(dropped))
-
-
-def _lost_reasoning(
-    view: ConversationView, whole: Sequence[Message], sent: Sequence[Message]
-) -> tuple[list[str], list[str]]:
-    """The references of the signed blocks that are left out, and of those that are blanked."""
-
-    def signed(messages: Sequence[Message]) -> dict[str, Block]:
-        return {b.signature: b for m in messages if m.is_signed for b in m.blocks if b.signature}
-
-    before, after = signed(whole), signed(sent)
-    blanked = {signature for signature, now in after.items() if now.text == notes.REMOVED}
-    missing = before.keys() - after.keys()
-    # Unsigned reasoning is never left out. Its made-up signature changes with its text.
-    blanked |= {signature for signature in missing if is_unsigned(before[signature])}
-    blocks = list(view.received()) if missing or blanked else []
-    dropped = missing - blanked
-    return (
-        [block.ref for block in blocks if block.original.signature in dropped],
-        [block.ref for block in blocks if block.original.signature in blanked],
-    )
 
 
 def _rows(oldest_first: Sequence[Sent]) -> Iterator[Row]:

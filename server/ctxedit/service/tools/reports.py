@@ -30,6 +30,7 @@ from ctxedit.service.blocks import BlockRef
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect, Reason, Refusal, Result, Status, stamped
 from ctxedit.service.tools.arguments import ContextBranch
+from ctxedit.service.usage import Category, Usage
 from ctxedit.service.view import ConversationView
 
 OUTLINE = "ctxedit://{key}/outline"
@@ -38,6 +39,8 @@ CHANGES = "ctxedit://{key}/changes"
 _ADDRESS = re.compile(rf"ctxedit://(\w+)-([0-9a-f]{{{RECEIPT_DIGITS}}})/(outline|changes)")
 _LATEST_CHANGES = 10
 _OUTLINE_LINES = 500
+# In tokens of tool results.
+_WORTH_TRIMMING = 20_000
 
 
 async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
@@ -63,6 +66,8 @@ async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
         lines.append("This is from the app's transcript. Soft changes save no tokens.")
     elif (review := suggestions.review(view, routing.cache_of(config, 0))).suggestions:
         lines.append(suggestions.for_model(review))
+    if effect is Effect.LIVE and (trimming := _on_trimming(view, config, usage)):
+        lines.append(trimming)
     if database:
         key = f"{id}-{receipt[-RECEIPT_DIGITS:]}"
         lines.append(f"Resources: {OUTLINE.format(key=key)} and {CHANGES.format(key=key)}")
@@ -75,6 +80,15 @@ async def inspect(backend: Backend, config: Config, receipt: str) -> Result:
     ]
     picture = {"effect": effect, "usage": usage, "largest": drawn, "changes": changes}
     return Result(Status.OK, "\n".join(lines), picture=picture)
+
+
+def _on_trimming(view: ConversationView, config: Config, usage: Usage) -> str:
+    if count := len({trim.result for trim in view.trims.values()}):
+        return f"Trimming has shortened {count:,} old tool call{'s' * (count != 1)}."
+    results = sum(share.tokens for share in usage.shares if share.category is Category.RESULTS)
+    if results > _WORTH_TRIMMING and not routing.trims(view.log, config):
+        return "The user can type `ctx trim on` to have old tool outputs shortened from now on."
+    return ""
 
 
 def on_branches(view: ConversationView, call: ContextBranch, receipt: str) -> Result:
