@@ -90,6 +90,8 @@ class Config:
     # How long the provider keeps its prompt cache, and what a cached token costs of a plain one.
     cache_minutes: int = 5
     cache_percent: int = 10
+    # The file gives that, so it outranks the model's price.
+    has_cache_percent: bool = False
 
 
 def home() -> Path:
@@ -182,7 +184,7 @@ def _parse(document: dict[str, Any]) -> Config:
             name = f"{section}_{key}" if section in _PREFIXED else key
             values[name] = tuple(map(item_readers[key], value)) if type(value) is list else value
     values["upstreams"] = BUILT_IN_UPSTREAMS | values.get("upstreams", {})
-    config = Config(**values)
+    config = Config(**values, has_cache_percent="cache_percent" in values)
     for section, port in (("gateway", config.port), ("mcp", config.mcp_port)):
         if not 0 < port < 65536:
             raise ValueError(f"port in [{section}] must be between 1 and 65535")

@@ -28,6 +28,7 @@ from ctxedit.store import requests
 from ctxedit.store.conversations import encode_edit
 from ctxedit.store.database import FILE_NAME
 from tests.native.adapter import Adapter, DshFormat, OpenCodeFormat, PiFormat
+from tests.router.agent import Agent
 from tests.router.stories import NO_CACHE, ON, long_chat
 from tests.support.world import World, ours
 
@@ -152,6 +153,17 @@ async def _routed(world, editor):
     assert len(world.sent.turns) < len(chat.history) - 1
 
 
+async def _trimmed(world, editor):
+    agent = Agent(world)
+    await agent.read("cart", "price", "stock", "user")
+    await agent.potter(5)
+    await agent.finish()
+    await _apply(world, editor, commands.SetTrimming(True))
+    await agent.potter(12)
+    await agent.finish()
+    assert agent.whole("cart") == []
+
+
 async def _compared(world, editor):
     await snapshots.save(editor, snapshots.freeze(editor, await editor.open("editor")), "kept")
     wish = design.Wish(conversation="editor", branches=("main", "lean"), runs=1, expect="OK")
@@ -197,7 +209,7 @@ async def _live(home, dialect, story):
 async def write(folder):
     home = folder / "home"
     stories = [(name, _in_chat) for name in DIALECTS]
-    stories += [("anthropic", story) for story in (_in_editor, _summarised, _routed)]
+    stories += [("anthropic", story) for story in (_in_editor, _summarised, _routed, _trimmed)]
     sent = dict([await _live(home, *story) for story in stories])
     for story in (_compared, _purged, _waiting):
         await _live(home, "anthropic", story)

@@ -1,6 +1,7 @@
 import pytest
 
-from ctxedit.config import Config
+from ctxedit.config import Config, load
+from ctxedit.core.prices import Price
 from ctxedit.router.cache import Cache, CacheVerdict, Sizes, judge
 from ctxedit.service.routing import cache_of
 
@@ -32,3 +33,10 @@ def test_the_cache_lasts_as_long_as_the_config_or_the_request_says():
     assert [cache_of(Config(), idle).is_cold for idle in (299, 300)] == [False, True]
     hour = b'{"cache_control":{"type":"ephemeral","ttl":"1h"}}'
     assert [cache_of(Config(), idle, hour).is_cold for idle in (3599, 3600)] == [False, True]
+
+
+def test_the_rates_are_the_models_unless_the_config_gives_one(tmp_path):
+    price = Price(input=4, cached=0.2, output=20, cache_write=8)
+    assert cache_of(Config(), 0, price=price) == Cache(0.05, is_cold=False, write=2)
+    (tmp_path / "config.toml").write_text("[cache]\npercent = 10\n", encoding="utf-8")
+    assert cache_of(load(tmp_path / "config.toml"), 0, price=price) == WARM

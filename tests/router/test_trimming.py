@@ -81,6 +81,15 @@ def test_it_waits_while_the_cache_is_warm_unless_room_is_short():
     assert batch(1000).occasion is Occasion.ROOM
 
 
+def test_a_steady_loop_of_large_reads_is_trimmed_long_before_room_is_short():
+    replay = after(idle=0)
+    while not (batch := replay.request(WARM)):
+        replay.begin_step()
+        replay.add_run(read(f"part{replay.step}", 200))
+    assert batch.occasion is Occasion.PAYS
+    assert replay.tokens + replay.saved < 70_000
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_wherever_a_session_ends_it_has_cost_hardly_more_than_with_no_trimming(seed):
     dice, replay = random.Random(seed), Replay()

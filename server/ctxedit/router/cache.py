@@ -18,8 +18,6 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-# Anthropic's price for writing to the cache. Other providers charge 1, so this too errs safe.
-_WRITE = 1.25
 LONGEST_OUTLOOK = 60
 
 
@@ -29,6 +27,8 @@ class Cache:
     price: float
     # It has expired, so the next request is billed in full whatever it holds.
     is_cold: bool
+    # The same for a token that is written to it. Anthropic's is the highest, so it errs safe.
+    write: float = 1.25
     # After a change it can still serve the messages that come before that.
     keeps_prefix: bool = True
 
@@ -37,7 +37,7 @@ class Cache:
 
     def miss(self, tokens: int) -> float:
         """What these tokens cost beyond their cached price, when the cache lacks them."""
-        return tokens * (_WRITE - self.price)
+        return tokens * (self.write - self.price)
 
     def cost(self, rebilled: int) -> float:
         """What a change costs, if the cache lacks these tokens because of it."""

@@ -9,7 +9,8 @@ holds:
 
 - it pays for itself, if the session goes on for as long again;
 - waiting has by now cost as much as the break will, which spaces batches best;
-- were the session to end at once, it would have cost at most a little more than with no trimming.
+- were the session to end at once, it would have cost at most a little more than with no trimming;
+  or the context is large, and the batch pays within a few requests.
 
 A batch leaves a *frontier*: the step of the first call that is still worth shortening later. The
 cache is asked to keep what lies before it, so that the next batch can start there.
@@ -40,6 +41,8 @@ _SHORTEST_HOLD, _LONGEST_HOLD = 8, 20
 # The most that a session may lose, as a share of its bill; and the fewest steps to count on.
 _RISK = 0.025
 _SHORTEST_SESSION = 15
+# In a large context, a batch that pays within so many requests is worth a greater risk.
+_AT_ONCE = 5
 # In characters: a line that is in two texts by no chance.
 _TELLING = 20
 _APPLIED = TrimReason.APPLIED
@@ -248,7 +251,9 @@ class Trimmer:
         sure = max(_SHORTEST_SESSION - self.step, 0)
         bill = cache.bill(self._full, 0) + cache.saving(self._resent + fixed * self.step, 1)
         allowance = credit + cache.saving(self.saved, sure) + _RISK * bill
-        is_safe = cache.pays(saved, rebilled, 1 + sure, debt=-allowance)
+        is_safe = cache.pays(saved, rebilled, 1 + sure, debt=-allowance) or (
+            2 * (self.tokens + fixed) >= crowded and cache.pays(saved, rebilled, _AT_ONCE)
+        )
         return Occasion.PAYS if is_safe and cache.pays(saved, rebilled, self._outlook) else None
 
     def _next_frontier(self, cache: Cache, start: int) -> int:

@@ -9,10 +9,13 @@ import asyncio
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from msgspec import structs
 
+from ctxedit import models
 from ctxedit.config import Config
 from ctxedit.core import edits, routes, windows
 from ctxedit.core.edits import Edit, Routing, Trimming
@@ -20,6 +23,7 @@ from ctxedit.core.markers import Tool
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, turn_start
 from ctxedit.core.pairs import begins_reply
+from ctxedit.core.prices import Price
 from ctxedit.core.routes import Route
 from ctxedit.dialects import cache_markers
 from ctxedit.dialects.base import Request
@@ -37,6 +41,7 @@ _HOUR_LONG_CACHE = re.compile(rb'"ttl":\s*"1h"')
 # So many messages take a few milliseconds to index.
 _AT_ONCE = 16
 _BYTES_PER_TOKEN = 4
+_LOADER = ThreadPoolExecutor(1)
 _RANKED = (Kind.USER, Kind.ANSWER, Kind.CALL, Kind.RESULT, Kind.ATTACHMENT, Kind.SUMMARY)
 
 
@@ -58,11 +63,23 @@ def trims(log: Sequence[Edit], config: Config) -> bool:
     return edits.is_on(Trimming, log, config.trim_enabled)
 
 
-def cache_of(config: Config, idle_seconds: float, body: bytes = b"") -> Cache:
+def cache_of(
+    config: Config, idle_seconds: float, body: bytes = b"", price: Price | None = None
+) -> Cache:
+    """The model's `price` gives the rates, if it has one for the cache and the config has none."""
     minutes = config.cache_minutes
     if 0 < minutes * 60 <= idle_seconds < 3600 and _HOUR_LONG_CACHE.search(body):
         minutes = 60
-    return Cache(config.cache_percent / 100, is_cold=idle_seconds >= minutes * 60)
+    is_cold = idle_seconds >= minutes * 60
+    if price and 0 < price.cached < price.input and not config.has_cache_percent:
+        return Cache(price.cached / price.input, is_cold, price.cache_write / price.input)
+    return Cache(config.cache_percent / 100, is_cold)
+
+
+@lru_cache(64)
+def _listing(model: str) -> Future[object]:
+    """The list of models takes too long to load on a request's way, so a thread does that."""
+    return _LOADER.submit(models.price_of, model, Config())
 
 
 def can_search(body: bytes) -> bool:
@@ -75,8 +92,10 @@ class Router:
     It changes no conversation: the gateway keeps a choice, and a preview does not.
     """
 
-    def __init__(self) -> None:
-        self._is_indexing = False
+    def __init__(self, *, may_wait: bool = False) -> None:
+        """`may_wait`: for the list of models. Otherwise it goes by the config until that is in."""
+        self._may_wait, self._is_indexing = may_wait, False
+        self._model: tuple[object, Price | None, int | None] | None = None
         self.forget_index()
         self._switch: tuple[Sequence[Edit], Config, bool, bool] | None = None
 
@@ -121,11 +140,12 @@ class Router:
         try:
             if request.dialect.remote_history(request):
                 return send_all
-            prices = cache_of(config, idle, request.body)
+            price, window = self._price_and_window(request, config)
+            prices = cache_of(config, idle, request.body, price)
             if is_routed and _awaits_choice(view):
                 route = self._routed(view.with_route(route), request, config, prices)
             if is_trimmed:
-                route = self._trimmed(view.with_route(route), request, config, prices)
+                route = self._trimmed(view.with_route(route), request, prices, window)
         except Exception as error:
             # The message may quote the chat, so only its type is logged.
             logger.warning("The router failed (%s) and sent everything.", type(error).__name__)
@@ -145,17 +165,29 @@ class Router:
         spans = tuple(turn.span for turn in decision.left_out)
         return Route(end.id, spans, decision.credit, view.route.trimmed if view.route else 0)
 
+    def _price_and_window(
+        self, request: Request, config: Config
+    ) -> tuple[Price | None, int | None]:
+        model = request.dialect.model(request, "")
+        if not (self._may_wait or _listing(model).done()):
+            return windows.configured(model, config.prices), windows.configured(
+                model, config.windows
+            )
+        is_for_an_hour = bool(request.last and b'"1h"' in request.last.raw)
+        if not (self._model and self._model[0] == (model, config, is_for_an_hour)):
+            price = models.price_of(model, config, hour_cache=is_for_an_hour)
+            self._model = (model, config, is_for_an_hour), price, models.window_of(model, config)
+        return self._model[1:]
+
     def _trimmed(
-        self, view: ConversationView, request: Request, config: Config, prices: Cache
+        self, view: ConversationView, request: Request, prices: Cache, window: int | None
     ) -> Route | None:
         start, stop = request.spans[request.dialect.key]
-        # The list of models takes too long to load here, and has few windows that are small.
-        window = windows.configured(request.dialect.model(request, ""), config.windows)
         return self._trim_index_for(view).route(
             view,
             replace(prices, keeps_prefix=cache_markers.spare(request) != 0),
             fixed=(len(request.body) - (stop - start)) // _BYTES_PER_TOKEN,
-            crowded=window // 2 if window else CROWDED,
+            crowded=min(window // 2, CROWDED) if window else CROWDED,
             can_search=lambda: can_search(request.body),
         )
 

@@ -111,7 +111,7 @@ class UpcomingRequest:
         request = self._read(self.received.rebuilt([message.raw for message in messages], {}))
         if config:
             idle = time.time() - view.conversation.active_at
-            view = view.with_route(Router().route(view, request, config, idle))
+            view = view.with_route(Router(may_wait=True).route(view, request, config, idle))
         numbered = History(request.messages, "").messages
         placed = replace(self.placed, messages=numbered, nodes=[*self.placed.nodes, *added])
         return request, placed, projected(view, request, placed)

@@ -1,9 +1,11 @@
 """What is trimmed, what the router would send, and what could be tidied. None changes anything."""
 
 import time
+from dataclasses import replace
 
 from msgspec import Struct
 
+from ctxedit import models
 from ctxedit.core import references, tokens
 from ctxedit.core.edits import ORIGINAL
 from ctxedit.core.messages import Kind
@@ -101,7 +103,7 @@ def routed(
     view, config = workspace.view, editor.config.current()
     stop = turn_start(view.prompt) if workspace.busy and view.prompt else len(view.path)
     prices, router = _cache(editor, workspace), Router()
-    prices = Cache(prices.price, is_cold=True) if fresh else prices
+    prices = replace(prices, is_cold=True) if fresh else prices
     can_search = bool(workspace.latest and routing.can_search(workspace.latest.received))
     decision = router.decide(
         view, stop, prompt, config.router_budget, prices, can_search=can_search
@@ -138,4 +140,5 @@ def suggested(editor: Editor, workspace: Workspace) -> Review:
 def _cache(editor: Editor, workspace: Workspace) -> Cache:
     idle = time.time() - workspace.view.conversation.active_at
     body = workspace.latest.received if workspace.latest else b""
-    return routing.cache_of(editor.config.current(), idle, body)
+    config, last = editor.config.current(), workspace.last
+    return routing.cache_of(config, idle, body, models.price_of(last.model, config, last.upstream))
