@@ -10,7 +10,8 @@ from ctxedit.service.blocks import BlockRef
 from ctxedit.service.view import ConversationView
 
 _MOST_SUBJECTS = 3
-_EXCERPT = 120
+# More than the widest row shows.
+_EXCERPT = 200
 # Of an edited text, so much is shown before the first character that differs.
 _LEAD = 24
 
