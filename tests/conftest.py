@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from functools import partial
@@ -18,6 +19,11 @@ settings.load_profile("seeded")
 # The tests may be run from a host's shell, and the commands under test must not take it for theirs.
 for variable in ["AI_AGENT", *(v for h in HOSTS for v in (h.shell_marker, h.shell_session) if v)]:
     os.environ.pop(variable, None)
+
+
+def pytest_collection_finish():
+    """The imports have made a great many objects, which no garbage collection need look at."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

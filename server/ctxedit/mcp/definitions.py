@@ -1,6 +1,7 @@
 """What the server offers. All of it goes into every request, so it is kept short."""
 
 from dataclasses import asdict, replace
+from functools import cache
 from typing import Any
 
 import mcp_types as types
@@ -79,6 +80,7 @@ def tool_result(result: Result, client: types.ClientCapabilities | None) -> type
     )
 
 
+@cache
 def _input_schema(model: type[arguments.Arguments]) -> dict[str, Any]:
     """Pydantic's schema, less titles, defaults and nulls, which some providers refuse."""
     full = model.model_json_schema()
