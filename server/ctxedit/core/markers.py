@@ -46,6 +46,7 @@ FREE_TEXT = frozenset(
         "query",
         "before",
         "keep",
+        "read",
     }
 )
 ARGUMENTS = FREE_TEXT | {
@@ -61,7 +62,6 @@ ARGUMENTS = FREE_TEXT | {
     "everywhere",
     "keep_edits",
     "off",
-    "read",
 }
 
 RECEIPT_DIGITS = 10
