@@ -85,6 +85,7 @@ class Thread:
     id: str = ""
     # For each turn, the families of its blocks.
     turns: list[set[str]] = field(default_factory=list)
+    reasoning: set[str] = field(default_factory=set)
     # The markers of the last request. None once a step may have changed them.
     sent: set[str] | None = None
 
@@ -139,7 +140,9 @@ class Walk:
         ).count()
         thread, trimmed = self.open, await self._trimmed()
         sent = await self._ask(thread)
-        just_trimmed = await self._trimmed() - trimmed - sent
+        batch = await self._trimmed() - trimmed
+        # Signed reasoning goes too when something before it changes.
+        just_trimmed = (batch | thread.reasoning) - sent if batch else set()
         claimed = self._claimed() - just_trimmed
         on_screen = {family(marker) for row in self.rows for marker in row.markers}
         wrong = claimed ^ {marker for marker in sent if is_whole or family(marker) in on_screen}
@@ -167,6 +170,7 @@ class Walk:
         prompt, answer, thinking = self._text(), self._text(), self._text()
         await thread.chat.say(prompt, answer, thinking=thinking)
         self._note_turn(thread, prompt, answer, thinking)
+        thread.reasoning = set(_MARKER.findall(thinking))
         await self._ask(thread)
         thread.id = (await self.editor.open(thread.chat.headers["x-session-id"])).id
 
