@@ -131,6 +131,12 @@ def test_a_name_is_listed_only_where_nothing_else_holds_it_and_within_a_share():
     assert len(listed) < len(names) / 6
 
 
+def test_arguments_stay_if_the_others_could_not_be_written_again():
+    odd = Run("Plot", f'{{"limit": 1e999, "code": "{"x = 1; " * 90}"}}', source("plot"))
+    [shortened] = after(odd).request(COLD).calls
+    assert shortened.arguments == ""
+
+
 def test_with_no_search_tool_a_stand_in_does_not_send_the_model_to_it():
     batch = after(read("cart", 900)).next_batch(COLD, 0, can_search=lambda: False)
     assert batch.calls[0].stand_in.startswith("[ctxedit trimmed this output, 904 lines (m3)]")

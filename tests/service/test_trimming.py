@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -13,7 +14,6 @@ from tests.support.provider import Call, Reply
 from tests.support.world import PREFIX
 
 FILES = ["cart", "price", "stock", "user"]
-UNCHANGED = "File unchanged since last read. Refer to that earlier tool_result instead."
 
 
 @pytest.mark.parametrize("world", DIALECTS, indirect=True)
@@ -152,9 +152,12 @@ async def test_a_bulky_argument_is_left_out_with_no_note_that_a_model_could_copy
     [
         ("Skill", {"skill": "pdf"}, ""),
         ("read", {"path": "docs/AGENTS.md"}, ""),
+        ("bash", {"command": "cd /a && cat AGENTS.md README.md"}, ""),
+        ("read", {"path": "a.py"}, "x" * 500 + "<system-reminder>Instructions from: /a/AGENTS.md"),
         ("AskUserQuestion", {}, ""),
+        ("bash", {}, "The user rejected permission to use this specific tool call with the "),
         ("bash", {"command": "rm x"}, "The user doesn't want to proceed. The user said:"),
-        ("read", {"path": "a.py"}, "x" * 300 + "<system-reminder>The user sent a new message:"),
+        ("read", {"path": "a.py"}, "x" * 500 + "<system-reminder>The user sent a new message:"),
     ],
 )
 async def test_instructions_and_the_users_words_in_a_result_stay(world, tool, arguments, opening):
@@ -166,18 +169,22 @@ async def test_instructions_and_the_users_words_in_a_result_stay(world, tool, ar
     assert agent.whole("rules", "cart") == ["rules"]
 
 
-async def test_a_host_that_answers_unchanged_has_the_trimmed_text_filled_in(world, editor):
+@pytest.mark.parametrize("text", ["[Old tool result content cleared]", source("other")])
+async def test_a_result_that_the_host_has_changed_since_is_sent_as_the_host_has_it(world, text):
     agent = await trimmed_chat(world)
-    await agent.step("read", {"path": "cart.py"}, UNCHANGED)
-    await agent.finish()
-    assert world.sent.turns[-1].text == source("cart")
-    await world.restart_gateway()
+    agent.chat.history[2]["content"][0]["content"] = text
     await agent.chat.say("Go on.")
-    assert agent.whole("cart") == ["cart"]
-    await world.settle()
-    await editor.apply("", commands.Exclude(("m3",)))
-    await agent.potter(12)
-    assert not any("CART_RATE" in seen.text for seen in world.provider.requests[-12:])
+    assert world.sent.body["messages"][2] == agent.chat.history[2]
+
+
+async def test_typed_commands_do_not_make_a_step_old(world):
+    world.configure(TRIM + NO_CACHE)
+    agent = Agent(world)
+    await agent.read(*FILES)
+    await agent.finish()
+    for words in ("ctx context", "ctx help", "ctx help", "ctx help", "ctx help", "Go on."):
+        await agent.chat.say(words)
+    assert agent.whole("user") == ["user"]
 
 
 async def test_on_an_error_it_sends_the_users_own_context(world, editor, monkeypatch):
@@ -231,6 +238,24 @@ async def test_anthropics_cache_is_asked_to_keep_what_comes_before_a_batch(world
         before = now
     assert batches or static == 3
     assert agent.whole("part0") == []
+
+
+async def test_a_marker_inside_a_result_counts_for_the_order_of_lifetimes(world):
+    world.configure(TRIM)
+    agent = Agent(world)
+    plain = agent.chat.body
+
+    def marked():
+        body = json.loads(json.dumps(plain()))
+        if len(messages := body["messages"]) > 4:
+            [result], hour = messages[-3]["content"], {"type": "ephemeral", "ttl": "1h"}
+            result["content"] = [{"type": "text", "text": result["content"], "cache_control": hour}]
+            messages[-1]["content"][0]["cache_control"] = {"type": "ephemeral"}
+        return body
+
+    agent.chat.body = marked
+    await agent.read(*(f"part{number}" for number in range(20)))
+    assert re.findall(rb'"ephemeral"(?:, ?"ttl": ?"(1h)")?', world.sent.raw) == [b"1h", b"1h", b""]
 
 
 @pytest.mark.parametrize("world", ["openai-responses"], indirect=True)

@@ -7,7 +7,7 @@ from ctxedit.analysis.context import Context
 from ctxedit.analysis.report import Part
 from ctxedit.core import tokens
 from ctxedit.core.messages import Block, Kind
-from ctxedit.hosts import catalog
+from ctxedit.hosts.tool_results import is_more_than_output
 from ctxedit.router.cache import Cache
 from ctxedit.router.replay import Replay
 from ctxedit.router.runs import Run
@@ -67,7 +67,7 @@ class TrimReplay:
         return Effect(round(saved), round(rebilled))
 
     def _add_run(self, call: Block, result: Block) -> None:
-        if catalog.is_skill_tool(call.name) or catalog.skill_loaded(result):
+        if is_more_than_output(call, result):
             self._add_text(call)
             self._add_text(result)
         else:

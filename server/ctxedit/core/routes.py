@@ -85,12 +85,6 @@ def trims_in_force(
         if all(
             is_unclaimed(target, nodes[target.node], state) for target in (trim.call, trim.result)
         ):
-            if trim.source:
-                source = nodes[trim.source.node]
-                if not is_unclaimed(trim.source, source, state):
-                    continue
-                block = source.message.blocks[source.message.addresses().index(trim.source.block)]
-                trim = structs.replace(trim, stand_in=block.text)
             found[trim.call] = found[trim.result] = trim
     return found
 

@@ -4,7 +4,7 @@ Trims are made in batches, and a `Route` carries each batch. They yield to the l
 since been pinned, restored, reworded or removed is left to that edit.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from ctxedit.core.edits import Target
 from ctxedit.core.gap_repair import Draft
+from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, Rewritten
 from ctxedit.core.pairs import Place
 
@@ -27,8 +28,6 @@ class TrimReason(StrEnum):
     SUPERSEDED = "superseded"
     # A change to a file that is still in use. Its new text stays.
     APPLIED = "applied"
-    # Not shortened but filled in: the host answered "unchanged", of an output that is trimmed.
-    UNCHANGED = "unchanged"
 
 
 class Occasion(StrEnum):
@@ -45,22 +44,19 @@ class Trim(Struct, frozen=True, omit_defaults=True):
     call: Target
     result: Target
     reason: TrimReason
-    stand_in: str = ""
+    stand_in: str
     # Empty if they stay as they are.
     arguments: str = ""
-    # The earlier result whose text is the stand-in. It is not stored, so that it follows edits.
-    source: Target | None = None
 
 
 class Batch(Struct, frozen=True):
     """The trims that were made for one request."""
 
     trims: tuple[Trim, ...]
-    # None if it only fills in the newest results, which breaks no cache.
-    occasion: Occasion | None = None
+    occasion: Occasion
     # The depth of the first step that it changes, and of the one that the next batch starts from.
-    start: int = 0
-    frontier: int = 0
+    start: int
+    frontier: int
 
 
 def shorten(
@@ -69,20 +65,33 @@ def shorten(
     rewritten: Mapping[int, Rewritten],
     trims: Mapping[Target, Trim],
 ) -> None:
-    """The last step on a draft. A call that an earlier step has changed stays as that left it."""
-    places: dict[Target, Place] = {}
-    trimmed = {target.node for target in trims}
-    for index, node in enumerate(nodes):
-        if index in rewritten:
-            for position, origin in rewritten[index].origins.items():
-                places[Target(origin.node.id, origin.address)] = index, position
-        elif node and node.id in trimmed:
-            for position, address in enumerate(draft.messages[index].addresses()):
-                places[Target(node.id, address)] = index, position
+    """The last step on a draft. A call that the host or an earlier step has changed stays so."""
+    places = dict(_untouched(draft, nodes, rewritten, {target.node for target in trims}))
     for target, trim in trims.items():
         if target == trim.result and trim.call in places and trim.result in places:
-            texts = {places[trim.call]: trim.arguments, places[trim.result]: trim.stand_in}
-            blocks = {place: draft.messages[place[0]].blocks[place[1]] for place in texts}
-            if all(draft.at(place) == block for place, block in blocks.items()):
-                for place in filter(texts.__getitem__, texts):
-                    draft.put(place, replace(blocks[place], text=texts[place]))
+            for place, text in (places[trim.call], trim.arguments), (places[target], trim.stand_in):
+                if text:
+                    draft.put(place, replace(draft.messages[place[0]].blocks[place[1]], text=text))
+
+
+def _untouched(
+    draft: Draft, nodes: Sequence[Node | None], rewritten: Mapping[int, Rewritten], ids: set[int]
+) -> Iterator[tuple[Target, Place]]:
+    """Where the request has the blocks of these nodes, if they are still as they were stored."""
+    for index, node in enumerate(nodes):
+        message = draft.messages[index]
+        if index in rewritten:
+            origins = rewritten[index].origins.items()
+            found = [(at, Target(each.node.id, each.address), each.block) for at, each in origins]
+        elif node and node.id in ids:
+            stored = dict(zip(node.message.addresses(), node.message.blocks, strict=True))
+            named = enumerate(message.addresses())
+            found = [(at, Target(node.id, name), stored[name]) for at, name in named if name in stored]
+        else:
+            continue
+        for position, target, original in found:
+            block = message.blocks[position]
+            # Hosts fill in a call's defaults, so only a result's text has to be the same.
+            is_same = block.kind is Kind.CALL or block.text.strip() == original.text.strip()
+            if is_same and draft.at((index, position)) == block:
+                yield target, (index, position)

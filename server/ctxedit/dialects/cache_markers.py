@@ -5,10 +5,13 @@ markers and a few blocks before each, and hosts put theirs at the end. So withou
 shortening an old message would have all the messages billed anew.
 """
 
+from collections.abc import Iterator
+
 from ctxedit.dialects import anthropic_repairs, wire
 from ctxedit.dialects.anthropic import Anthropic
 from ctxedit.dialects.anthropic_blocks import MARKER, parts_of
 from ctxedit.dialects.base import Request
+from ctxedit.dialects.wire import Json
 
 _KEY = b'"%s"' % MARKER.encode()
 # The provider refuses a request with more.
@@ -33,6 +36,14 @@ def _count(request: Request) -> int:
 def mark_before(request: Request, items: list[bytes], position: int) -> None:
     """It takes the lifetime of the host's next marker, as lifetimes must stand longest first."""
     later = (wire.loads(item) for item in items[position:] if _KEY in item)
-    markers = (part[MARKER] for item in later for part in parts_of(item) if part.get(MARKER))
+    markers = (part[MARKER] for item in later for part in _parts(item) if part.get(MARKER))
     if marker := next(markers, None) or request.field(MARKER):
         anthropic_repairs.mark_first_of(items, range(position - 1, -1, -1), marker)
+
+
+def _parts(item: Json) -> Iterator[Json]:
+    """In the provider's order: the parts of a tool's result come before that result."""
+    for part in parts_of(item):
+        if isinstance(part.get("content"), list):
+            yield from _parts(part)
+        yield part

@@ -17,6 +17,7 @@ The rest of ctxedit asks about all hosts at once:
     registry.py     the hosts, and their parts, which are loaded on first use
     quirks/         the session, the user's own words and side requests
     catalog.py      the skills, commands and permissions that a request lists
+    tool_results.py results that hold instructions or the user's words
     transcripts/    what the readers of transcripts share
     shells.py       which host's shell a command runs in
     advice.py       what to tell the user when a change is only soft

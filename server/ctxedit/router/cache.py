@@ -47,10 +47,6 @@ class Cache:
         """Whether sending fewer tokens so many times is worth its cost, and any debt besides."""
         return self.saving(saved, requests) >= self.cost(rebilled) + debt
 
-    def bill(self, tokens: int, cached: int) -> float:
-        """For one request, of which the cache holds so much unless it has expired."""
-        return tokens * self.price + self.miss(tokens if self.is_cold else tokens - cached)
-
     def payback(self, saved: int, remaining: int) -> int:
         """After how many requests dropping some tokens has paid for billing the rest anew."""
         if self.is_cold or saved <= 0:

@@ -2,7 +2,7 @@
 
 from ctxedit.router.cache import Cache, credit_after
 from ctxedit.router.runs import Run
-from ctxedit.router.trimming import Choice, Trimmer
+from ctxedit.router.trimming import PlannedBatch, Trimmer
 
 
 class Replay(Trimmer):
@@ -15,12 +15,9 @@ class Replay(Trimmer):
     _credit = 0.0
 
     def add_run(self, run: Run) -> None:
-        if run.is_more_than_output:
-            self.add_text(f"{run.arguments}\n{run.output}")
-        else:
-            self.add_call(run, f"m{2 * self.step + 1}")
+        self.add_call(run, f"m{2 * self.step + 1}")
 
-    def request(self, cache: Cache, fixed: int = 0) -> Choice | None:
+    def request(self, cache: Cache, fixed: int = 0) -> PlannedBatch | None:
         """`fixed`: the tokens of the system prompt and tools."""
         batch = self.next_batch(cache, self._credit, fixed=fixed)
         if batch:

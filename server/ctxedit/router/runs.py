@@ -20,15 +20,6 @@ _FAILURE = re.compile(
 _OPENING = 200
 _WRITER = re.compile(r"write|edit|replace|create|insert", re.IGNORECASE)
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update) File: (.+)", re.MULTILINE)
-# What a host answers when it believes that the model still has the file.
-_UNCHANGED = re.compile(r"\bunchanged since\b")
-_LONGEST_NOTICE = 400
-# Tools that put a question or a plan before the user, and hosts' words for passing a reply on.
-_ASKS_USER = re.compile(r"ask_?(?:user|follow)|question|user_?input|exit_?plan", re.IGNORECASE)
-_QUOTES_USER = re.compile(r"[Uu]ser (?:has )?(?:said|sent|answered|approved|provided|doesn't want)")
-_INSTRUCTION_FILE = re.compile(r"(?:\A|[/\\])(?:CLAUDE|AGENTS|GEMINI|SKILL)(?:\.local)?\.md\Z")
-# How the dialects show a part of an output that is no text. Nothing could read it again.
-_MEDIA = re.compile(r"^\[(?:\w+_)?(?:image|document|file|screenshot)\w*\]$", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,24 +83,6 @@ class Run:
     def replaced(self) -> list[str]:
         """The names of an edit's arguments that hold the text which it took out."""
         return [key for key in self.values if key.startswith("old")] if self.changed_file else []
-
-    @property
-    def says_unchanged(self) -> bool:
-        """Whether the host answered a read by pointing to an earlier one."""
-        is_short = len(self.output) < _LONGEST_NOTICE
-        return bool(is_short and self.reading and _UNCHANGED.search(self.output))
-
-    @property
-    def is_more_than_output(self) -> bool:
-        """Whether it holds instructions, words of the user's that the host passes on, or media."""
-        # A file may speak of users too. A host's own words open the output, or stand in its tag.
-        added = self.output[:_OPENING] + self.output.partition("<system-reminder>")[2]
-        return bool(
-            (self.reading and _INSTRUCTION_FILE.search(self.reading[0]))
-            or _ASKS_USER.search(self.name)
-            or _QUOTES_USER.search(added)
-            or _MEDIA.search(self.output)
-        )
 
     def supersedes(self, earlier: "Run") -> bool:
         """Whether it reads again all that an earlier call read of a file."""

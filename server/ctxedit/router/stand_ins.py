@@ -43,7 +43,12 @@ def names_in(text: str) -> list[str]:
 
 
 def bulky_arguments(run: Run) -> list[str]:
-    return [key for key, value in run.values.items() if len(str(value)) > _BULKY]
+    """None are, if the others could not be written again as they were."""
+    bulky = [key for key, value in run.values.items() if len(str(value)) > _BULKY]
+    try:
+        return bulky if bulky and arguments_without(run, bulky) else []
+    except ValueError:
+        return []
 
 
 def arguments_without(run: Run, keys: Container[str]) -> str:
@@ -56,7 +61,8 @@ def heading(run: Run, left_out: Sequence[str], ref: str, *, can_search: bool) ->
     lines = run.output.count("\n") + 1
     what = f"this output, {lines} line{'s' * (lines > 1)}"
     if left_out:
-        what = f"this call's {', '.join(left_out)}{' and output' * (lines > 1)}"
+        is_long = lines > 1 or len(run.output) > 2 * _LINE
+        what = f"this call's {', '.join(left_out)}{' and output' * is_long}"
     how = f'. Read it: {Tool.SEARCH}(read="{ref}")' if can_search else f" ({ref})"
     return f"[ctxedit trimmed {what}{how if ref else ''}]"
 

@@ -43,8 +43,9 @@ _RISK = 0.025
 _SHORTEST_SESSION = 15
 # In a large context, a batch that pays within so many requests is worth a greater risk.
 _AT_ONCE = 5
-# In characters: a line that is in two texts by no chance.
+# In characters: a line that is in two texts by no chance, and a host's remark in a file's place.
 _TELLING = 20
+_LONGEST_NOTICE = 400
 _APPLIED = TrimReason.APPLIED
 
 
@@ -53,15 +54,13 @@ class Call:
     """A bulky finished call that may yet be shortened."""
 
     run: Run
-    # What reads it again. Empty if nothing does.
+    # What reads it again. Empty for a search of ctxedit's, which only repeats other messages.
     ref: str
     step: int
     # Of the call and its output, as they are sent now.
     tokens: int
     # The provider checks the form of its arguments, so they must stay.
     keeps_arguments: bool = False
-    # Its output repeats another message, from which a stand-in must take nothing.
-    is_copy: bool = False
     # Why it is already shortened, if it is.
     reason: TrimReason | None = None
     # The name of the file whose text it holds.
@@ -84,8 +83,8 @@ class Shortened:
 
 
 @dataclass(frozen=True)
-class Choice:
-    """A batch, as the trimmer sees it."""
+class PlannedBatch:
+    """A batch by its calls and steps. `core.trims.Batch` is the same by nodes, for the store."""
 
     calls: Sequence[Shortened]
     occasion: Occasion
@@ -149,18 +148,17 @@ class Trimmer:
         self._grow(tokens.estimate(text) if size is None else size)
         self._known.update(stand_ins.names_in(text))
 
-    def add_call(
-        self, run: Run, ref: str, *, keeps_arguments: bool = False, is_copy: bool = False
-    ) -> Call:
+    def add_call(self, run: Run, ref: str, *, keeps_arguments: bool = False) -> Call:
         size = size_of(run.name, run.arguments, run.output)
-        call = Call(run, ref, self.step, size, keeps_arguments, is_copy)
+        call = Call(run, ref, self.step, size, keeps_arguments)
         self._note_use(call)
         if size <= _SMALL_CALL:
             self.add_text(f"{run.arguments}\n{run.output}", size)
             return call
         self._grow(size)
-        small = stand_ins.arguments_without(run, stand_ins.bulky_arguments(run))
-        self._known.update(stand_ins.names_in(small))
+        bulky = stand_ins.bulky_arguments(run)
+        small = (str(value) for key, value in run.values.items() if key not in bulky)
+        self._known.update(stand_ins.names_in(" ".join(small)))
         self._open.append(call)
         return call
 
@@ -186,7 +184,7 @@ class Trimmer:
         fixed: int = 0,
         crowded: int = CROWDED,
         can_search: Callable[[], bool] = lambda: True,
-    ) -> Choice | None:
+    ) -> PlannedBatch | None:
         """The batch for the request that ends here, if one is worth it. It counts as made.
 
         `fixed`: the tokens of the system prompt and tools. `crowded`: from how many room is short.
@@ -214,7 +212,7 @@ class Trimmer:
             self.shorten(calls[-1])
         self.note_batch(self._next_frontier(cache, start))
         rebilled = sum(self._sizes[start:-1])
-        return Choice(calls, occasion, before - self.tokens, rebilled, start, self._frontier)
+        return PlannedBatch(calls, occasion, before - self.tokens, rebilled, start, self._frontier)
 
     # When
 
@@ -243,18 +241,29 @@ class Trimmer:
             return Occasion.EXPIRED
         if self.tokens + fixed >= crowded and 3 * saved >= self.tokens:
             return Occasion.ROOM
-        waited = sum(cache.saving(each.saved, self.step - each.since + 1) for each in due)
+        pays = cache.pays(saved, rebilled, self._outlook)
+        if pays and self._has_waited(cache, due, rebilled):
+            is_large = 2 * (self.tokens + fixed) >= crowded
+            is_quick = is_large and cache.pays(saved, rebilled, _AT_ONCE)
+            if is_quick or self._is_within_risk(cache, credit, saved, rebilled, fixed):
+                return Occasion.PAYS
+        return None
+
+    def _has_waited(self, cache: Cache, due: Sequence[_Due], rebilled: int) -> bool:
+        """Whether sending the due calls whole has by now cost as much as the break will."""
+        spent = sum(cache.saving(each.saved, self.step - each.since + 1) for each in due)
         # The stand-ins are billed once whenever they come, so waiting does not spare that.
         stand_in_tokens = sum(e.call.tokens - e.saved for e in due if e.reason is not _APPLIED)
-        if waited < cache.cost(rebilled - stand_in_tokens):
-            return None
+        return spent >= cache.cost(rebilled - stand_in_tokens)
+
+    def _is_within_risk(
+        self, cache: Cache, credit: float, saved: int, rebilled: int, fixed: int
+    ) -> bool:
+        """Whether the session could end as soon as is likely, and have lost little."""
         sure = max(_SHORTEST_SESSION - self.step, 0)
-        bill = cache.bill(self._full, 0) + cache.saving(self._resent + fixed * self.step, 1)
+        bill = cache.write * self._full + cache.price * (self._resent + fixed * self.step)
         allowance = credit + cache.saving(self.saved, sure) + _RISK * bill
-        is_safe = cache.pays(saved, rebilled, 1 + sure, debt=-allowance) or (
-            2 * (self.tokens + fixed) >= crowded and cache.pays(saved, rebilled, _AT_ONCE)
-        )
-        return Occasion.PAYS if is_safe and cache.pays(saved, rebilled, self._outlook) else None
+        return cache.pays(saved, rebilled, 1 + sure, debt=-allowance)
 
     def _next_frontier(self, cache: Cache, start: int) -> int:
         """An early call that is still held may not be worth billing all after it again."""
@@ -300,8 +309,10 @@ class Trimmer:
         path = run.changed_file or (run.reading[0] if run.reading else "")
         if not path:
             return
-        call.file = file = stand_ins.file_name(path)
+        file = stand_ins.file_name(path)
         self._used[file] = self.step
+        # A change that failed holds nothing of the file.
+        call.file = "" if run.changed_file and run.has_failed else file
         if run.changed_file:
             self._changed.add(file)
         lines = [line for key in run.replaced for line in str(run.values[key]).splitlines()]
@@ -322,12 +333,12 @@ class Trimmer:
 
     def _shortened(self, call: Call, reason: TrimReason, *, can_search: bool) -> Shortened:
         run = call.run
-        bulky = [] if call.keeps_arguments or call.is_copy else stand_ins.bulky_arguments(run)
+        bulky = [] if call.keeps_arguments or not call.ref else stand_ins.bulky_arguments(run)
         left_out = [key for key in bulky if reason is not _APPLIED or key in run.replaced]
         lines = [stand_ins.heading(run, left_out, call.ref, can_search=can_search)]
-        if not call.is_copy:
+        if call.ref:
             lines += stand_ins.outcome(run, left_out)
-        if not call.is_copy and reason in (TrimReason.OLD, TrimReason.IDLE):
+        if call.ref and reason in (TrimReason.OLD, TrimReason.IDLE):
             lines += stand_ins.contents(run, left_out, self._known)
         arguments = stand_ins.arguments_without(run, left_out) if left_out else ""
         return Shortened(call, reason, arguments, "\n".join(lines))
@@ -341,4 +352,5 @@ class Trimmer:
 def _supersedes(run: Run, earlier: Run) -> bool:
     """A file that is read whole again takes the place of its earlier changes too."""
     is_whole = run.reading == (earlier.changed_file, "") and not run.has_failed
-    return run.supersedes(earlier) or (is_whole and not run.says_unchanged)
+    # A short answer may be a host's "unchanged since the last read".
+    return run.supersedes(earlier) or (is_whole and len(run.output) > _LONGEST_NOTICE)

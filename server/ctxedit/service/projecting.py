@@ -48,14 +48,14 @@ class _Trimming:
     """What trimming asks of a projection."""
 
     trims: Mapping[Target, Trim] = field(default_factory=dict)
-    # The latest batch that broke the cache, and the depth that its request ended at.
+    # The latest batch, and the depth that its request ended at.
     batch: Batch | None = None
     made_at: int = 0
 
     @classmethod
     def of(cls, view: ConversationView) -> "_Trimming":
-        made = [(batch, depth) for depth, batch in view.batches.items() if batch.occasion]
-        return cls(view.trims, *made[-1]) if view.trims and made else cls()
+        made_at = max(view.batches, default=0)
+        return cls(view.trims, view.batches[made_at], made_at) if view.trims else cls()
 
     def marks(self, nodes: Sequence[Node | None]) -> list[int]:
         """The depths before which the cache is to be read and kept, the most urgent first."""

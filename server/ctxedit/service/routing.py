@@ -148,7 +148,9 @@ class Router:
                 route = self._trimmed(view.with_route(route), request, prices, window)
         except Exception as error:
             # The message may quote the chat, so only its type is logged.
-            logger.warning("The router failed (%s) and sent everything.", type(error).__name__)
+            logger.warning(
+                "The router or trimming failed (%s), so nothing was left out.", type(error).__name__
+            )
             self.forget_index()
             return send_all
         return route

@@ -118,7 +118,7 @@ def items(view: ConversationView) -> Iterator[Item]:
 
     for found in clutter.find(list(runs), is_used):
         run, (call, result) = found.run, runs[found.run]
-        if result.block_edit or view.is_pinned(result) or must_stay(run, result):
+        if result.block_edit or view.is_pinned(result) or must_stay(call, result):
             continue
         kept = -call.tokens if found.cause is Cause.RETRIED else tokens.estimate(note(found.cause))
         suggestion = Suggestion(

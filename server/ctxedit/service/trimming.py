@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 
 from msgspec import structs
 
@@ -12,9 +11,10 @@ from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, is_on
 from ctxedit.core.pairs import begins_reply, pairs_in
 from ctxedit.core.routes import Route
-from ctxedit.core.trims import Batch, Trim, TrimReason
+from ctxedit.core.trims import Batch, Trim
 from ctxedit.dialects import responses_items, wire
 from ctxedit.hosts import catalog
+from ctxedit.hosts.tool_results import is_more_than_output
 from ctxedit.router import cache
 from ctxedit.router.cache import Cache
 from ctxedit.router.runs import Run
@@ -23,24 +23,14 @@ from ctxedit.service.blocks import BlockRef, blocks_in
 from ctxedit.service.view import ConversationView
 
 
+def must_stay(call: BlockRef, result: BlockRef) -> bool:
+    return holds_instructions(result) or is_more_than_output(call.original, result.original)
+
+
 def holds_instructions(result: BlockRef) -> bool:
     """Whether a tool's result is more than output, such as a loaded skill."""
     has_standing = result.kind is Kind.RESULT and Kind.STANDING in result.node.message.kinds
     return bool(has_standing or result.original.loads or catalog.skill_loaded(result.original))
-
-
-def must_stay(run: Run, result: BlockRef) -> bool:
-    return holds_instructions(result) or catalog.is_skill_tool(run.name) or run.is_more_than_output
-
-
-@dataclass(frozen=True)
-class _Place:
-    """Where a call of the trimmer's is."""
-
-    call: Target
-    result: Target
-    # The result whose text it has: its own, unless it was filled in.
-    source: Target
 
 
 class TrimIndex:
@@ -54,12 +44,9 @@ class TrimIndex:
         self._last: Node | None = None
         # The depth at which each step begins.
         self._starts: list[int] = []
-        self._places: dict[Call, _Place] = {}
+        # The blocks of each call that may be shortened, and those calls by their results.
+        self._targets: dict[Call, tuple[Target, Target]] = {}
         self._calls: dict[Target, Call] = {}
-        # By what was read of which file: the latest call that gave its text.
-        self._reads: dict[tuple[str, str], Call] = {}
-        # For the results of the newest step that point to a trimmed one.
-        self._unfilled: list[Trim] = []
 
     def fits(self, view: ConversationView) -> bool:
         """Whether the view only adds messages to what was read."""
@@ -90,29 +77,28 @@ class TrimIndex:
     ) -> Route | None:
         """The view's route, or one with a new batch. See `Trimmer.next_batch` for the rest."""
         self.catch_up(view)
-        trimmer, end = self._trimmer, view.path[-1]
-        route, filled = view.route or Route(view.path[0].id), tuple(self._unfilled)
-        requests = trimmer.step - bisect_right(
-            self._starts, view.conversation.nodes[route.anchor].depth
-        )
+        trimmer, route = self._trimmer, view.route or Route(view.path[0].id)
+        since = view.conversation.nodes[route.anchor].depth
+        requests = trimmer.step - bisect_right(self._starts, since)
         credit = route.credit + cached.saving(trimmer.saved + self._left_out_tokens, requests)
-        choice = trimmer.next_batch(
+        planned = trimmer.next_batch(
             cached, credit, fixed=fixed, crowded=crowded, can_search=can_search
         )
-        if not (choice or filled):
+        if planned is None:
             return view.route
-        route = route.moved_to(end.id)
-        batch = route.batch or Batch(())
-        batch = structs.replace(batch, trims=batch.trims + filled)
-        if choice:
-            start, frontier = (self._starts[step - 1] for step in (choice.start, choice.frontier))
-            made = tuple(map(self._trim, choice.calls))
-            batch = Batch(batch.trims + made, choice.occasion, start, frontier)
-            full = choice.rebilled + choice.saved
-            credit = cache.credit_after(cached, credit, full, choice.rebilled)
-        route = structs.replace(route, credit=credit, trimmed=max(trimmer.saved, 1), batch=batch)
-        self._unfilled, self._trimmed = [], route.trimmed
-        return route
+        route = route.moved_to(view.path[-1].id)
+        # A request that is tried again may get a second batch.
+        trims = (*(route.batch.trims if route.batch else ()), *map(self._trim, planned.calls))
+        start, frontier = (self._starts[step - 1] for step in (planned.start, planned.frontier))
+        self._trimmed = trimmer.saved
+        return structs.replace(
+            route,
+            credit=cache.credit_after(
+                cached, credit, planned.rebilled + planned.saved, planned.rebilled
+            ),
+            trimmed=trimmer.saved,
+            batch=Batch(trims, planned.occasion, start, frontier),
+        )
 
     def _read(self, nodes: Sequence[Node], shown: Sequence[tuple[int, int]]) -> None:
         blocks = [blocks_in(node, self._state, {}) for node in nodes]
@@ -120,10 +106,9 @@ class TrimIndex:
         calls = {pair.result: pair.call for pair in pairs if pair.result}
         answered = set(calls.values())
         for index, node in enumerate(nodes):
-            if begins_reply(node):
+            if _is_step(node):
                 self._trimmer.begin_step()
                 self._starts.append(node.depth)
-                self._unfilled = []
             is_shown = any(start <= node.depth < stop for start, stop in shown)
             for block in blocks[index] if is_shown else ():
                 if call := calls.get((index, block.index)):
@@ -140,54 +125,40 @@ class TrimIndex:
             self._trimmer.add_text(block.text, block.tokens)
 
     def _add_call(self, call: BlockRef, result: BlockRef) -> None:
-        run = Run(call.original.name, call.text, result.text)
-        if not self._may_shorten(run, call, result):
+        receipts = markers.receipts_in(result.text) if result.node.message.receipts else []
+        if (
+            result.node.depth in self._left_out
+            or not all(routes.is_unclaimed(b.target, b.node, self._state) for b in (call, result))
+            # Of ctxedit's own results, all but a search's tell what the user decided.
+            or not all(receipt.startswith(markers.Receipt.SEARCH) for receipt in receipts)
+            or must_stay(call, result)
+        ):
             self._add_text(call)
             self._add_text(result)
             return
-        place, ref = _Place(call.target, result.target, result.target), result.ref
-        earlier = self._reads.get(run.reading) if run.reading and run.says_unchanged else None
-        if earlier and earlier.reason:
-            place = replace(place, source=self._places[earlier].source)
-            run, ref = replace(run, output=earlier.run.output), earlier.ref
-            self._unfilled.append(
-                Trim(place.call, place.result, TrimReason.UNCHANGED, source=place.source)
-            )
-        is_search = bool(result.node.message.receipts and markers.receipts_in(run.output))
         added = self._trimmer.add_call(
-            run,
-            "" if is_search else ref,
+            Run(call.original.name, call.text, result.text),
+            "" if receipts else result.ref,
             keeps_arguments=responses_items.has_fixed_arguments(call.node.message),
-            is_copy=is_search or place.source != place.result,
         )
-        self._places[added], self._calls[place.result] = place, added
-        if run.reading and not run.says_unchanged:
-            self._reads[run.reading] = added
-
-    def _may_shorten(self, run: Run, call: BlockRef, result: BlockRef) -> bool:
-        """Of ctxedit's own results, only a search's: the others tell what the user decided."""
-        message = result.node.message
-        receipts = markers.receipts_in(run.output) if message.receipts else []
-        return (
-            result.node.depth not in self._left_out
-            and all(routes.is_unclaimed(b.target, b.node, self._state) for b in (call, result))
-            and all(receipt.startswith(markers.Receipt.SEARCH) for receipt in receipts)
-            and not must_stay(run, result)
-        )
+        self._targets[added], self._calls[result.target] = (call.target, result.target), added
 
     def _replay(self, batch: Batch) -> None:
         for trim in batch.trims:
-            if (call := self._calls.get(trim.result)) and not trim.source:
+            if call := self._calls.get(trim.result):
                 self._trimmer.shorten(Shortened(call, trim.reason, trim.arguments, trim.stand_in))
-        self._unfilled = [trim for trim in self._unfilled if trim not in batch.trims]
-        if batch.occasion:
-            self._trimmer.note_batch(bisect_right(self._starts, batch.frontier))
+        self._trimmer.note_batch(bisect_right(self._starts, batch.frontier))
 
     def _trim(self, shortened: Shortened) -> Trim:
-        place = self._places[shortened.call]
         # JSON in a call's arguments may spell half a surrogate pair, which the store cannot keep.
         stand_in, arguments = map(wire.well_formed, (shortened.stand_in, shortened.arguments))
-        return Trim(place.call, place.result, shortened.reason, stand_in, arguments)
+        return Trim(*self._targets[shortened.call], shortened.reason, stand_in, arguments)
+
+
+def _is_step(node: Node) -> bool:
+    """The gateway's own answer to a typed command is none."""
+    is_own = node.message.text_of(Kind.ANSWER).startswith(markers.TYPED_ANSWER)
+    return begins_reply(node) and not is_own
 
 
 def _grounds(view: ConversationView) -> object:

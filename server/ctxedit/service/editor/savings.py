@@ -85,7 +85,7 @@ def trimmed(editor: Editor, workspace: Workspace) -> Trimmed:
             reason, size = result.trim.reason, view.scale.part(saved)
             calls.append(TrimmedCall(result.ref, run.name, run.subject, reason, size))
     total = sum(call.saved_tokens for call in calls)
-    occasions = [batch.occasion for batch in view.batches.values() if batch.occasion and calls]
+    occasions = [batch.occasion for batch in view.batches.values() if calls]
     return Trimmed(
         on=routing.trims(view.log, editor.config.current()),
         live=workspace.effect is Effect.LIVE,
