@@ -153,7 +153,11 @@ async def test_a_bulky_argument_is_left_out_with_no_note_that_a_model_could_copy
         ("Skill", {"skill": "pdf"}, ""),
         ("read", {"path": "docs/AGENTS.md"}, ""),
         ("bash", {"command": "cd /a && cat AGENTS.md README.md"}, ""),
-        ("read", {"path": "a.py"}, "x" * 500 + "<system-reminder>Instructions from: /a/AGENTS.md"),
+        (
+            "read",
+            {"path": "a.py"},
+            "x" * 500 + "<system-reminder>Instructions from: /a/AGENTS.md\n",
+        ),
         ("AskUserQuestion", {}, ""),
         ("bash", {}, "The user rejected permission to use this specific tool call with the "),
         ("bash", {"command": "rm x"}, "The user doesn't want to proceed. The user said:"),

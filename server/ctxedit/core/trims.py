@@ -86,7 +86,9 @@ def _untouched(
         elif node and node.id in ids:
             stored = dict(zip(node.message.addresses(), node.message.blocks, strict=True))
             named = enumerate(message.addresses())
-            found = [(at, Target(node.id, name), stored[name]) for at, name in named if name in stored]
+            found = [
+                (at, Target(node.id, name), stored[name]) for at, name in named if name in stored
+            ]
         else:
             continue
         for position, target, original in found:
