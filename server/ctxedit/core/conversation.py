@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ctxedit.core.edits import EVERY, Edit, EditState, still_standing
+from ctxedit.core.edits import EVERY, Edit, EditState, Restore, Undo, still_standing
 from ctxedit.core.messages import Message
 from ctxedit.core.nodes import Node, Placed
 from ctxedit.core.references import Spans
@@ -129,8 +129,15 @@ class Conversation:
         return self._marked.get(edit.receipt, []) + self._marked.get(edit.call_id, [])
 
     def state(self, log: Sequence[Edit]) -> EditState:
-        moves = (self.nodes[e.origin].depth for e in log if e.branch == EVERY and not e.once)
+        moves = (self.nodes[e.origin].depth for e in log if self._may_reinstate(e))
         return EditState(still_standing(log), self.nodes, max(moves, default=-1))
+
+    def _may_reinstate(self, edit: Edit) -> bool:
+        """Whether earlier edits may hold again by it: a switch, a redo, or the end of a restore."""
+        undone = (self.edits.get(c.edit) for c in edit.changes if isinstance(c, Undo))
+        lifted = (c for each in undone if each for c in each.changes)
+        is_switch = edit.branch == EVERY and not edit.once
+        return is_switch or any(isinstance(change, Undo | Restore) for change in lifted)
 
     # Growing
 
