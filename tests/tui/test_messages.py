@@ -250,3 +250,16 @@ async def test_what_a_queued_clear_will_take_is_marked(world, chat, run):
         await chat.send()
         await world.settle()
         await tui.shows("✗ cleared")
+
+
+async def test_dropped_reasoning_is_not_counted_as_sent_and_a_summary_is(world, chat, run):
+    await chat.say("Plan my week.", "Start with the bins.", thinking="They seem forgetful.")
+    await run("exclude", "m1-m2", "--summary", "We talked about colours.")
+    assert (await run("search", "forgetful", "--sent")).stdout == "No match.\n"
+    async with terminal(world) as tui:
+        await tui.go("m6.1")
+        assert "dropped" in tui.cursor
+        await tui.press("home")
+        assert "Turn 1" in tui.cursor
+        assert not tui.cursor.split("≈")[1].startswith("0")
+    assert "forgetful" not in await next_request(chat)

@@ -13,6 +13,8 @@ _MARKS = {
     Status.INCLUDED: "●",
     Status.AVAILABLE: "○",
     Status.LEFT_OUT: "○",
+    Status.DROPPED: "○",
+    Status.BLANKED: "○",
     Status.EDITED: "✎",
     Status.OVERRIDDEN: "✎",
     Status.TRIMMED: "✂",
@@ -48,6 +50,7 @@ def turn_line(say: Words, blocks: Sequence[BlockView], folded: bool, width: int)
         if all(block.hidden for block in blocks):
             left.append(say("tree.hidden", count=len(blocks)), "hidden")
     sent = sum(block.tokens for block in blocks if block.is_sent)
+    sent += sum(block.summary_tokens for block in blocks if block.summary_at == block.ref)
     size = Text.assemble((text.about(sent).rjust(_SIZE_WIDTH), "text"))
     return text.spread(left, size, width, fill=" " if folded else "─")
 

@@ -51,6 +51,8 @@ _STYLES = {
     "json.number": "{orange}",
     "status.included": "{muted}",
     "status.left_out": "{muted}",
+    "status.dropped": "{muted}",
+    "status.blanked": "{muted}",
     "status.available": "italic {muted}",
     "status.edited": "{yellow}",
     "status.overridden": "{yellow}",

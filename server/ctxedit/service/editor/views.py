@@ -28,6 +28,9 @@ class Status(StrEnum):
     TRIMMED = "trimmed"
     # It holds a skill, or lists skills or tools, that the branch has changed.
     OVERRIDDEN = "overridden"
+    # Signed reasoning after a change: left out, or sent with a note for its text.
+    DROPPED = "dropped"
+    BLANKED = "blanked"
 
 
 _SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED, Status.TRIMMED, Status.OVERRIDDEN)
@@ -120,9 +123,9 @@ def status_of(view: ConversationView, block: BlockRef) -> Status:
     return Status.PROTECTED if is_current or block.kind is Kind.STANDING else Status.INCLUDED
 
 
-def match_of(view: ConversationView, found: Found, terms: list[str]) -> Match:
+def match_of(view: ConversationView, found: Found, terms: list[str], lost: Status | None) -> Match:
     block, version, _ = found
-    status = status_of(view, block)
+    status = lost or status_of(view, block)
     sent = version is Version.SUMMARY or (version is Version.CURRENT and status in _SENT)
     snippet = finding.snippet(found, terms)
     message = block.node.depth + 1
@@ -137,9 +140,10 @@ def view_of(
     hidden: bool,
     summary: Summary | None,
     leaving: bool,
+    lost: Status | None,
 ) -> BlockView:
     original, size = block.original, view.scale.part(tokens.of_block(block.original))
-    status = status_of(view, block)
+    status = lost or status_of(view, block)
     trim = block.trim if status is Status.TRIMMED else None
     is_overridden = status is Status.OVERRIDDEN
     text = (finding.stand_in if trim or is_overridden else finding.last_wording)(view, block)

@@ -10,13 +10,22 @@ from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind, Role
 from ctxedit.core.nodes import is_on, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service import commands, document, finding, impact, planning, policy, summaries
+from ctxedit.service import (
+    commands,
+    document,
+    finding,
+    impact,
+    measuring,
+    planning,
+    policy,
+    summaries,
+)
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import history, previews, views
 from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.previews import Preview
-from ctxedit.service.editor.views import BlockView, Match, Place
+from ctxedit.service.editor.views import BlockView, Match, Place, Status
 from ctxedit.service.finding import Found, Version
 from ctxedit.service.planning.reword import texts_of
 from ctxedit.service.planning.selection import blocks_of
@@ -116,7 +125,7 @@ class Workspace:
         self, terms: list[str], kinds: Sequence[finding.Filter], scores: Mapping[int, float]
     ) -> list[Match]:
         found = finding.matches(self._scope(kinds), terms, scores) if terms else []
-        return [views.match_of(self.view, each, terms) for each in found]
+        return [views.match_of(self.view, each, terms, self._loss(each.block)) for each in found]
 
     def holding(self, terms: list[str], kinds: Sequence[finding.Filter]) -> list[str]:
         """The keys of what holds the terms as typed. Quick enough for each key press."""
@@ -198,9 +207,24 @@ class Workspace:
         turn = self._turns[block.node.depth]
         summary = self._summaries.get(block) if block.summary else None
         leaving = bool(self._leaving) and block in self._leaving
+        lost = self._loss(block)
         return views.view_of(
-            self.view, block, turn=turn, hidden=hidden, summary=summary, leaving=leaving
+            self.view, block, turn=turn, hidden=hidden, summary=summary, leaving=leaving, lost=lost
         )
+
+    def _loss(self, block: BlockRef) -> Status | None:
+        return self._lost.get(block.ref) if block.original.signature else None
+
+    @cached_property
+    def _lost(self) -> dict[str, Status]:
+        """The reasoning that a change before it has cost. Only the next request shows which."""
+        view = self.view
+        if not (view.log or view.route):
+            return {}
+        whole = measuring.unedited(view, self.upcoming).messages
+        sent = measuring.contents_of(view, self.upcoming).messages
+        dropped, blanked = measuring.lost_reasoning(view, whole, sent)
+        return dict.fromkeys(dropped, Status.DROPPED) | dict.fromkeys(blanked, Status.BLANKED)
 
     @cached_property
     def _summaries(self) -> dict[BlockRef, Summary]:

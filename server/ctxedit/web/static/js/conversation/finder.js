@@ -52,7 +52,7 @@ export function finder(view, { onfound, onvisit, onleave }) {
     }),
   ];
   const system = h(
-    ".hiding",
+    ".strip",
     { hidden: true },
     icon("info"),
     h("a", { href: link(store.id, "instructions") }, t("search.systemHolds")),

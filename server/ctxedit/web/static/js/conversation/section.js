@@ -6,7 +6,6 @@ import { button, complain } from "../controls.js";
 import { clear, editBlock, editDocument, editSummary, findAndReplace } from "../dialogs.js";
 import { h, refill } from "../dom.js";
 import { icon } from "../icons.js";
-import { inspection } from "../inspection.js";
 import { link, route } from "../route.js";
 import { here, store } from "../store.js";
 import { t } from "../words.js";
@@ -41,7 +40,7 @@ export function conversation() {
   const chosen = () =>
     view.selected.size ? view.outline.lines.filter(({ ref }) => view.selected.has(ref)) : [];
   const read = newest((query) => get(here("/outline"), query));
-  let [isOpen, dropped] = [true, new Map()];
+  let isOpen = true;
 
   const rows = tree(view, {
     onmove,
@@ -59,8 +58,8 @@ export function conversation() {
     onleave: () => rows.element.focus(),
   });
   const [queued, hiding, columns, nothing] = [
-    h(".hiding.queued", { hidden: true }, icon("info"), h("span", t("status.leaving.all"))),
-    h(".hiding", { hidden: true }),
+    h(".strip", { hidden: true }, icon("info"), h("span", t("status.leaving.all"))),
+    h(".strip.hiding", { hidden: true }),
     h(".column-heads", { "aria-hidden": true }),
     h("p.hint", { hidden: true }, t("view.empty")),
   ];
@@ -96,9 +95,6 @@ export function conversation() {
       if (!view.outline.lines.length) await begin();
       else show(await read());
       if (isOpen) search.refresh();
-      const found = isOpen && store.open && (await inspection());
-      if (isOpen && found.version === view.outline.version && markDropped(lostReasoning(found)))
-        (redraw(), search.refresh());
     } catch (refusal) {
       complain(refusal);
     }
@@ -119,7 +115,6 @@ export function conversation() {
     const hasGrown = outline.lines.at(-1)?.message > view.outline.lines.at(-1)?.message;
     keepSelection(outline);
     Object.assign(view, { outline, revision: `${outline.version} ${store.open?.revision}` });
-    markDropped(dropped);
     redraw();
     if (hasGrown && !rows.seesEnd()) newer.hidden = false;
   }
@@ -132,18 +127,6 @@ export function conversation() {
       view.selected = new Set(
         lines.filter((line) => before.has(identity(line))).map(({ ref }) => ref),
       );
-  }
-
-  /** Which reasoning an edit costs is known only from the next request, which takes longer to read. */
-  function markDropped(refs) {
-    dropped = refs;
-    const wrong = view.outline.lines.filter(
-      ({ ref, status }) =>
-        ["included", "dropped", "blanked"].includes(status) &&
-        status !== (refs.get(ref) ?? "included"),
-    );
-    for (const line of wrong) line.status = refs.get(line.ref) ?? "included";
-    return wrong.length > 0;
   }
 
   /** Other rows are shown now. One that is not must not stay ticked, to be changed unseen. */
@@ -258,10 +241,3 @@ function edit(row) {
   if (row?.type === "block") editBlock(row.key);
   else if (row?.kind === "summary") editSummary(row.line.ref);
 }
-
-const lostReasoning = (found) =>
-  new Map(
-    ["dropped", "blanked"].flatMap((status) =>
-      found[`${status}_reasoning`].map((ref) => [ref, status]),
-    ),
-  );
