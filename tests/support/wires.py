@@ -91,6 +91,12 @@ class OpenAIChat:
         return {"model": model, "messages": messages} | ({"tools": offered} if tools else {})
 
     async def send(self, url, body, headers, stream):
+        # The SDK sends an extra body as it is. Walking a history takes it longer than the request.
+        if history := body.get(self.key):
+            body = body | {
+                self.key: [],
+                "extra_body": {self.key: history} | body.get("extra_body", {}),
+            }
         async with self._client(url, headers) as client:
             try:
                 return await self._ask(client, body, stream)
