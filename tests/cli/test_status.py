@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from ctxedit import models
+
 
 async def test_status_gives_the_effect_the_size_and_the_saving(world, run):
     chat = world.chat(session="session-1")
@@ -26,3 +28,12 @@ async def test_a_session_that_has_left_the_gateway_is_not_live(world, run, monke
     monkeypatch.delenv("ANTHROPIC_BASE_URL", raising=False)
     given = json.dumps({"session_id": "session-1"})
     assert (await run("status", input=given)).stdout == "ctxedit: not live\n"
+
+
+async def test_the_hosts_own_window_counts_and_spares_the_list_of_models(world, run, monkeypatch):
+    await world.chat(session="session-1").say("word " * 1000)
+    monkeypatch.delattr(models, "_look_up")
+    given = {"session_id": "session-1", "context_window": {"context_window_size": 4000}}
+    line = (await run("status", input=json.dumps(given))).stdout
+    used = int(re.search(r"([\d,]+) tokens", line)[1].replace(",", ""))
+    assert f"({used / 4000:.0%})" in line
