@@ -4,7 +4,7 @@ from ctxedit.core.edits import Override
 from ctxedit.service import commands
 from tests.support.meter import Meter
 from tests.support.wires import Refused
-from tests.tui.terminal import next_request, terminal
+from tests.tui.terminal import terminal
 
 LARGE = (120, 70)
 
@@ -35,14 +35,3 @@ async def test_a_file_in_the_system_prompt_and_an_added_skill_are_listed(world, 
         await tui.shows("◆ /app/AGENTS.md")
         await tui.press("4")
         await tui.shows("Rhyme.")
-
-
-async def test_reasoning_that_an_edit_has_cost_is_not_called_included(world, editor):
-    chat = world.chat()
-    await chat.say("One", "First.", thinking="thought one")
-    await world.settle()
-    await editor.apply("", commands.Reword("m1", "Two"))
-    async with terminal(world, size=LARGE) as tui:
-        await tui.go("m2.1")
-        assert "dropped" in tui.cursor
-    assert "thought one" not in await next_request(chat)

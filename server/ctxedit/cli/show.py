@@ -50,9 +50,7 @@ async def command(
     else:
         found, blocks = await inspection.inspect(script.editor, workspace), workspace.blocks()
         whole = msgspec.structs.asdict(found) | {"title": workspace.title, "blocks": blocks}
-        lost = dict.fromkeys(found.dropped_reasoning, "dropped")
-        rows = (_row(block, lost.get(block.ref) or _state(block)) for block in blocks)
-        script.print(whole, "\n".join([*_overview(found), "", *rows]))
+        script.print(whole, "\n".join([*_overview(found), "", *map(_row, blocks)]))
 
 
 def _overview(found: Inspection) -> Iterator[str]:
@@ -76,9 +74,9 @@ def _overview(found: Inspection) -> Iterator[str]:
             yield f"{share.label:<22}{f'~{share.tokens:,}':>11}{share.percent:>7}%"
 
 
-def _row(block: BlockView, state: str) -> str:
+def _row(block: BlockView) -> str:
     text = printing.one_line(f"{block.name} {block.text}", 48)
-    return f"{block.ref:<7} {block.kind:<10} {state:<17} {f'~{block.tokens:,}':>8}  {text}"
+    return f"{block.ref:<7} {block.kind:<10} {_state(block):<17} {f'~{block.tokens:,}':>8}  {text}"
 
 
 def _in_full(block: BlockView) -> str:

@@ -34,8 +34,8 @@ class Block(Struct, omit_defaults=True):
     kind: Kind
     text: str
     name: str = ""
-    # In a raw export: what has become of it. Reasoning is dropped if an edit comes before it.
-    status: Status | Literal["dropped"] | None = None
+    # In a raw export: what has become of it.
+    status: Status | None = None
 
 
 def export(workspace: Workspace, inspection: Inspection, format: Format, resolved: bool) -> str:
@@ -45,7 +45,7 @@ def export(workspace: Workspace, inspection: Inspection, format: Format, resolve
         tools, changed = inspection.tools.loaded, []
     else:
         hosts = Inventory(view, measuring.unedited(view, workspace.upcoming))
-        blocks, system = list(_raw(workspace, inspection)), hosts.system()
+        blocks, system = list(_raw(workspace)), hosts.system()
         tools, changed = hosts.tools().loaded, list(view.state.overrides.values())
     if format == "markdown":
         return "\n\n".join(_markdown(inspection, system, changed, blocks, resolved)) + "\n"
@@ -73,16 +73,10 @@ def _described(change: Override) -> dict[str, str]:
     return {name: value for name in fields if (value := getattr(change, name))}
 
 
-def _raw(workspace: Workspace, inspection: Inspection) -> Iterator[Block]:
-    """Only the request shows which reasoning an edit before it has cost."""
-    changed: dict[str, Status | Literal["dropped"]] = {
-        **dict.fromkeys(inspection.dropped_reasoning, "dropped"),
-        **dict.fromkeys(inspection.blanked_reasoning, Status.EXCLUDED),
-    }
+def _raw(workspace: Workspace) -> Iterator[Block]:
     for view in workspace.blocks():
         text = view.text if view.original is None else view.original
-        status = changed.get(view.ref, view.status)
-        yield Block(view.ref, view.role, view.kind, text, view.name, status)
+        yield Block(view.ref, view.role, view.kind, text, view.name, view.status)
 
 
 def resolved_blocks(workspace: Workspace) -> Iterator[Block]:
