@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from ctxedit.router.clutter import Cause, Run, find
+from ctxedit.router.clutter import Cause, find
+from ctxedit.router.runs import Run
 from tests.router.stories import SOURCE
 
 READ, NEW = ("Read", {"file_path": "a.py"}), SOURCE.replace("return", "yield")

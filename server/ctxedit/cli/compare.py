@@ -17,6 +17,7 @@ from ctxedit.compare.client import Halted, Wait
 from ctxedit.compare.design import Comparison, Wish
 from ctxedit.core.prices import Price
 from ctxedit.errors import CtxeditError
+from ctxedit.phrases import Phrase
 
 
 def _price(_: click.Context, __: click.Parameter, given: str | None) -> Price | None:
@@ -104,7 +105,9 @@ async def command(
     elif show is not None:
         await _print(script, await design.load(editor, show))
     elif resume is not None:
-        await _run(script, await design.load(editor, resume), jobs)
+        comparison = await design.load(editor, resume)
+        _tell(Phrase("versus.asFrozen"))
+        await _run(script, comparison, jobs)
     else:
         if wish.branches or not wish.snapshots:
             wish = structs.replace(wish, conversation=await script.chat_name())

@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from enum import StrEnum
 
 from ctxedit.core import tokens
-from ctxedit.router.runs import Run as Run
+from ctxedit.router.runs import Run
 
 # Anything smaller is hardly larger than the note that would stand for it.
 _SMALL = 60

@@ -17,7 +17,7 @@ calibration   how a chat's estimates compare with its provider's counts
 billing       what its requests cost, and what they would have cost unedited
 sources       the tools, files and commands that fill it
 routing       the gateway's own choice for each request: the router's and trimming's
-trimming      which calls may be shortened, and a batch as a route
+trim_index    which calls may be shortened, and a batch as a route
 proof         whether the requests that were sent held any removed text
 summaries     the summaries that stand in for excluded ranges
 finding       search

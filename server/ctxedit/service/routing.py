@@ -32,7 +32,7 @@ from ctxedit.router import cache
 from ctxedit.router.cache import Cache, CacheVerdict, Sizes
 from ctxedit.router.choice import Choice, Chooser, RankedTurn, Why
 from ctxedit.router.trimming import CROWDED
-from ctxedit.service.trimming import TrimIndex
+from ctxedit.service.trim_index import TrimIndex
 from ctxedit.service.view import ConversationView
 
 logger = logging.getLogger(__name__)

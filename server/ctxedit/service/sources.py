@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ctxedit.core import excerpts
 from ctxedit.core.messages import Kind
-from ctxedit.router.clutter import Run
+from ctxedit.router.runs import Run
 from ctxedit.service import finding
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.view import ConversationView

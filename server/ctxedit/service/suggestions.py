@@ -19,8 +19,7 @@ from ctxedit.router.cache import Cache
 from ctxedit.router.clutter import Cause
 from ctxedit.router.runs import Run
 from ctxedit.service.blocks import BlockRef
-from ctxedit.service.trimming import holds_instructions as holds_instructions
-from ctxedit.service.trimming import must_stay
+from ctxedit.service.trim_index import must_stay
 from ctxedit.service.view import ConversationView
 
 # As the start of an `exclude_range`: all that is suggested.

@@ -22,6 +22,7 @@ from ctxedit.service.planning.selection import (
 )
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.trim_index import holds_instructions
 from ctxedit.service.view import ConversationView
 
 _KINDS = {"tool_results": Kind.RESULT, "reasoning": Kind.REASONING, "media": Kind.MEDIA}
@@ -70,7 +71,7 @@ def exclude_only(view: ConversationView, command: commands.ExcludeOnly, policy: 
         and block.node.depth in view.shown
         and not (view.busy and block.node is view.prompt)
         and (block.node.depth, block.index) not in view.ours
-        and not suggestions.holds_instructions(block)
+        and not holds_instructions(block)
     ]
     if not blocks:
         raise Refusal(Reason.NO_MATCH, "The range holds nothing of that kind that could go.")
