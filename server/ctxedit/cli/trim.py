@@ -5,6 +5,7 @@ import click
 from ctxedit.cli._shared import options, printing
 from ctxedit.cli._shared.script import Script, scripted
 from ctxedit.phrases import Phrase
+from ctxedit.router.stand_ins import file_name
 from ctxedit.service import commands
 from ctxedit.service.editor import savings
 from ctxedit.service.editor.savings import Trimmed, TrimmedCall
@@ -24,7 +25,8 @@ async def command(script: Script, on: bool | None) -> None:
 
 
 def _line(call: TrimmedCall) -> str:
-    about = printing.one_line(f"{call.tool} {call.subject}", 36)
+    subject = call.subject if " " in call.subject else file_name(call.subject)
+    about = printing.one_line(f"{call.tool} {subject}", 36)
     return f"{call.ref:<8} {call.saved_tokens:>7,}  {about:<36}  {Phrase(f'trim.{call.reason}')}"
 
 

@@ -56,7 +56,7 @@ function trimming({ on, live, message, occasion, calls }) {
         h("strong", sentence(message)),
         occasion && h("span", t(`occasion.${occasion}`)),
       ),
-    calls.length > 0 && h("ol.entries", calls.toReversed().map(trimmedCall)),
+    calls.length > 0 && h("ol.entries.trimmed-calls", calls.toReversed().map(trimmedCall)),
   );
 }
 
