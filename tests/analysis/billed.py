@@ -136,7 +136,7 @@ def short_chat(kind, desk):
     """13,090 tokens: 7,000 cached, 6,000 not, and 90 of output. At the tests' prices, 0.0715."""
     log = kind(desk)
     log.user("Read my notes.")
-    log.step(2000, 40, read=("/work/notes.txt", words(3000)))
+    log.step(2000, 40, read=("/shop/notes.txt", words(3000)))
     log.step(5000, 30, cached=2000)
     log.user("Thanks.")
     log.step(6000, 20, cached=5000)

@@ -35,7 +35,7 @@ def test_the_table_has_bars_and_marks_only_estimates(log, analyze):
     lines = [" ".join(line.split()) for line in analyze().splitlines()]
 
     assert lines[0] == "0.07 for 13k tokens in 3 requests"
-    assert f"/work/notes.txt 1 ~6.0k ~0.03 48% {'━' * 16}" in lines
+    assert f"/shop/notes.txt 1 ~6.0k ~0.03 48% {'━' * 16}" in lines
     assert f"Other input 6.0k 0.06 84% {'━' * 16}" in lines
     assert "Output 90 <0.01 6% ━" in lines
 

@@ -32,7 +32,7 @@ def test_a_fork_pays_only_for_its_own_requests(kind, desk, report):
     assert [session["requests"] for session in found["sessions"]] == [3, 1]
     assert found["skipped"]["copied_requests"] == 3
     # The fork's request sent the file again: three requests did in all.
-    assert column(found, "by_file") == {"/work/notes.txt": pytest.approx(9000, rel=0.05)}
+    assert column(found, "by_file") == {"/shop/notes.txt": pytest.approx(9000, rel=0.05)}
 
 
 @pytest.mark.parametrize("kind", HOSTS)

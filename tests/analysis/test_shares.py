@@ -17,9 +17,9 @@ def test_a_result_is_billed_with_each_request_that_sends_it(kind, desk, report):
     found = report(short_chat(kind, desk))
 
     assert column(found, "by_tool", "count") == {kind.tool: 1}
-    assert column(found, "by_file") == {"/work/notes.txt": pytest.approx(6000, rel=0.02)}
+    assert column(found, "by_file") == {"/shop/notes.txt": pytest.approx(6000, rel=0.02)}
     # Once at the plain price, once at the cached one, and the call as output.
-    assert column(found, "by_file", "cost") == {"/work/notes.txt": pytest.approx(0.034, rel=0.03)}
+    assert column(found, "by_file", "cost") == {"/shop/notes.txt": pytest.approx(0.034, rel=0.03)}
     assert column(found, "by_part")["system"] == pytest.approx(6000, rel=0.02)
 
 
@@ -38,7 +38,7 @@ def test_what_was_rewound_was_paid_for_but_is_not_sent_again(kind, desk, report)
     log = short_chat(kind, desk)
     leaf, start = log.leaf, len(log.entries)
     log.user("Read the other.")
-    log.step(6050, cached=6000, read=("/work/other.txt", words(4000)))
+    log.step(6050, cached=6000, read=("/shop/other.txt", words(4000)))
     log.step(10_100, cached=6050)
     log.leaf = leaf
     if kind is billed.GeminiCli:
@@ -50,7 +50,7 @@ def test_what_was_rewound_was_paid_for_but_is_not_sent_again(kind, desk, report)
     found = report(log)
 
     assert found["requests"] == 6
-    assert column(found, "by_file")["/work/other.txt"] == pytest.approx(4000, rel=0.02)
+    assert column(found, "by_file")["/shop/other.txt"] == pytest.approx(4000, rel=0.02)
 
 
 def test_each_cache_miss_has_its_cause_and_what_it_cost_beyond_a_hit(desk, report):

@@ -119,6 +119,8 @@ async def test_a_clear_from_outside_puts_off_compaction_where_the_host_can_go_on
     desk.host.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "200000"
     steps = [(175_000, True, 0), (175_000, False, 1), (990_000, True, 2)]
     async with at_the_keyboard(desk.host) as keyboard:
+        # Clearing it has to save more than the note that a clear leaves.
+        desk.model.will(Reply("Answer 1. " + "It takes two coats. " * 50))
         await keyboard.say("Paint it chartreuse", "Answer 1.")
         for number, (count, cleared, compactions) in enumerate(steps, 1):
             with counting(count):

@@ -70,6 +70,10 @@ class Screen:
         await self.page.get_by_role("menu").get_by_text(item, exact=True).click()
 
     async def go(self, section):
+        """As late as a person would: after the poll that tells the page of a change elsewhere."""
+        await self.page.evaluate(
+            "import(new URL('js/store.js', location)).then((s) => s.refresh())"
+        )
         await self.page.locator(f'.tabs [data-key="{section}"]').click()
 
     async def told(self, text):

@@ -111,10 +111,8 @@ def size_of(name: str, arguments: str, output: str) -> int:
 class Trimmer:
     """Follows a context as it grows, and says before each request what to shorten.
 
-    trimmer.add_text(prompt)
-    trimmer.begin_step()
-    trimmer.add_call(run, "m3")
-    batch = trimmer.next_batch(cache, credit)
+    Call `begin_step` for each reply, then `add_text` and `add_call` for its blocks and results,
+    and `next_batch` before each request.
     """
 
     def __init__(self) -> None:
