@@ -6,6 +6,7 @@ restored, reworded or summarised is sent.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import dropwhile
 
 from msgspec import Struct, structs
 
@@ -64,15 +65,15 @@ def batches_on(
     path: Sequence[Node], routes: Mapping[int, Route], latest: Route | None
 ) -> dict[int, Batch]:
     """Those that hold, by the depth of their anchor, oldest first. `latest` may not be stored."""
+    if not (latest and latest.trimmed):
+        return {}
     found: list[tuple[int, Batch]] = []
-    is_past = False
-    for node in reversed(path if latest and latest.trimmed else ()):
-        is_past = is_past or (latest is not None and node.id == latest.anchor)
-        route = latest if latest and node.id == latest.anchor else routes.get(node.id)
-        if route and is_past:
-            if not route.trimmed:
-                break
-            found += [(node.depth, route.batch)] if route.batch else []
+    for node in dropwhile(lambda node: node.id != latest.anchor, reversed(path)):
+        route = latest if node.id == latest.anchor else routes.get(node.id)
+        if route and not route.trimmed:
+            break
+        if route and route.batch:
+            found.append((node.depth, route.batch))
     return dict(reversed(found))
 
 

@@ -18,6 +18,7 @@ from ctxedit.router import cache, clutter
 from ctxedit.router.cache import Cache
 from ctxedit.router.clutter import Cause
 from ctxedit.router.runs import Run
+from ctxedit.router.stand_ins import file_name
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.trim_index import must_stay
 from ctxedit.service.view import ConversationView
@@ -157,7 +158,7 @@ class _Citations:
     def draw_on(self, run: Run, result: BlockRef) -> bool:
         """Whether the user or the model later names its file, or something that it first gave."""
         depth = result.node.depth
-        name = run.path.replace("\\", "/").rpartition("/")[2]
+        name = file_name(run.path)
         if name and any(name in block.text for block in self._said if block.node.depth > depth):
             return True
         terms = set(_CITABLE.findall(run.output))
