@@ -1,7 +1,13 @@
-"""The command line. A command is a module, imported only when it runs, or is in `_changes`."""
+"""The command line.
+
+A command is a module of its name, which is imported only when it runs. Short commands that need
+the same imports share a module: `_changes`, `_reading` or `_savings`. There, a function's name is
+the command's. `_shared` has what several commands use.
+"""
 
 import importlib
 import pkgutil
+from collections.abc import Iterator
 
 import click
 
@@ -12,20 +18,21 @@ from ctxedit.errors import CtxeditError
 _COMMANDS = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
 
 
+def _short_commands() -> Iterator[tuple[str, click.Command]]:
+    for module in ("_changes", "_reading", "_savings"):
+        yield from importlib.import_module(f"{__name__}.{module}").group.commands.items()
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from ctxedit.cli._changes import group
-
-        return sorted([*_COMMANDS, *group.commands])
+        return sorted([*_COMMANDS, *dict(_short_commands())])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command | None
         if cmd_name in _COMMANDS:
             command = importlib.import_module(f"{__name__}.{cmd_name}").command
         else:
-            from ctxedit.cli._changes import group
-
-            command = group.commands.get(cmd_name)
+            command = next((found for name, found in _short_commands() if name == cmd_name), None)
         if command:
             # Click would cut it off where the line ends.
             command.short_help = command.get_short_help_str(limit=200)

@@ -1,9 +1,9 @@
 """`ctxedit analyze`."""
 
 import io
-import json
 import sys
 from functools import partial
+from json import dumps
 from pathlib import Path
 
 import click
@@ -11,15 +11,13 @@ import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from ctxedit import config, terminal
+from ctxedit import config
 from ctxedit.analysis import console, files, page, session
 from ctxedit.analysis.report import Report
 from ctxedit.analysis.totals import Totals
 from ctxedit.analysis.wording import Wording
 from ctxedit.cli._shared import files as output
 from ctxedit.cli._shared import options, printing
-from ctxedit.errors import CtxeditError
-from ctxedit.phrases import LANGUAGES
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.tui.words import Words
 
@@ -38,39 +36,25 @@ _LARGE = 20 * 2**20
     default=8,
     help="How many tools, files and sessions to list. Default: 8.",
 )
-@click.option("--language", type=click.Choice(LANGUAGES), help="Default: that of the locale.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, for a refusal too.")
+@options.language
+@options.json
 def command(
-    path: Path | None,
-    html: Path | None,
-    force: bool,
-    limit: int,
-    language: str | None,
-    as_json: bool,
+    path: Path | None, html: Path | None, force: bool, limit: int, language: str | None, json: bool
 ) -> None:
     """Show where your coding agents' tokens and money went, and what trimming would save.
 
     It reads the transcripts of Claude Code, Codex, Gemini CLI and Pi, from their usual folders or
     from PATH, a file or a folder. It needs no setup, and sends nothing anywhere.
     """
-    try:
+    with printing.reporting_errors(json):
         if html:
             _require_writable(html, force)
         report = _analyze(path, limit)
         wording = Wording(report, Words(language).language, limit)
         if html:
             output.write(html, page.page(wording).encode("utf-8"), force)
-    except CtxeditError as error:
-        if not as_json:
-            raise CtxeditError(terminal.safe(str(error))) from error
-        reason = error.reason if isinstance(error, Refusal) else Reason.UNAVAILABLE
-        printing.say_json(
-            json.dumps({"status": "rejected", "reason": reason, "message": str(error)})
-        )
-        sys.exit(1)
-    if as_json:
-        fields = msgspec.to_builtins(report)
-        printing.say_json(json.dumps(fields, indent=2, ensure_ascii=False))
+    if json:
+        printing.say_json(dumps(msgspec.to_builtins(report), indent=2, ensure_ascii=False))
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -6,7 +6,7 @@ import click
 
 from ctxedit import terminal
 from ctxedit.cli._shared import files, options, printing
-from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.cli._shared.script import Script, changes_chat, reads_chat
 from ctxedit.service import branches, commands
 from ctxedit.service.branches import Difference
 from ctxedit.service.editor import branch_list, tools_and_skills
@@ -19,8 +19,7 @@ def command() -> None:
 
 
 @command.command("list")
-@scripted
-@options.conversation
+@reads_chat
 async def list_(script: Script) -> None:
     """List the branches. The active one has a star."""
     found = branch_list.listing(await script.open())
@@ -34,39 +33,35 @@ async def list_(script: Script) -> None:
 
 
 @command.command()
-@scripted
 @click.argument("name")
 @click.option("--from", "base", metavar="BRANCH", default="", help="Default: the active one.")
 @click.option("--stay", is_flag=True, help="Do not switch to it.")
-@options.changing
+@changes_chat
 async def create(script: Script, name: str, base: str, stay: bool) -> None:
     """Copy a branch, and switch to the copy."""
     await script.change(commands.CreateBranch(name, base, not stay))
 
 
 @command.command()
-@scripted
 @click.argument("name")
-@options.changing
+@changes_chat
 async def switch(script: Script, name: str) -> None:
     """Send this branch from the next request on. `original` has no edits."""
     await script.change(commands.SwitchBranch(name))
 
 
 @command.command()
-@scripted
 @click.argument("name")
-@options.changing
+@changes_chat
 async def delete(script: Script, name: str) -> None:
     """Delete a branch. `ctxedit undo` brings it back."""
     await script.change(commands.DeleteBranch(name))
 
 
 @command.command()
-@scripted
 @click.argument("first")
 @click.argument("second", required=False)
-@options.conversation
+@reads_chat
 async def diff(script: Script, first: str, second: str | None) -> None:
     """Show what two branches send differently. With one name, the active branch comes first."""
     view = (await script.open()).view
@@ -77,8 +72,7 @@ async def diff(script: Script, first: str, second: str | None) -> None:
 
 
 @command.command()
-@scripted
-@options.conversation
+@reads_chat
 async def gear(script: Script) -> None:
     """List the skills and tools, as the active branch sends them."""
     found = tools_and_skills.listing(await script.open())
@@ -88,13 +82,12 @@ async def gear(script: Script) -> None:
 
 
 @command.command()
-@scripted
 @click.argument("name")
 @click.option("--off", is_flag=True, help="Stop sending it.")
 @click.option("--reset", is_flag=True, help="Send it as the host does.")
 @click.option("--description", default="", help="In the place of its line in the list of skills.")
 @click.option("--file", type=options.FILE, help="Its instructions: a SKILL.md, or plain text.")
-@options.changing
+@changes_chat
 async def skill(
     script: Script, name: str, off: bool, reset: bool, description: str, file: Path | None
 ) -> None:
@@ -112,10 +105,9 @@ async def skill(
 
 
 @command.command()
-@scripted
 @click.argument("name")
 @click.option("--off/--reset", default=None, help="Stop sending it, or send it again.")
-@options.changing
+@changes_chat
 async def tool(script: Script, name: str, off: bool | None) -> None:
     """Switch off a tool's definition on the active branch."""
     if off is None:

@@ -9,9 +9,8 @@ from typing import Any
 import click
 from msgspec import structs
 
-from ctxedit import terminal
-from ctxedit.cli._shared import options, printing
-from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.cli._shared import printing
+from ctxedit.cli._shared.script import Script, reads_chat
 from ctxedit.compare import design, report, running, text
 from ctxedit.compare.client import Halted, Wait
 from ctxedit.compare.design import Comparison, Wish
@@ -31,7 +30,6 @@ def _price(_: click.Context, __: click.Parameter, given: str | None) -> Price | 
 
 
 @click.command("compare")
-@scripted
 @click.argument("branches", metavar="[BRANCH]...", nargs=-1)
 @click.option(
     "--snapshot", "-s", "snapshots", metavar="NAME", multiple=True, help="Can be repeated."
@@ -77,7 +75,7 @@ def _price(_: click.Context, __: click.Parameter, given: str | None) -> Price | 
 @click.option("--show", metavar="ID", help="Print a comparison again.")
 @click.option("--delete", metavar="ID", help="Delete a comparison for good.")
 @click.option("--list", "listing", is_flag=True, help="List the comparisons.")
-@options.conversation
+@reads_chat
 async def command(
     script: Script,
     jobs: int,
@@ -106,7 +104,7 @@ async def command(
         await _print(script, await design.load(editor, show))
     elif resume is not None:
         comparison = await design.load(editor, resume)
-        _tell(Phrase("versus.asFrozen"))
+        printing.tell(Phrase("versus.asFrozen"))
         await _run(script, comparison, jobs)
     else:
         if wish.branches or not wish.snapshots:
@@ -121,7 +119,7 @@ async def _start(script: Script, comparison: Comparison, jobs: int, yes: bool) -
         script.print(estimate, text.estimate(estimate))
         return
     design.routes(comparison, config)
-    _tell(text.estimate(estimate))
+    printing.tell(text.estimate(estimate))
     if not (yes or sys.stdin.isatty()):
         raise CtxeditError("Nothing was run, as nobody is here to agree to the cost. Add --yes.")
     if not (yes or click.confirm("Run them?", err=True)):
@@ -137,21 +135,21 @@ async def _run(script: Script, comparison: Comparison, jobs: int) -> None:
 
     def progress(run: running.Run) -> None:
         label = comparison.arms[run.arm].name
-        _tell(f"[{next(numbers)}/{before.planned}] {label}: {text.outcome(run)}")
+        printing.tell(f"[{next(numbers)}/{before.planned}] {label}: {text.outcome(run)}")
 
     def waiting(wait: Wait) -> None:
-        _tell(text.waiting(wait))
+        printing.tell(text.waiting(wait))
 
     try:
         await running.run(script.editor, comparison, jobs=jobs, on_run=progress, on_wait=waiting)
     except Halted as halt:
         raise CtxeditError(f"{halt} {resume}") from None
     except asyncio.CancelledError:
-        _tell(resume)
+        printing.tell(resume)
         raise
     done = await _print(script, comparison)
     if done.finished < done.planned:
-        _tell(f"{done.planned - done.finished} of {done.planned} runs failed. {resume}")
+        printing.tell(f"{done.planned - done.finished} of {done.planned} runs failed. {resume}")
         sys.exit(1)
 
 
@@ -159,11 +157,6 @@ async def _print(script: Script, comparison: Comparison) -> report.Report:
     found = await report.of(script.editor, comparison)
     script.print(found, text.report(found))
     return found
-
-
-def _tell(line: str) -> None:
-    """Beside the result, which may be going to a file."""
-    click.echo(terminal.safe(line), err=True)
 
 
 def _row(listed: design.Listed) -> str:

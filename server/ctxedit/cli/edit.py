@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from ctxedit.cli._shared import files, options
-from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.cli._shared.script import Script, changes_chat
 from ctxedit.errors import CtxeditError
 from ctxedit.service import commands, document
 from ctxedit.service.commands import Command
@@ -17,7 +17,6 @@ from ctxedit.service.finding import Filter
 
 
 @click.command("edit")
-@scripted
 @click.argument("ref", required=False)
 @click.option("--all", "whole", is_flag=True, help="The whole conversation, as one document.")
 @click.option("--text", help="The new text.")
@@ -31,7 +30,7 @@ from ctxedit.service.finding import Filter
 @click.option("--ignore-case", is_flag=True, help="With --find.")
 @options.kinds
 @options.once
-@options.changing
+@changes_chat
 async def command(
     script: Script,
     ref: str | None,

@@ -5,12 +5,13 @@ limit it sends nothing, and shortly before that it compacts.
 """
 
 import json
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ctxedit.cli._shared.events import host_event
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts.claude_code.tail import Stopped, how_stopped
 
@@ -33,6 +34,14 @@ def command() -> None:
         import asyncio
 
         click.echo(json.dumps(asyncio.run(_answer(event))))
+
+
+def host_event() -> dict[str, Any]:
+    """The JSON object that Claude Code gives a hook or a status line, or an empty one."""
+    with suppress(ValueError, RecursionError):
+        event = json.loads(sys.stdin.buffer.read()) if sys.stdin and not sys.stdin.isatty() else {}
+        return event if isinstance(event, dict) else {}
+    return {}
 
 
 async def _answer(event: dict[str, Any]) -> dict[str, str]:

@@ -7,18 +7,17 @@ import msgspec
 
 from ctxedit import terminal
 from ctxedit.cli._shared import options
-from ctxedit.cli._shared.naming import NamedChat
-from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.cli._shared.script import NamedChat, Script, scripted
 from ctxedit.service.editor import purging
 from ctxedit.service.editor.purging import Purge
 from ctxedit.service.results import Reason, Refusal
 
 
 @click.command("purge")
-@scripted
 @click.argument("conversation", metavar="ID")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @options.dry_run
+@scripted
 async def command(script: Script, yes: bool) -> None:
     """Delete a conversation's text from ctxedit's store, for good.
 

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from ctxedit.cli._shared import files, options, printing
-from ctxedit.cli._shared.naming import NamedChat
-from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.cli._shared.script import NamedChat, Script, reads_chat, scripted
 from ctxedit.service.editor import sharing, snapshots
 from ctxedit.service.editor.snapshots import Snapshot
 
@@ -17,11 +16,10 @@ def command() -> None:
 
 
 @command.command()
-@scripted
 @click.argument("name")
 @click.option("--branch", "-b", default="", help="Default: the active one.")
 @click.option("--prompt", "-p", help="Freeze the request that this would make next.")
-@options.conversation
+@reads_chat
 async def create(script: Script, name: str, branch: str, prompt: str | None) -> None:
     """Freeze the chat's latest request, as a branch sends it."""
     workspace = await script.open()
@@ -42,8 +40,8 @@ async def list_(script: Script) -> None:
 
 
 @command.command()
-@scripted
 @click.argument("name")
+@scripted
 async def show(script: Script, name: str) -> None:
     """Print a snapshot's request."""
     found = await snapshots.load(script.editor, name)
@@ -51,10 +49,10 @@ async def show(script: Script, name: str) -> None:
 
 
 @command.command()
-@scripted
 @click.argument("name")
 @click.argument("file", type=options.FILE)
 @options.force
+@scripted
 async def export(script: Script, name: str, file: Path, force: bool) -> None:
     """Write a snapshot to one file. It holds the chat's text, and no credentials."""
     files.write(file, sharing.write(await snapshots.load(script.editor, name)), force)
@@ -62,9 +60,9 @@ async def export(script: Script, name: str, file: Path, force: bool) -> None:
 
 
 @command.command("import")
-@scripted
 @click.argument("file", type=options.FILE)
 @click.option("--name", default="", help="Default: the name that it was exported with.")
+@scripted
 async def import_(script: Script, file: Path, name: str) -> None:
     """Add a snapshot from a file."""
     found = sharing.read(files.read(file), str(file))
@@ -73,8 +71,8 @@ async def import_(script: Script, file: Path, name: str) -> None:
 
 
 @command.command()
-@scripted
 @click.argument("name")
+@scripted
 async def delete(script: Script, name: str) -> None:
     """Delete a snapshot for good."""
     await snapshots.delete(script.editor, name)

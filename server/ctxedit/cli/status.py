@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import click
 
-from ctxedit.cli._shared import options
-from ctxedit.cli._shared.events import host_event
-from ctxedit.cli._shared.script import Script, scripted
+from ctxedit.cli._shared.script import Script, reads_chat
+from ctxedit.cli.hook import host_event
 from ctxedit.service import measuring
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.setup import daemon
@@ -15,8 +14,7 @@ from ctxedit.setup.routes import Routes
 
 
 @click.command("status")
-@scripted
-@options.conversation
+@reads_chat
 async def command(script: Script) -> None:
     """Say in one line whether a chat is live, how full it is, and what edits save.
 

@@ -1,14 +1,12 @@
 """The options that mean the same in every command."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 import click
 
+from ctxedit.phrases import LANGUAGES
 from ctxedit.service import finding
-
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -22,6 +20,9 @@ conversation = click.option(
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Say what it would do, and change nothing.")
 force = click.option("--force", is_flag=True, help="Replace the file if it exists.")
+language = click.option(
+    "--language", type=click.Choice(LANGUAGES), help="Default: that of the locale."
+)
 once = click.option("--once", is_flag=True, help="Hold for the next request only.")
 refs = click.argument("refs", metavar="REF...", nargs=-1, required=True)
 kinds = click.option(
@@ -31,15 +32,10 @@ kinds = click.option(
     multiple=True,
     help="Only blocks of this kind. Can be repeated.",
 )
-json = click.option("--json", "json", is_flag=True, help="Print JSON, for a refusal too.")
-_version = click.option(
+json = click.option("--json", is_flag=True, help="Print JSON, for a refusal too.")
+version = click.option(
     "--if-version",
     "version",
     metavar="VERSION",
     help="Refuse if there has been an edit since `show --json` gave this version.",
 )
-
-
-def changing(function: _F) -> _F:
-    """The options of a command that makes a change."""
-    return conversation(dry_run(_version(function)))

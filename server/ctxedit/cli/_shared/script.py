@@ -2,24 +2,19 @@
 
 import asyncio
 import functools
-import json
 import os
-import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-import click
 import msgspec
 
 from ctxedit import config, terminal
 from ctxedit.cli._shared import options
-from ctxedit.cli._shared.naming import NamedChat
-from ctxedit.cli._shared.printing import say, say_json
+from ctxedit.cli._shared.printing import one_line, reporting_errors, say, say_json, tell
 from ctxedit.dialects.wire import well_formed
-from ctxedit.errors import CtxeditError
 from ctxedit.hosts import shells
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import previews
@@ -27,7 +22,36 @@ from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.planning import saving
-from ctxedit.service.results import Reason, Refusal
+from ctxedit.service.results import Refusal
+
+_AsyncCommand = Callable[..., Coroutine[Any, Any, None]]
+
+_TITLE_LENGTH = 40
+
+
+class NamedChat(msgspec.Struct, frozen=True):
+    """The chat that a command has changed, so that the user can see that it was the right one."""
+
+    id: str
+    # Empty where the output goes to a model: the title is the chat's own text, and may be removed.
+    title: str
+    host: str
+    messages: int
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "NamedChat":
+        is_private = shells.output_reaches_a_model(os.environ)
+        return cls(
+            workspace.id,
+            "" if is_private else one_line(workspace.title, _TITLE_LENGTH),
+            shells.host_of(workspace.last.client, workspace.last.session),
+            len(workspace),
+        )
+
+    def __str__(self) -> str:
+        title = f' "{self.title}"' if self.title else ""
+        facts = ", ".join(filter(None, [self.host, f"{self.messages:,} message(s)"]))
+        return f"Chat: {self.id}{title} ({facts})"
 
 
 @dataclass(frozen=True)
@@ -90,36 +114,37 @@ async def first_shown(editor: Editor, name: str) -> str:
     return ""
 
 
-def scripted(function: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
-    """Runs a command with a `Script` in place of the shared options, and adds `--json`."""
+def scripted(function: _AsyncCommand) -> Callable[..., None]:
+    """Runs a command with a `Script` in place of the shared options, and adds `--json`.
+
+    Like `reads_chat` and `changes_chat`, it goes below all of a command's other decorators.
+    """
 
     async def run(given: dict[str, Any]) -> None:
         shared = {name: given.pop(name) for name in Script.__annotations__ if name in given}
         async with Editor.at(config.home()) as editor:
             editor.config.current()
             if problem := editor.config.problem:
-                warning = (
-                    f"Warning: {problem} Until then no setting holds and no upstream is known."
-                )
-                click.echo(terminal.safe(warning), err=True)
+                tell(f"Warning: {problem} Until then no setting holds and no upstream is known.")
             await function(Script(editor, **shared), **given)
 
     @options.json
     @functools.wraps(function)
     def command(**given: Any) -> None:
-        try:
+        with reporting_errors(given["json"]):
             asyncio.run(run({name: _cleaned(value) for name, value in given.items()}))
-        except CtxeditError as error:
-            if not given["json"]:
-                raise CtxeditError(terminal.safe(str(error))) from error
-            reason = error.reason if isinstance(error, Refusal) else Reason.UNAVAILABLE
-            say_json(json.dumps({"status": "rejected", "reason": reason, "message": str(error)}))
-            sys.exit(1)
 
-    # Click lists options in the reverse of this order, and `--json` belongs last.
-    listed = command.__click_params__  # type: ignore[attr-defined]
-    listed.insert(0, listed.pop())
     return command
+
+
+def reads_chat(function: _AsyncCommand) -> Callable[..., None]:
+    """`scripted`, with the option that chooses the chat."""
+    return options.conversation(scripted(function))
+
+
+def changes_chat(function: _AsyncCommand) -> Callable[..., None]:
+    """`scripted`, with the options that `Script.change` follows."""
+    return options.conversation(options.dry_run(options.version(scripted(function))))
 
 
 def _cleaned(value: object) -> object:
