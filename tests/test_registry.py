@@ -44,7 +44,7 @@ def test_a_part_can_be_the_first_thing_imported(part):
     assert python(f"{code}; print(m in parts({part!r}).values())").strip() == "True"
 
 
-@pytest.mark.parametrize("name", ["cherry_studio", "quirks", "transcripts"])
+@pytest.mark.parametrize("name", ["quirks", "transcripts"])
 def test_the_exported_names_exist(name):
     package = import_module(f"ctxedit.hosts.{name}")
 

@@ -17,9 +17,8 @@ from ctxedit import guard
 from ctxedit.core import references
 from ctxedit.core.edits import Actor, Cut, Edit, Undo
 from ctxedit.core.messages import Kind
-from ctxedit.hosts.cherry_studio import CLIENT, places
+from ctxedit.hosts.cherry_studio import HOST, CherryError, places
 from ctxedit.hosts.cherry_studio.dividers import add_divider, remove_divider
-from ctxedit.hosts.cherry_studio.errors import CherryError
 from ctxedit.hosts.cherry_studio.topics import (
     PendingTurn,
     Row,
@@ -63,7 +62,7 @@ class Finder:
         self._undone_for: set[str] = set()
 
     async def __call__(self, call: Arguments, caller: Caller) -> Backend | None:
-        if caller.client != CLIENT:
+        if caller.client != HOST.client:
             return None
         try:
             topic = await anyio.to_thread.run_sync(_find, call)

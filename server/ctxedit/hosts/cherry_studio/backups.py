@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ctxedit.hosts.cherry_studio.errors import OWN_WAY, CherryError
+from ctxedit.hosts.cherry_studio import OWN_WAY, CherryError
 from ctxedit.hosts.cherry_studio.places import FILE
 
 BACKUPS_KEPT = 3

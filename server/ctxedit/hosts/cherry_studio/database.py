@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctxedit.dialects.base import MALFORMED
+from ctxedit.hosts.cherry_studio import OWN_WAY, CherryError
 from ctxedit.hosts.cherry_studio.backups import back_up
-from ctxedit.hosts.cherry_studio.errors import OWN_WAY, CherryError
 from ctxedit.hosts.cherry_studio.places import is_open
 
 PATIENCE_SECONDS = 2.0

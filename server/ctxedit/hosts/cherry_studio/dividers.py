@@ -6,8 +6,8 @@ import uuid
 from pathlib import Path
 
 from ctxedit.dialects import wire
+from ctxedit.hosts.cherry_studio import CherryError
 from ctxedit.hosts.cherry_studio.database import WRITTEN, writing
-from ctxedit.hosts.cherry_studio.errors import CherryError
 from ctxedit.hosts.cherry_studio.topics import DIVIDER, OURS, branch_to
 
 

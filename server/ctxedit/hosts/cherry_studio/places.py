@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctxedit import textfile
 from ctxedit.dialects.base import MALFORMED
-from ctxedit.hosts.cherry_studio.errors import CherryError
+from ctxedit.hosts.cherry_studio import CherryError
 
 FOLDER = "CherryStudio"
 VARIABLE = "CTXEDIT_CHERRY_DB"

@@ -8,9 +8,8 @@ import json
 from pathlib import Path
 from urllib.parse import quote
 
-from ctxedit.hosts.cherry_studio import HOST, places
+from ctxedit.hosts.cherry_studio import HOST, CherryError, places
 from ctxedit.hosts.cherry_studio.database import check
-from ctxedit.hosts.cherry_studio.errors import CherryError
 from ctxedit.setup import pasted
 from ctxedit.setup.host import SERVER, Connection, HostSetup, Standing, mcp_server
 from ctxedit.setup.machine import Machine
