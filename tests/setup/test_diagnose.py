@@ -66,3 +66,14 @@ def test_a_projects_text_cannot_steer_the_terminal(world):
     world.ctxedit("setup", "opencode", "--no-native", XAI_API_KEY="k")
     world.write(world.project / "opencode.json", {"model": "\x1b[2Jevil/x"})
     assert r"\x1b[2Jevil" in world.ctxedit("doctor", XAI_API_KEY="k")
+
+
+def test_a_deleted_working_folder_stops_neither_setup_nor_doctor(world, monkeypatch):
+    gone = world.root / "worktree"
+    gone.mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    for name in ("claude", "gemini", "pi"):
+        world.ctxedit("setup", name, XAI_API_KEY="k")
+    world.ctxedit("setup", "opencode", "--no-native", XAI_API_KEY="k")
+    assert world.ctxedit("doctor", XAI_API_KEY="k").count(": live") == 4

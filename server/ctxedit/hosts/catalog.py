@@ -9,19 +9,18 @@ import re
 from collections.abc import Collection, Iterator
 
 from ctxedit.core.messages import Block, Kind
-from ctxedit.hosts.registry import QUIRKS
+from ctxedit.hosts.registry import INSTRUCTION_FILE, QUIRKS
 
-_SKILL_LISTS = re.compile("|".join(q.skill_list for q in QUIRKS if q.skill_list), re.DOTALL)
+_SKILL_LISTS = re.compile("|".join(QUIRKS.skill_lists), re.DOTALL)
 _TAGGED_SKILL = re.compile(r"<name>(.*?)</name>\s*<description>(.*?)</description>", re.DOTALL)
 _LISTED = re.compile(r"^- ([\w.:/-]+?)(?::(?: +(.*))?)?$", re.MULTILINE)
-_LOADED_SKILL = re.compile("|".join(rf"\s*{q.loaded_skill}" for q in QUIRKS if q.loaded_skill))
+_LOADED_SKILL = re.compile("|".join(rf"\s*{pattern}" for pattern in QUIRKS.loaded_skills))
 _SKILL_END = re.compile(r"</(?:skill|skill_content|activated_skill)>")
 _SKILL_ARGUMENTS = "\n\nARGUMENTS: "
 _SKILL_TOOLS = ("skill", "activate_skill")
 _DEFERRED_NAMES = re.compile(r"The following deferred tools are[^\n]*\n((?:[\w.-]+(?:\n|\Z))+)")
 _DEFERRED_NAMESPACES = re.compile(r"Deferred tool namespaces:\n((?:- [^\n]*\n)+)")
-_COMMAND = re.compile("|".join(q.command for q in QUIRKS if q.command))
-_COMMAND_OUTPUTS = tuple(opening for q in QUIRKS for opening in q.command_outputs)
+_COMMAND = re.compile("|".join(QUIRKS.commands))
 _PERMISSIONS = re.compile(
     r"<(permissions instructions|permission_profile|approval_policy|sandbox_mode|network_access)"
     r"[ >].*?</\1>"
@@ -31,13 +30,8 @@ _PERMISSIONS = re.compile(
 )
 # What Claude Code gives the provider's own review of an action.
 _SAFEGUARDS = ("permission_mode", "rules", "auto_mode", "trusted_directories")
-_SUMMARY_QUESTIONS = {
-    t for q in QUIRKS for t, kind in q.whole_texts.items() if kind is Kind.SUMMARY
-}
-_INSTRUCTION_FILE = re.compile(r"[^\s\"'<>]*\b(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md")
-_FILES_IN_SYSTEM = [
-    re.compile(q.instruction_file, re.DOTALL | re.MULTILINE) for q in QUIRKS if q.instruction_file
-]
+_INSTRUCTION_PATH = re.compile(rf"[^\s\"'<>]*{INSTRUCTION_FILE}")
+_FILES_IN_SYSTEM = [re.compile(each, re.DOTALL | re.MULTILINE) for each in QUIRKS.instruction_files]
 
 
 def instruction_files(text: str) -> list[tuple[str, str]]:
@@ -81,7 +75,7 @@ def command_run(text: str) -> str:
 
 
 def is_command_output(text: str) -> bool:
-    return text[:200].lstrip().startswith(_COMMAND_OUTPUTS)
+    return text[:200].lstrip().startswith(QUIRKS.command_outputs)
 
 
 def permissions(text: str) -> Iterator[tuple[str, str]]:
@@ -101,14 +95,14 @@ def safeguards(field: object) -> Iterator[tuple[str, str]]:
 def title_of(text: str) -> str:
     """The instruction file that a text comes from, or else its first words."""
     opening = text[:600]
-    if named := _INSTRUCTION_FILE.search(opening):
+    if named := _INSTRUCTION_PATH.search(opening):
         return named[0]
     lines = (line.strip("# \t") for line in opening.replace("<system-reminder>", "").splitlines())
     return next(filter(None, lines), "")[:80]
 
 
 def asks_for_summary(block: Block) -> bool:
-    return block.text.strip() in _SUMMARY_QUESTIONS
+    return QUIRKS.whole_texts.get(block.text.strip()) is Kind.SUMMARY
 
 
 def relisted(text: str, name: str, description: str) -> str:

@@ -1,10 +1,37 @@
 """The words in which a host is described."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 
 from ctxedit.core.messages import Kind
+
+
+def _working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # It was deleted under this process, as a Git worktree may be.
+        return Path(os.devnull)
+
+
+@dataclass
+class Environment:
+    """What decides where a host keeps its files: by default, as this process sees it."""
+
+    env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
+    home: Path = field(default_factory=Path.home)
+    cwd: Path = field(default_factory=_working_folder)
+
+    def folder(self, variable: str, default: Path) -> Path:
+        """The folder that a variable names, if it is set."""
+        value = self.env.get(variable)
+        return self.path(value) if value else default
+
+    def path(self, text: str) -> Path:
+        is_in_home = text == "~" or text.startswith(("~/", "~\\"))
+        return self.home / text[2:] if is_in_home else self.cwd / text
 
 
 class Side(Enum):
@@ -26,8 +53,8 @@ class Quirks:
 
     # Headers that name the chat, best first.
     session_headers: tuple[str, ...] = ()
-    # The header that names a sub-agent within that chat.
-    agent_header: str = ""
+    # Headers that name a sub-agent within that chat.
+    agent_headers: tuple[str, ...] = ()
     # For a header, a pattern whose group is the session that this one was forked from.
     fork_headers: Mapping[str, str] = field(default_factory=dict)
     # Keys in a tool call's `_meta` that carry the model's id for the call.
@@ -53,20 +80,27 @@ class Quirks:
     result_trailers: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     # The tags around the summary before this one, in a flattened compaction request.
     prior_summary_tags: tuple[str, ...] = ()
-    # A pattern whose group is the session that a flattened request is about, if not its own.
-    quoted_session: str = ""
+    # Patterns whose group is the session that a flattened request is about, if not its own.
+    quoted_sessions: tuple[str, ...] = ()
     # Side requests, by how a system text begins, how the last user message begins, or a header.
     side_systems: Mapping[str, Side] = field(default_factory=dict)
     side_prompts: Mapping[str, Side] = field(default_factory=dict)
     side_headers: Mapping[tuple[str, str], Side] = field(default_factory=dict)
-    # A pattern for an instruction file in its system prompt, with groups for the path and the text.
-    instruction_file: str = ""
+    # Patterns for an instruction file in its system prompt, with groups for the path and the text.
+    instruction_files: tuple[str, ...] = ()
     # Patterns for its list of skills, and with one group for the name, for how a loaded one begins.
-    skill_list: str = ""
-    loaded_skill: str = ""
-    # A pattern whose group is a command that the user ran, and how the output of one begins.
-    command: str = ""
+    skill_lists: tuple[str, ...] = ()
+    loaded_skills: tuple[str, ...] = ()
+    # Patterns whose group is a command that the user ran, and how the output of one begins.
+    commands: tuple[str, ...] = ()
     command_outputs: tuple[str, ...] = ()
+
+    def __add__(self, other: "Quirks") -> "Quirks":
+        """One table with the entries of both."""
+        both = vars(self).copy()
+        for name, more in vars(other).items():
+            both[name] = both[name] + more if isinstance(more, tuple) else both[name] | more
+        return Quirks(**both)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +113,9 @@ class Host:
     # The command that starts it.
     program: str = ""
     aliases: tuple[str, ...] = ()
+    # Its own folder within the user's home, and the variable that names another.
+    usual_folder: str = ""
+    folder_variable: str = ""
     # Its name as an MCP client. Advice also goes by a longer name that holds these words.
     client: str = ""
     # The name of its MCP library, if it gives that in place of its own.
@@ -102,6 +139,9 @@ class Host:
     def adapter_sessions(self) -> str:
         """How the session names of its native adapter begin. Those chats have no User-Agent."""
         return f"{self.name}:"
+
+    def folder(self, environment: Environment) -> Path:
+        return environment.folder(self.folder_variable, environment.home / self.usual_folder)
 
     def sent(self, user_agent: str) -> bool:
         return bool(self.user_agent) and user_agent.lower().startswith(self.user_agent)

@@ -27,13 +27,16 @@ _FOLDERS = (
 )
 
 HOSTS: list[Host] = [import_module(f"ctxedit.hosts.{folder}").HOST for folder in _FOLDERS]
+# A pattern for the names of the files that hold standing instructions.
+INSTRUCTION_FILE = r"\b(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md"
 # What several hosts have in common.
 _ANY_HOST = Quirks(
     session_headers=("x-session-id", "x-conversation-id"),
-    skill_list=r"<available_skills>.*?</available_skills>",
-    loaded_skill=r'<(?:skill|skill_content|activated_skill) name="([^"\n]+)',
+    skill_lists=(r"<available_skills>.*?</available_skills>",),
+    loaded_skills=(r'<(?:skill|skill_content|activated_skill) name="([^"\n]+)',),
 )
-QUIRKS = [*(host.quirks for host in HOSTS), _ANY_HOST]
+# The markers are distinctive, so all tables apply to every request and no host has to be detected.
+QUIRKS = sum((host.quirks for host in HOSTS), Quirks()) + _ANY_HOST
 
 
 def parts(

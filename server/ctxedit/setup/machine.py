@@ -1,22 +1,20 @@
 """The computer as a host would see it if it started here and now."""
 
-import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ctxedit.hosts.host import Environment
 from ctxedit.setup.files import Files
 
 
 @dataclass
-class Machine:
-    env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
-    home: Path = field(default_factory=Path.home)
-    cwd: Path = field(default_factory=Path.cwd)
+class Machine(Environment):
+    """The environment, with the platform's usual folders and the files that setup reads."""
+
     platform: str = sys.platform
     root: Path = Path("/")
     # The files as they were before setup touched them.
@@ -25,15 +23,6 @@ class Machine:
     inherited: dict[str, str] = field(default_factory=dict)
     # The flags that this setup or an earlier one was given, such as `status-line`.
     options: dict[str, bool] = field(default_factory=dict)
-
-    def folder(self, variable: str, default: Path) -> Path:
-        """The folder that a variable names, if it is set."""
-        value = self.env.get(variable)
-        if not value:
-            return default
-        if value == "~" or value.startswith(("~/", "~\\")):
-            return self.home / value[2:]
-        return self.cwd / value
 
     def xdg_config(self) -> Path:
         return self.folder("XDG_CONFIG_HOME", self.home / ".config")

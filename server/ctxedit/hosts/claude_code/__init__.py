@@ -5,6 +5,8 @@ HOST = Host(
     "claude-code",
     "Claude Code",
     program="claude",
+    usual_folder=".claude",
+    folder_variable="CLAUDE_CONFIG_DIR",
     client="claude-code",
     user_agent="claude-cli/",
     shell_marker="CLAUDECODE",

@@ -5,7 +5,7 @@ from ctxedit.hosts.host import Quirks, Side
 
 QUIRKS = Quirks(
     session_headers=("x-claude-code-session-id",),
-    agent_header="x-claude-code-agent-id",
+    agent_headers=("x-claude-code-agent-id",),
     call_id_keys=("claudecode/toolUseId",),
     tags={
         "system-reminder": Kind.REMINDER,
@@ -68,9 +68,11 @@ QUIRKS = Quirks(
         "This is a side question from the user": Side.STRUCTURED,
         "You are now acting as the memory extraction subagent": Side.STRUCTURED,
     },
-    skill_list=r"The following skills are available[^\n]*\n+"
-    r"(?:(?!\n\n(?!- )|</system-reminder>).)*",
-    loaded_skill=r"Base directory for this skill: (?:.*[/\\])?([^/\\\n]+)",
-    command=r"<(?:command-name|bash-input)>([^\n<]+)",
+    skill_lists=(
+        r"The following skills are available[^\n]*\n+"
+        r"(?:(?!\n\n(?!- )|</system-reminder>).)*",
+    ),
+    loaded_skills=(r"Base directory for this skill: (?:.*[/\\])?([^/\\\n]+)",),
+    commands=(r"<(?:command-name|bash-input)>([^\n<]+)",),
     command_outputs=("<local-command-std", "<bash-std"),
 )

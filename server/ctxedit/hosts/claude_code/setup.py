@@ -50,13 +50,9 @@ _MANAGED = {
 }
 
 
-def _folder(machine: Machine) -> Path:
-    return machine.folder("CLAUDE_CONFIG_DIR", machine.home / ".claude")
-
-
 def _state_file(machine: Machine) -> Path:
-    older = _folder(machine) / ".config.json"
-    current = machine.folder("CLAUDE_CONFIG_DIR", machine.home) / ".claude.json"
+    older = HOST.folder(machine) / ".config.json"
+    current = machine.folder(HOST.folder_variable, machine.home) / ".claude.json"
     return older if older.exists() else current
 
 
@@ -64,8 +60,8 @@ def _install(machine: Machine) -> list[Change]:
     server = Setting(
         _state_file(machine), ("mcpServers", SERVER), {"type": "stdio", **mcp_server()}
     )
-    changes: list[Change] = [server, *skill_in(_folder(machine) / "skills")]
-    path = _folder(machine) / "settings.json"
+    changes: list[Change] = [server, *skill_in(HOST.folder(machine) / "skills")]
+    path = HOST.folder(machine) / "settings.json"
     if machine.options.get("allow-tools"):
         changes.append(Item(path, ("permissions", "allow"), f"mcp__{SERVER}"))
     if machine.options.get("status-line") and not _why_no_status_line(machine):
@@ -75,14 +71,14 @@ def _install(machine: Machine) -> list[Change]:
 
 
 def _why_no_status_line(machine: Machine) -> str:
-    if machine.files.get(_folder(machine) / "settings.json", "statusLine"):
+    if machine.files.get(HOST.folder(machine) / "settings.json", "statusLine"):
         return "Your status line stays. Its script can pass its input on to `ctxedit status`."
     is_posix = machine.platform != "win32"
     return "" if is_posix else "On Windows, set statusLine to `ctxedit status` by hand."
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
-    path = _folder(machine) / "settings.json"
+    path = HOST.folder(machine) / "settings.json"
     variables = _variables(machine, routes, machine.files.table(path, "env"))
     obstacle = None
     for project in _project_files(machine):
@@ -103,7 +99,7 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
 
 def _follows(machine: Machine) -> bool:
     """A running session reads its settings again when they change, and they win over the shell."""
-    env, files = machine.env, [_folder(machine) / "settings.json", *_project_files(machine)]
+    env, files = machine.env, [HOST.folder(machine) / "settings.json", *_project_files(machine)]
     if (
         env.get("CLAUDE_CODE_ENTRYPOINT") not in ("cli", "sdk-cli")
         or env.get("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST")
@@ -163,7 +159,7 @@ def _variables(machine: Machine, routes: Routes, chosen: dict[str, Any]) -> dict
     own = chosen[_BASE_URL] if _BASE_URL in chosen else machine.base_url(_BASE_URL)
     variables = {_BASE_URL: routes.to(own, _DEFAULT)}
     if _is_direct(routes, variables):
-        if machine.files.table(_folder(machine) / "remote-settings.json"):
+        if machine.files.table(HOST.folder(machine) / "remote-settings.json"):
             raise NotLive("a base URL would switch off your organisation's server-managed settings")
         unset = (name for name in _RESTORED if name not in chosen)
         variables |= {name: env.get(name) or _RESTORED[name] for name in unset}
@@ -177,7 +173,7 @@ def _is_direct(routes: Routes, variables: dict[str, str]) -> bool:
 
 def _layers(machine: Machine, args: list[str]) -> list[Path]:
     """The settings files that this start reads, weakest first."""
-    user, project = _folder(machine) / "settings.json", _project_files(machine)
+    user, project = HOST.folder(machine) / "settings.json", _project_files(machine)
     layers = dict(zip(("user", "project", "local"), (user, *project), strict=False))
     for given in options(args, "--setting-sources")[-1:]:
         layers = {name: path for name, path in layers.items() if name in given.value.split(",")}
@@ -192,7 +188,7 @@ def _layers(machine: Machine, args: list[str]) -> list[Path]:
 def _project_files(machine: Machine) -> list[Path]:
     folder = machine.folder("CLAUDE_PROJECT_DIR", machine.cwd) / ".claude"
     paths = [folder / "settings.json", folder / "settings.local.json"]
-    return [] if folder == _folder(machine) else paths
+    return [] if folder == HOST.folder(machine) else paths
 
 
 def _is_trusted(machine: Machine, args: list[str]) -> bool:
@@ -214,7 +210,7 @@ def _merged_env(files: Files, paths: list[Path]) -> dict[str, Any]:
 
 SETUP = HostSetup(
     HOST,
-    _folder,
+    HOST.folder,
     _install,
     _connect,
     _launch,

@@ -4,11 +4,13 @@ A hook reads this before every prompt, so it imports next to nothing.
 """
 
 import json
-import os
 import re
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
+
+from ctxedit.hosts.claude_code import HOST
+from ctxedit.hosts.host import Environment
 
 _TAIL_BYTES = 2**18
 
@@ -20,7 +22,7 @@ class Stopped(Enum):
 
 
 def was_stopped(session: str) -> bool:
-    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    folder = HOST.folder(Environment())
     # The session's name comes from a header, and becomes part of a path.
     is_plain = bool(re.fullmatch(r"[\w-]{1,100}", session))
     return is_plain and any(map(how_stopped, folder.glob(f"projects/*/{session}.jsonl")))

@@ -16,6 +16,7 @@ from typing import Any
 from ctxedit.core.messages import Kind, Message, Role
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
+from ctxedit.hosts.claude_code import HOST
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 from ctxedit.hosts.transcripts.events import EventReader, Request, Unknown, Usage, counts, time_of
@@ -29,7 +30,7 @@ _BOOKKEEPING = re.compile(
 
 
 def files(hints: SearchHints) -> Iterator[Path]:
-    projects = _projects(hints)
+    projects = HOST.folder(hints) / "projects"
     project = hints.folder("CLAUDE_PROJECT_DIR", hints.cwd)
     folders = {projects / re.sub("[^A-Za-z0-9]", "-", str(project))}
     if session := hints.env.get("CLAUDE_CODE_SESSION_ID"):
@@ -59,10 +60,6 @@ def read(path: Path, hints: SearchHints) -> Transcript | None:
         with transcript.surviving():
             add(transcript, run, str(run[-1]["uuid"]) in dropped)
     return transcript
-
-
-def _projects(hints: SearchHints) -> Path:
-    return hints.folder("CLAUDE_CONFIG_DIR", hints.home / ".claude") / "projects"
 
 
 def _is_leaf(entry: Json, call_ids: tuple[str, ...]) -> bool:
@@ -189,7 +186,7 @@ class Events(EventReader):
 
     @staticmethod
     def folders(hints: SearchHints) -> list[Path]:
-        return [_projects(hints)]
+        return [HOST.folder(hints) / "projects"]
 
     @staticmethod
     def recognises(entry: Json) -> bool:

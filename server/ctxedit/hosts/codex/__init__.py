@@ -6,6 +6,8 @@ HOST = Host(
     "Codex",
     program="codex",
     aliases=("codex-cli",),
+    usual_folder=".codex",
+    folder_variable="CODEX_HOME",
     client="codex-mcp-client",
     # It does so under `approval_policy = "never"`.
     declines_unasked=True,

@@ -19,7 +19,7 @@ QUIRKS = Quirks(
         "<subagent_notification>": Kind.OTHER,
         "Side conversation boundary.": Kind.OTHER,
     },
-    quoted_session=r"\n- rollout_path: [^\n]*-([0-9a-f-]{36})\.jsonl",
+    quoted_sessions=(r"\n- rollout_path: [^\n]*-([0-9a-f-]{36})\.jsonl",),
     side_systems={
         "You are judging one planned coding-agent action": Side.REVIEW,
         "## Memory Writing Agent": Side.FLATTENED,
@@ -35,8 +35,8 @@ QUIRKS = Quirks(
         ("x-openai-subagent", "guardian"): Side.REVIEW,
         ("x-codex-turn-metadata", '"request_kind":"compaction"'): Side.STRUCTURED,
     },
-    skill_list=r"<skills_instructions>.*?</skills_instructions>",
-    loaded_skill=r"<skill>\s*<name>([^<\n]+)",
-    command=r"<user_shell_command>\s*<command>\s*([^\n<]+)",
+    skill_lists=(r"<skills_instructions>.*?</skills_instructions>",),
+    loaded_skills=(r"<skill>\s*<name>([^<\n]+)",),
+    commands=(r"<user_shell_command>\s*<command>\s*([^\n<]+)",),
     command_outputs=("<user_shell_command>",),
 )

@@ -34,12 +34,8 @@ _LOGIN_NOTE = (
 )
 
 
-def _folder(machine: Machine) -> Path:
-    return machine.folder("CODEX_HOME", machine.home / ".codex")
-
-
 def _config(machine: Machine) -> Path:
-    return _folder(machine) / "config.toml"
+    return HOST.folder(machine) / "config.toml"
 
 
 def _tools(machine: Machine, layers: list[dict[str, Any]], *also: str) -> dict[Key, Any]:
@@ -58,14 +54,14 @@ def _tools(machine: Machine, layers: list[dict[str, Any]], *also: str) -> dict[K
 def _install(machine: Machine) -> list[Change]:
     values = _tools(machine, _layers(machine))
     settings = [Setting(_config(machine), key, value) for key, value in values.items()]
-    return [*settings, *skill_in(_folder(machine) / "skills")]
+    return [*settings, *skill_in(HOST.folder(machine) / "skills")]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
-    require_same_network(machine, machine.files.table(_folder(machine) / ".env"))
+    require_same_network(machine, machine.files.table(HOST.folder(machine) / ".env"))
     key, url = _base_url(machine, routes, _layers(machine), lambda: _default_url(machine))
     notes = [_LOGIN_NOTE] if routes.upstream_of(url) in ("openai", "chatgpt") else []
-    for path in sorted(_folder(machine).glob("*.config.toml")):
+    for path in sorted(HOST.folder(machine).glob("*.config.toml")):
         if {"model_provider", key[0]} & set(machine.files.table(path)):
             profile = path.name.removesuffix(".config.toml")
             notes.append(f"For the profile {profile}, use `ctxedit run -- codex -p {profile}`.")
@@ -76,14 +72,14 @@ def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
     given = options(args, "-c", "--config")
     layers = _layers(machine)[: 1 if "--ignore-user-config" in flags(args) else None]
     for profile in options(args, "-p", "--profile")[-1:]:
-        layers.append(machine.files.table(_folder(machine) / f"{profile.value}.config.toml"))
+        layers.append(machine.files.table(HOST.folder(machine) / f"{profile.value}.config.toml"))
     layers += [_override(option.value) for option in given]
     overrides = _tools(machine, layers, daemon.RUN_VARIABLE)
     # Key by key, so that the user's own overrides for the server stay.
     server = overrides.pop(("mcp_servers", SERVER))
     overrides |= {("mcp_servers", SERVER, name): value for name, value in server.items()}
     if routes:
-        require_same_network(machine, machine.files.table(_folder(machine) / ".env"))
+        require_same_network(machine, machine.files.table(HOST.folder(machine) / ".env"))
         if "--oss" in flags(args):
             raise _built_in("--oss")
         # Only `codex exec` takes a key from this variable, and it prefers it to the login.
@@ -157,7 +153,7 @@ def _built_in(provider: str) -> NotLive:
 
 
 def _default_url(machine: Machine) -> str:
-    login = machine.files.table(_folder(machine) / "auth.json")
+    login = machine.files.table(HOST.folder(machine) / "auth.json")
     if login:
         mode = login.get("auth_mode") or ("apikey" if login.get("OPENAI_API_KEY") else "chatgpt")
         return _API if mode == "apikey" else _CHATGPT
@@ -173,4 +169,4 @@ def _default_url(machine: Machine) -> str:
     )
 
 
-SETUP = HostSetup(HOST, _folder, _install, _connect, _launch)
+SETUP = HostSetup(HOST, HOST.folder, _install, _connect, _launch)

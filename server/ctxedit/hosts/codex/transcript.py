@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctxedit.core.messages import Kind, Role
 from ctxedit.dialects.wire import Json
+from ctxedit.hosts.codex import HOST
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
 from ctxedit.hosts.transcripts.events import EventReader, Request, Unknown, Usage, counts, time_of
@@ -20,7 +21,7 @@ def files(hints: SearchHints) -> list[Path]:
     thread = str(hints.meta.get("threadId") or "")
     if not _THREAD.fullmatch(thread):
         return []
-    return list(_home(hints).glob(f"sessions/*/*/*/rollout-*{thread}*.jsonl"))
+    return list(HOST.folder(hints).glob(f"sessions/*/*/*/rollout-*{thread}*.jsonl"))
 
 
 def read(path: Path, hints: SearchHints) -> Transcript | None:
@@ -38,17 +39,13 @@ def read(path: Path, hints: SearchHints) -> Transcript | None:
     return transcript if transcript.has_call_id or not hints.call_ids else None
 
 
-def _home(hints: SearchHints) -> Path:
-    return hints.folder("CODEX_HOME", hints.home / ".codex")
-
-
 def _inherited(header: Json, hints: SearchHints, seen: set[Path]) -> Iterator[Json]:
     start = header.get("history_base")
     if not (start and _THREAD.fullmatch(start["thread_id"])):
         return
     name = f"rollout-*{start['thread_id']}.jsonl"
     places = (f"sessions/*/*/*/{name}", f"archived_sessions/{name}")
-    path = next((path for place in places for path in _home(hints).glob(place)), None)
+    path = next((path for place in places for path in HOST.folder(hints).glob(place)), None)
     if path and path not in seen:
         with path.open("rb") as file:
             log = list(base.entries(file.read(start["end_byte_offset"])))
@@ -99,7 +96,7 @@ class Events(EventReader):
 
     @staticmethod
     def folders(hints: SearchHints) -> list[Path]:
-        return [_home(hints) / "sessions", _home(hints) / "archived_sessions"]
+        return [HOST.folder(hints) / "sessions", HOST.folder(hints) / "archived_sessions"]
 
     @staticmethod
     def recognises(entry: Json) -> bool:

@@ -1,3 +1,3 @@
 from ctxedit.hosts.host import Host
 
-HOST = Host("cursor", "Cursor", aliases=("cursor-agent",))
+HOST = Host("cursor", "Cursor", aliases=("cursor-agent",), usual_folder=".cursor")

@@ -1,3 +1,5 @@
 from ctxedit.hosts.host import Host
 
-HOST = Host("dsh", "DeepSeek Harness", program="dsh")
+HOST = Host(
+    "dsh", "DeepSeek Harness", program="dsh", usual_folder=".dsh", folder_variable="DSH_HOME"
+)

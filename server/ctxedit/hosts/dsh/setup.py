@@ -3,8 +3,6 @@
 Sources: the READMEs of the packages @deepseek-ai/dsh, dsh-app-boot and dsh-client-modules.
 """
 
-from pathlib import Path
-
 from ctxedit.hosts.dsh import HOST
 from ctxedit.setup.adapters import adapter_in
 from ctxedit.setup.host import SERVER, Change, HostSetup, Setting
@@ -13,16 +11,12 @@ from ctxedit.setup.machine import Machine
 _PACKAGE = "ctxedit-dsh"
 
 
-def _folder(machine: Machine) -> Path:
-    return machine.folder("DSH_HOME", machine.home / ".dsh")
-
-
 def _adapter(machine: Machine) -> list[Change]:
-    folder = _folder(machine)
+    folder = HOST.folder(machine)
     return [
         *adapter_in(folder / "node_modules" / _PACKAGE, "dsh"),
         Setting(folder / "cordis.patch.yml", (SERVER,), [{"id": SERVER, "name": _PACKAGE}]),
     ]
 
 
-SETUP = HostSetup(HOST, _folder, _adapter, None, adapter=_adapter)
+SETUP = HostSetup(HOST, HOST.folder, _adapter, None, adapter=_adapter)

@@ -24,7 +24,7 @@ QUIRKS = Quirks(
         ("--- Newly Discovered Project Context ---", "--- End Project Context ---"),
     ),
     # The user's own GEMINI.md. The project's is in the first message.
-    instruction_file=r"^--- Context from: ([^\n]+) ---\n(.*?)^--- End of Context from: \1 ---",
+    instruction_files=(r"^--- Context from: ([^\n]+) ---\n(.*?)^--- End of Context from: \1 ---",),
     side_systems={
         "You are a specialized Task Routing AI": Side.STRUCTURED,
         "You are a specialized system component responsible for distilling": Side.FLATTENED,

@@ -21,6 +21,8 @@ QUIRKS = Quirks(
         "You are a context summarization agent": Side.FLATTENED,
     },
     # Nothing marks a file's end but what comes next.
-    instruction_file=r"^Instructions from: ([^\n]+)\n(.*?)"
-    r"(?=^Instructions from: |^<mcp_instructions>|^Skills provide specialized instructions|\Z)",
+    instruction_files=(
+        r"^Instructions from: ([^\n]+)\n(.*?)"
+        r"(?=^Instructions from: |^<mcp_instructions>|^Skills provide specialized instructions|\Z)",
+    ),
 )

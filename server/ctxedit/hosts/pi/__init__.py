@@ -5,6 +5,8 @@ HOST = Host(
     "pi",
     "Pi",
     program="pi",
+    usual_folder=".pi/agent",
+    folder_variable="PI_CODING_AGENT_DIR",
     client="pi",
     user_agent="pi/",
     shell_marker="PI_CODING_AGENT",

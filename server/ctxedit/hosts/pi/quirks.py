@@ -14,5 +14,5 @@ QUIRKS = Quirks(
         "You are a context summarization assistant": Side.FLATTENED,
         "You are helping a user file a bug report about pi": Side.FLATTENED,
     },
-    instruction_file=r'<project_instructions path="([^"\n]*)">\n(.*?)</project_instructions>',
+    instruction_files=(r'<project_instructions path="([^"\n]*)">\n(.*?)</project_instructions>',),
 )

@@ -44,22 +44,18 @@ _ALWAYS = ("anthropic", "google", "openai-codex")
 _SUBCOMMANDS = ("install", "remove", "uninstall", "update", "list", "config", "auth", "mcp")
 
 
-def _folder(machine: Machine) -> Path:
-    return machine.folder("PI_CODING_AGENT_DIR", machine.home / ".pi" / "agent")
-
-
 def _server() -> dict[str, Any]:
     # By default Pi lets a model reach MCP tools only from scripts.
     return mcp_server() | {"exposure": "direct"}
 
 
 def _install(machine: Machine) -> list[Change]:
-    server = Setting(_folder(machine) / "mcp.json", ("mcpServers", SERVER), _server())
-    return [server, *skill_in(_folder(machine) / "skills")]
+    server = Setting(HOST.folder(machine) / "mcp.json", ("mcpServers", SERVER), _server())
+    return [server, *skill_in(HOST.folder(machine) / "skills")]
 
 
 def _adapter(machine: Machine) -> list[Change]:
-    folder = _folder(machine)
+    folder = HOST.folder(machine)
     return [*adapter_in(folder / "extensions" / SERVER, "pi"), *skill_in(folder / "skills")]
 
 
@@ -88,13 +84,13 @@ def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
 
 
 def _connection(machine: Machine, providers: Providers) -> Connection:
-    default = machine.files.get(_folder(machine) / "settings.json", "defaultProvider")
+    default = machine.files.get(HOST.folder(machine) / "settings.json", "defaultProvider")
     return providers.connection(default and str(default), "/login in Pi, then ctxedit setup pi")
 
 
 def _providers(machine: Machine, routes: Routes) -> Providers:
-    logins = machine.files.table(_folder(machine) / "auth.json")
-    configured = machine.files.table(_folder(machine) / "models.json", "providers")
+    logins = machine.files.table(HOST.folder(machine) / "auth.json")
+    configured = machine.files.table(HOST.folder(machine) / "models.json", "providers")
     keyed = [name for name, known in _KNOWN.items() if known.has_key(machine)]
     providers = Providers()
     for name in dict.fromkeys([*configured, *logins, *keyed, *_ALWAYS]):
@@ -106,7 +102,7 @@ def _providers(machine: Machine, routes: Routes) -> Providers:
 
 
 def _route(machine: Machine, routes: Routes, name: str, login: object) -> list[Setting]:
-    path, key = _folder(machine) / "models.json", ("providers", name)
+    path, key = HOST.folder(machine) / "models.json", ("providers", name)
     provider = machine.files.table(path, *key)
     own, default = provider.get("baseUrl"), _KNOWN[name].url if name in _KNOWN else None
     if name == "openai" and login == "oauth" and not own:
@@ -126,4 +122,4 @@ def _route(machine: Machine, routes: Routes, name: str, login: object) -> list[S
     return settings
 
 
-SETUP = HostSetup(HOST, _folder, _install, _connect, _launch, adapter=_adapter)
+SETUP = HostSetup(HOST, HOST.folder, _install, _connect, _launch, adapter=_adapter)

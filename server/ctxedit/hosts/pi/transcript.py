@@ -9,6 +9,7 @@ from ctxedit.core import notes
 from ctxedit.core.messages import Block, Kind, Message
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
+from ctxedit.hosts.pi import HOST
 from ctxedit.hosts.pi.session import FORMAT
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
@@ -35,7 +36,7 @@ def files(hints: SearchHints) -> Iterator[Path]:
 
 
 def _folders(hints: SearchHints, project: str = "") -> set[Path]:
-    agent = hints.folder("PI_CODING_AGENT_DIR", hints.home / ".pi" / "agent")
+    agent = HOST.folder(hints)
     folders = {hints.folder("PI_CODING_AGENT_SESSION_DIR", agent / "sessions" / project)}
     for place in (agent, hints.cwd / ".pi"):
         if chosen := base.settings(place / "settings.json").get("sessionDir"):

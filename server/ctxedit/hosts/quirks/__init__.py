@@ -4,7 +4,7 @@
     sides.py       requests that are not a turn of the chat
     identity.py    the session, the call and the client
 
-The markers are distinctive, so all tables apply to every request and no host has to be detected.
+They all go by `registry.QUIRKS`, the sum of the hosts' tables.
 """
 
 from ctxedit.hosts.host import Side

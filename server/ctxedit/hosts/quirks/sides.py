@@ -8,10 +8,7 @@ from ctxedit.hosts.host import Side
 from ctxedit.hosts.quirks.user_text import by_opening, unwrapped
 from ctxedit.hosts.registry import QUIRKS
 
-_SIDE_SYSTEMS = {text: side for quirks in QUIRKS for text, side in quirks.side_systems.items()}
-_SIDE_PROMPTS = {text: side for quirks in QUIRKS for text, side in quirks.side_prompts.items()}
-_SIDE_HEADERS = {pair: side for quirks in QUIRKS for pair, side in quirks.side_headers.items()}
-_PRIOR_TAGS = "|".join(tag for quirks in QUIRKS for tag in quirks.prior_summary_tags)
+_PRIOR_TAGS = "|".join(QUIRKS.prior_summary_tags)
 # From the last opening tag: the messages come first, and one of them may hold the tag too.
 _PRIOR_SUMMARY = re.compile(rf"^<({_PRIOR_TAGS})>\n(?!.*\n<\1>\n).*\n</\1>$", re.M | re.S)
 # What a title, summary or suggestion prompt of a host that we do not know is likely to say.
@@ -41,12 +38,12 @@ def side_of(
     headers: Mapping[str, str], systems: Sequence[str], last: Message | None, *, has_tools: bool
 ) -> Side | None:
     """Which kind of side request this is, if any. `last` is the last user message."""
-    for (name, value), side in _SIDE_HEADERS.items():
+    for (name, value), side in QUIRKS.side_headers.items():
         if value in headers.get(name, ""):
             return side
     prompts = [unwrapped(b.text) for b in last.blocks if b.kind is not Kind.RESULT] if last else []
     # A review goes unedited, so words in a message must never be able to pass for one.
-    for texts, table in ((systems, _SIDE_SYSTEMS), (prompts, _SIDE_PROMPTS)):
+    for texts, table in ((systems, QUIRKS.side_systems), (prompts, QUIRKS.side_prompts)):
         for text in texts:
             if known := by_opening(text, table):
                 return known
@@ -62,7 +59,7 @@ def may_ask_for_summary(prompt: Message) -> bool:
 
 
 def may_ask_for_title(systems: Sequence[str], prompt: str) -> bool:
-    """Likewise too loose: it counts only where the request also quotes a chat's first message."""
+    """Too loose to go by alone: it counts only if the request quotes a chat's first message."""
     briefs = (text.lower() for text in systems if len(text) < _EDGE)
     return any(map(_TITLE_WORDING.search, briefs)) or bool(_CHATS_TITLE.search(_edges(prompt)))
 

@@ -7,22 +7,13 @@ from typing import TypeVar
 
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.wrapping import Wrapped
-from ctxedit.hosts.registry import QUIRKS
+from ctxedit.hosts.registry import INSTRUCTION_FILE, QUIRKS
 
-_OPENINGS = {text: kind for quirks in QUIRKS for text, kind in quirks.openings.items()}
-_WHOLE_TEXTS = {text: kind for quirks in QUIRKS for text, kind in quirks.whole_texts.items()}
-_IN_REMINDERS = {text: kind for quirks in QUIRKS for text, kind in quirks.reminder_openings.items()}
-_TAGS = {tag: kind for quirks in QUIRKS for tag, kind in quirks.tags.items()}
-_RUNS = {first: last for quirks in QUIRKS for first, last in quirks.attachment_runs.items()}
-_TRAILERS = {tool: marks for quirks in QUIRKS for tool, marks in quirks.result_trailers.items()}
-_PROMPT_TAGS = [tag for quirks in QUIRKS for tag in quirks.prompt_tags]
-WRAPPINGS = [Wrapped(text, "") for quirks in QUIRKS for text in quirks.wrappings]
-WRAPPINGS += [Wrapped(a, "", z) for quirks in QUIRKS for a, z in quirks.mid_turn.items()]
+WRAPPINGS = [Wrapped(text, "") for text in QUIRKS.wrappings]
+WRAPPINGS += [Wrapped(before, "", after) for before, after in QUIRKS.mid_turn.items()]
 
-_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})(?: [^<>\n]*)?>", re.MULTILINE)
-_NAMES_INSTRUCTIONS = re.compile(
-    r"claudeMd|\b(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md|\.claude/rules"
-)
+_TAG = re.compile(rf"^[ \t]*<({'|'.join(QUIRKS.tags)})(?: [^<>\n]*)?>", re.MULTILINE)
+_NAMES_INSTRUCTIONS = re.compile(rf"claudeMd|{INSTRUCTION_FILE}|\.claude/rules")
 
 _T = TypeVar("_T")
 
@@ -34,11 +25,11 @@ def sort_user_text(blocks: Sequence[Block]) -> Iterator[Block]:
         if block.kind is not Kind.USER:
             yield block
             continue
-        run_ends_with = run_ends_with or by_opening(block.text, _RUNS)
+        run_ends_with = run_ends_with or by_opening(block.text, QUIRKS.attachment_runs)
         if run_ends_with:
             yield replace(block, kind=Kind.ATTACHMENT)
             run_ends_with = None if block.text.strip() == run_ends_with else run_ends_with
-        elif kind := _WHOLE_TEXTS.get(block.text) or by_opening(block.text, _OPENINGS):
+        elif kind := QUIRKS.whole_texts.get(block.text) or by_opening(block.text, QUIRKS.openings):
             yield replace(block, kind=kind)
         elif "<" in block.text:
             pieces = _around_prompt(block.text) or _split(block.text)
@@ -50,8 +41,8 @@ def sort_user_text(blocks: Sequence[Block]) -> Iterator[Block]:
 def standing_in_results(blocks: Sequence[Block]) -> Iterator[Block]:
     """Copies of the instructions that end tool results, so that they outlive those results."""
     for block in blocks:
-        if block.kind is Kind.RESULT and block.name in _TRAILERS:
-            opening, closing = _TRAILERS[block.name]
+        if block.kind is Kind.RESULT and block.name in QUIRKS.result_trailers:
+            opening, closing = QUIRKS.result_trailers[block.name]
             if block.text.endswith(closing) and (start := block.text.rfind(opening)) >= 0:
                 yield Block(Kind.STANDING, block.text[start:])
 
@@ -73,7 +64,7 @@ def _around_prompt(text: str) -> list[tuple[Kind, str]]:
 
     If the tag opens twice, a file or a paste holds it too, and there is no telling which is real.
     """
-    for tag in _PROMPT_TAGS:
+    for tag in QUIRKS.prompt_tags:
         opening, closing = f"<{tag}>\n", f"\n</{tag}>"
         if text.startswith("<") and text.rstrip().endswith(closing) and text.count(opening) == 1:
             start, end = text.index(opening) + len(opening), text.rindex(closing)
@@ -89,12 +80,12 @@ def _split(text: str) -> list[tuple[Kind, str]]:
     while (tag := _TAG.search(text, position)) and (end := _end_of(text, tag)):
         before = text[position : tag.start()]
         if before.strip():
-            pieces.append((by_opening(before, _OPENINGS) or Kind.USER, before))
+            pieces.append((by_opening(before, QUIRKS.openings) or Kind.USER, before))
             position = tag.start()
         pieces.append((_wrapped_kind(tag[1], text[tag.end() : end]), text[position:end]))
         position = end
     if rest := text[position:]:
-        pieces.append((by_opening(rest, _OPENINGS) or Kind.USER, rest))
+        pieces.append((by_opening(rest, QUIRKS.openings) or Kind.USER, rest))
     return pieces
 
 
@@ -116,8 +107,8 @@ def _end_of(text: str, tag: re.Match[str]) -> int:
 
 
 def _wrapped_kind(tag: str, inner: str) -> Kind:
-    if _TAGS[tag] is not Kind.REMINDER:
-        return _TAGS[tag]
-    if known := by_opening(inner, _IN_REMINDERS) or by_opening(inner, _OPENINGS):
+    if QUIRKS.tags[tag] is not Kind.REMINDER:
+        return QUIRKS.tags[tag]
+    if known := by_opening(inner, QUIRKS.reminder_openings) or by_opening(inner, QUIRKS.openings):
         return known
     return Kind.STANDING if _NAMES_INSTRUCTIONS.search(inner[:1000]) else Kind.REMINDER

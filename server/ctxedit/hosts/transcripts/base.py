@@ -11,25 +11,15 @@ from ctxedit.core.messages import Kind, Message
 from ctxedit.dialects import DIALECTS, wire
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
+from ctxedit.hosts.host import Environment
 
 
-@dataclass(frozen=True)
-class SearchHints:
+@dataclass
+class SearchHints(Environment):
     """What a host tells its MCP server, on purpose or not."""
 
-    env: Mapping[str, str]
-    home: Path
-    cwd: Path
     meta: Mapping[str, object] = field(default_factory=dict)
     call_ids: tuple[str, ...] = ()
-
-    def folder(self, variable: str, default: Path) -> Path:
-        value = self.env.get(variable)
-        return self.path(value) if value else default
-
-    def path(self, text: str) -> Path:
-        is_in_home = text == "~" or text.startswith(("~/", "~\\"))
-        return self.home / text[2:] if is_in_home else self.cwd / text
 
 
 @dataclass
