@@ -18,7 +18,7 @@ from ctxedit.core import in_force, markers, placement
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Fork, Switch, still_standing
 from ctxedit.core.matching import TELLING, Fit, Match
-from ctxedit.core.messages import Kind, Message
+from ctxedit.core.messages import Kind, Message, answered_count
 from ctxedit.core.nodes import Node, Placed
 
 # Two chats are unlikely to share replies of this many characters in all.
@@ -38,9 +38,7 @@ class History:
         self.receipts = [receipt for message in marked for receipt in message.receipts]
         # A user can paste a receipt into any chat, so only these say which chat it is.
         self.in_results = [r for m in marked if Kind.RESULT in m.kinds for r in m.receipts]
-        replies = (i for i in reversed(range(len(self.messages))) if self.messages[i].by_model)
-        # How many messages there are up to the model's last. The rest are new in every turn.
-        self.answered = next(replies, -1) + 1
+        self.answered = answered_count(self.messages)
         # A host with no tool calls may add a result to the answer, and have the model go on.
         if self.messages and self.messages[-1].by_model:
             self.receipts += markers.receipts_in(self.messages[-1].text_of(Kind.ANSWER))
@@ -107,16 +105,17 @@ def align(history: History, conversations: Iterable[Conversation]) -> Alignment 
     """None if it continues none of them. Raises `Ambiguous`."""
     walks = [(c, placement.walk(c, history.messages)) for c in conversations]
     quick = [Alignment(conversation, walked, walked.last) for conversation, walked in walks]
-    found = [a for a in quick if a.is_at_end and a.is_beyond_doubt(history)]
-    if not (found := [a for a in found if _has_evidence(history, a)]):
+    sure = (a for a in quick if a.is_at_end and a.is_beyond_doubt(history))
+    if not (found := [alignment for alignment in sure if _has_evidence(history, alignment)]):
         lined_up = (_lined_up(history, alignment) for alignment in quick)
         found = [alignment for alignment in lined_up if _has_evidence(history, alignment)]
     if len(found) < 2:
         return next(iter(found), None)
-    ranked = sorted(((_rank(history, a), a) for a in found), key=_newest_first, reverse=True)
-    (top, best), *others = ranked
-    for rank, other in others:
-        is_tie = rank == top and not history.session
+    ranks = {each.conversation: _rank(history, each) for each in found}
+    found.sort(key=lambda a: (ranks[a.conversation], a.conversation.active_at), reverse=True)
+    best, *others = found
+    for other in others:
+        is_tie = ranks[other.conversation] == ranks[best.conversation] and not history.session
         if is_tie and _in_force(history, best) != _in_force(history, other):
             raise Ambiguous(*((best, other) if _in_force(history, best) else (other, best)))
         # A chat that was lost from sight has gone on as a second conversation.
@@ -182,15 +181,14 @@ def _after_summary(history: History, found: Alignment) -> Alignment | None:
         return None
     later = found.nodes[index:]
     # Hosts put stock phrases around a summary, so it is known only together with what follows.
-    same = [n and n.message.fingerprint == m.fingerprint for n, m in zip(later, messages[index:])]  # noqa: B905
-    if any(node and node.observed for node in later) or same[:2] == [True] * len(
-        messages[index:][:2]
-    ):
+    opening = [message.fingerprint for message in messages[index : index + 2]]
+    is_known = opening == [node and node.message.fingerprint for node in later[:2]]
+    if is_known or any(node and node.observed for node in later):
         return None
     head = _head(history, conversation)
     if head is None or history.kin.isdisjoint(conversation.sessions):
         return None
-    placed = found.placed.first(min(index, len(found.nodes)))
+    placed = found.placed.first(index)
     placed.nodes += [None] * (index - len(placed.nodes))
     placed.messages, placed.exact = messages[:index], False
     return Alignment(conversation, placed, head)
@@ -203,6 +201,7 @@ def _head(history: History, conversation: Conversation) -> Node | None:
 
 
 def _has_evidence(history: History, found: Alignment) -> bool:
+    """Whether the request is this conversation's, by the rules at the top of this module."""
     conversation = found.conversation
     if found.tip is None or _is_prefilled_transcript(history, found):
         return False
@@ -301,6 +300,7 @@ def _is_tried_again(history: History, found: Alignment) -> bool:
 
 
 def _rank(history: History, found: Alignment) -> tuple[int, ...]:
+    """How well a conversation fits, with the weightiest evidence first. Greater is better."""
     conversation = found.conversation
     # Each reply counts once, so that repeats of "OK" do not outweigh one that says something.
     replies = {m.fingerprint: m for m in map(found.placed.messages.__getitem__, _seen(found))}
@@ -318,10 +318,6 @@ def _rank(history: History, found: Alignment) -> tuple[int, ...]:
         found.is_at_end,
         found.placed.exact,
     )
-
-
-def _newest_first(ranked: tuple[tuple[int, ...], Alignment]) -> tuple[object, ...]:
-    return ranked[0], ranked[1].conversation.active_at
 
 
 def _seen(found: Alignment) -> set[int]:

@@ -290,7 +290,11 @@ class BlockEdit:
 
 
 class EditState:
-    """What a list of standing edits does to each block."""
+    """What a list of standing edits does to each block. It never changes once it is made.
+
+    `cut` is the depth above which all is cleared. `targeted` has what edits do to single messages
+    and blocks, by node and address, and outranks the cut.
+    """
 
     def __init__(
         self, edits: Sequence[Edit], nodes: Mapping[int, Node], switched_at: int = -1
@@ -341,9 +345,14 @@ class EditState:
         return clear if is_over and Target(node.id, address) not in self.pinned else None
 
     def singles_out(self, node: Node) -> bool:
+        """Whether an edit names this message or one of its blocks."""
         if self._standing and Kind.STANDING in node.message.kinds:
             return True
         return node.id in self.targeted
+
+    def touches(self, node: Node) -> bool:
+        """Whether any edit may change a block of this message."""
+        return node.depth < self.cut or self.singles_out(node)
 
     def made_after(self, depth: int) -> list[Edit]:
         """The edits that were made when the chat had reached this depth, or later."""
@@ -357,9 +366,7 @@ class EditState:
             case Cut(depth):
                 self._cut(depth, block_edit)
             case Pin(targets, on=True):
-                self.pinned.update(
-                    dict.fromkeys(targets, BlockEdit(block_edit.edit, Restore(targets)))
-                )
+                self.pinned |= dict.fromkeys(targets, BlockEdit(block_edit.edit, Restore(targets)))
             case Pin(targets):
                 for target in targets:
                     self.pinned.pop(target, None)
@@ -370,9 +377,8 @@ class EditState:
                 self._set(targets, block_edit)
             case Restore(targets, keeps_edits):
                 self._set(targets, block_edit)
-                for old in [
-                    o for o in self.rewordings if o in targets or Target(o.node) in targets
-                ]:
+                reworded = [o for o in self.rewordings if o in targets or Target(o.node) in targets]
+                for old in reworded:
                     if keeps_edits:
                         self._set([old], self.rewordings[old])
                     else:
@@ -401,11 +407,9 @@ class EditState:
             if target.block == WHOLE:
                 self._forget(target.node)
             elif target.block.startswith(Kind.STANDING):
-                message = self._nodes[target.node].message
-                block = dict(zip(message.addresses(), message.blocks, strict=True)).get(
-                    target.block
-                )
-                self._standing.update({_undated(block): block_edit} if block and block.text else {})
+                block = self._nodes[target.node].message.by_address().get(target.block)
+                if block and block.text:
+                    self._standing[_undated(block)] = block_edit
             self.targeted.setdefault(target.node, {})[target.block] = block_edit
 
     def _forget(self, node: int) -> None:

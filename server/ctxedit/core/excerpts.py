@@ -25,9 +25,7 @@ def stale(node: Node, block: Block, state: EditState) -> list[str]:
     """The pieces of a block's text that an edit has overtaken."""
     if block.kind is Kind.ANSWER and _follows_a_question(node):
         return [block.text] if block.text.strip() and _is_overtaken(node, state) else []
-    is_own = block.is_own_report or (
-        bool(node.message.receipts) and bool(markers.receipts_in(block.text))
-    )
+    is_own = block.is_own_report or (node.message.receipts and markers.receipts_in(block.text))
     return _EXCERPT.findall(block.text) if is_own and _is_overtaken(node, state) else []
 
 

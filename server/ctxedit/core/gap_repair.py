@@ -6,8 +6,8 @@
 - A system message in a gap moves to just after the next user message.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from ctxedit.core import notes
 from ctxedit.core.messages import PASSING, Block, Kind, Message, Role
@@ -43,8 +43,17 @@ class Draft:
     def at(self, place: Place) -> Block | None:
         return self.blocks(place[0])[place[1]]
 
+    def kept(self, indexes: Iterable[int]) -> list[tuple[Place, Block]]:
+        """The surviving blocks of these messages."""
+        return [((i, p), block) for i in indexes for p, block in enumerate(self.blocks(i)) if block]
+
     def put(self, place: Place, block: Block | None) -> None:
         self.changed.setdefault(place[0], self.blocks(place[0]))[place[1]] = block
+
+    def put_text(self, place: Place, text: str) -> None:
+        """Give a surviving block another text."""
+        if (block := self.at(place)) and text != block.text:
+            self.put(place, block.with_text(text))
 
     def is_emptied(self, index: int) -> bool:
         blocks = self.blocks(index)
@@ -55,6 +64,8 @@ class Draft:
 
 @dataclass
 class Projection:
+    """The messages that are sent, and the draft that they were made from."""
+
     draft: Draft
     messages: list[Message]
     # For each message, its index in the request; for an added one, that of the message after it.
@@ -80,6 +91,8 @@ def close_gaps(draft: Draft) -> Projection:
 
 
 class _GapRepair:
+    """Walks a draft in order. A removed message opens a gap, and the next kept one closes it."""
+
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.sent: list[Message] = []
@@ -93,12 +106,10 @@ class _GapRepair:
 
     def untouched(self, start: int, stop: int) -> None:
         messages, cut = self.draft.messages, self.draft.cut
-        if start < min(cut, stop):
+        if cleared := messages[start : min(cut, stop)]:
             self._note_clear()
-            self.lost.update(
-                map(_side, {message.role for message in messages[start : min(cut, stop)]})
-            )
-            start = min(cut, stop)
+            self.lost.update(map(_side, {message.role for message in cleared}))
+            start += len(cleared)
         while start < stop and (self.lost or self.systems or self.notes):
             self._keep(messages[start], start)
             start += 1
@@ -123,9 +134,8 @@ class _GapRepair:
             self._keep(_opened_with(message.with_blocks(kept), own_notes), index)
 
     def finish(self) -> None:
-        end = len(self.draft.messages)
         if self.lost:
-            self._close(None, end)
+            self._close(None, len(self.draft.messages))
         self._release_systems()
 
     def _note_clear(self) -> None:
@@ -220,7 +230,7 @@ def _ended_with(message: Message, texts: list[str]) -> Message:
     """A tool message holds results and nothing else, and calls must stay last."""
     if message.role is Role.TOOL:
         *others, last = message.blocks
-        return message.with_blocks([*others, replace(last, text="\n\n".join([last.text, *texts]))])
+        return message.with_blocks([*others, last.with_text("\n\n".join([last.text, *texts]))])
     if Kind.CALL in message.kinds:
         return _opened_with(message, texts)
     return message.with_blocks([*message.blocks, *_texts(message.role, texts)])

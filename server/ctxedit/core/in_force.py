@@ -18,7 +18,7 @@ from msgspec import structs
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Change, Cut, CutAtNextTurn, Edit, Exclude, Fork, Target, Undo
 from ctxedit.core.messages import Block, Kind, Message, Role
-from ctxedit.core.nodes import Node, is_on, last_shared, turn_start
+from ctxedit.core.nodes import Node, is_on, shared_length, turn_start
 
 # In characters. A shorter prompt, such as "continue", is typed again and again.
 _UNREPEATED = 16
@@ -72,8 +72,7 @@ def _had_forked(conversation: Conversation, path: Sequence[Node], edit: Edit, nu
     """
     if edit.exchange or edit.session or is_on(path, origin := conversation.nodes[edit.origin]):
         return False
-    shared = last_shared(path, origin)
-    own = path[shared.depth + 1 if shared else 0 :]
+    own = path[shared_length(path, origin) :]
     older = list(takewhile(lambda n: n.edits_before is not None and n.edits_before <= number, own))
     # The user may well type a short prompt again after a rewind. Its answer is then new.
     return any(
@@ -88,12 +87,10 @@ def _fitted(conversation: Conversation, edit: Edit, path: Sequence[Node]) -> Edi
     origin = conversation.nodes[edit.origin]
     if not isinstance(cut := edit.changes[0], Cut) or is_on(path, origin):
         return edit
-    shared = last_shared(path, origin)
-    depth = shared.depth + 1 if shared else 0
+    depth = shared_length(path, origin)
     if cut.depth <= depth:
         return edit
-    others = takewhile(lambda node: node is not shared, origin.lineage())
-    gone = tuple(Target(node.id) for node in others if node.depth < cut.depth)
+    gone = tuple(Target(node.id) for node in origin.lineage() if depth <= node.depth < cut.depth)
     changes: tuple[Change, ...] = (Cut(depth), Exclude(gone), *edit.changes[1:])
     return structs.replace(edit, changes=changes)
 
@@ -102,8 +99,7 @@ def _dequeue(conversation: Conversation, log: list[Edit], edit: Edit, path: Sequ
     """Move a queued edit to its place in the log, or take it out if it is not due."""
     position = log.index(edit)
     del log[position]
-    shared = last_shared(path, conversation.nodes[edit.anchor])
-    later = path[shared.depth + 1 if shared else 0 :]
+    later = path[shared_length(path, conversation.nodes[edit.anchor]) :]
     prompt = next((node for node in later if node.message.is_prompt), None)
     if prompt is None:
         return
@@ -129,8 +125,7 @@ def _holds_by_anchor(
         return False
     if session and edit.session and session != edit.session:
         return False
-    shared = last_shared(path, conversation.nodes[edit.origin])
-    own_way = path[shared.depth + 1 if shared else 0 :]
+    own_way = path[shared_length(path, conversation.nodes[edit.origin]) :]
     return not any(node.observed or Kind.RESULT in node.message.kinds for node in own_way)
 
 

@@ -14,14 +14,14 @@ Steps 2 to 4 stop at the first new block after the last match: from there on, th
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple
 
 from ctxedit.core import wrapping
-from ctxedit.core.messages import Identity, Kind, Message
+from ctxedit.core.messages import Identity, Kind, Message, answered_count
 from ctxedit.core.nodes import Node, Origin
 from ctxedit.core.words import are_alike, pieces_of, stands_alone, words_of
 
@@ -62,6 +62,8 @@ class Match:
 
 
 class _Unit(NamedTuple):
+    """A block on either side. Two with the same key have the same content."""
+
     # The index of the message in the request, or of the node on the path.
     at: int
     message: Message
@@ -69,30 +71,26 @@ class _Unit(NamedTuple):
     key: int
 
     @property
+    def kind(self) -> Kind:
+        return self.identity.kind
+
+    @property
     def text(self) -> str:
         return self.message.blocks[self.identity.position].text
 
 
-def match(
-    messages: Sequence[Message], path: Sequence[Node], aliases: Mapping[int, int], *, is_own: bool
-) -> list[Match]:
-    """The blocks of these messages that are on the path, in order.
-
-    `aliases`: content keys that stand for others. `is_own`: the request has the chat's session id.
-    """
-    return _Matcher(messages, path, aliases, is_own).run()
-
-
-class _Matcher:
-    """Pairs the request's blocks ("ours") with the path's ("theirs"), by the steps above."""
+class Matcher:
+    """Pairs a request's blocks ("ours") with a path's ("theirs"), by the steps above."""
 
     def __init__(
         self,
         messages: Sequence[Message],
         path: Sequence[Node],
         aliases: Mapping[int, int],
+        *,
         is_own: bool,
     ) -> None:
+        """`aliases`: content keys that stand for others. `is_own`: the session id is the chat's."""
         self.is_own = is_own
         # A purged message has no text left, and is known by its fingerprint.
         purged = {node.message.fingerprint for node in path if node.message.purged}
@@ -112,10 +110,10 @@ class _Matcher:
         self.fits: dict[int, Fit] = {}
         self.merged: dict[int, list[int]] = {}
         # The units after the model's last are the user's newest words, or fresh results.
-        by_model = (i for i in reversed(range(len(self.ours))) if self.ours[i].message.by_model)
-        self.newest = next(by_model, -1) + 1
+        self.newest = answered_count([unit.message for unit in self.ours])
 
     def run(self) -> list[Match]:
+        """The request's blocks that are on the path, in order."""
         self._anchor(lambda unit: unit.identity.id_key)
         self._anchor(lambda unit: unit.key if unit.identity.size >= TELLING else 0)
         self._anchor(lambda unit: unit.key)
@@ -161,14 +159,11 @@ class _Matcher:
         return gaps
 
     def _anchor(self, key_of: Callable[[_Unit], int]) -> None:
+        """Step 1: pair the units whose key occurs once on each side of a gap. 0 is no key."""
         for ours, theirs in self._gaps():
-            once = _once([key_of(self.theirs[index]) for index in theirs], theirs)
-            found = [
-                (index, once[key])
-                for key, index in _once([key_of(self.ours[index]) for index in ours], ours).items()
-                if key in once
-            ]
-            for pair in _longest_rising(found):
+            own = _once([key_of(self.ours[index]) for index in ours], ours)
+            known = _once([key_of(self.theirs[index]) for index in theirs], theirs)
+            for pair in _longest_rising([(own[key], known[key]) for key in own if key in known]):
                 self._pair(*pair)
 
     def _anchor_on_last_reply(self) -> None:
@@ -193,7 +188,7 @@ class _Matcher:
         is_open = ours >= 0 and ours not in self.pairs and theirs not in self.pairs.values()
         if is_open and theirs >= 0 and self.theirs[theirs].identity.size >= TELLING:
             reply, known = self.ours[ours], self.theirs[theirs]
-            if known.identity.kind is Kind.ANSWER and reply.text.startswith(known.text):
+            if known.kind is Kind.ANSWER and reply.text.startswith(known.text):
                 self._pair(ours, theirs, Fit.CHANGED)
 
     def _equal(self, ours: range, theirs: range) -> None:
@@ -213,6 +208,7 @@ class _Matcher:
                 reached = same[found] + 1
 
     def _changed(self, ours: range, theirs: range) -> None:
+        """Step 3, from the end of a gap to its start."""
         stop, paired = theirs.stop, ours.stop
         for index in reversed(ours):
             if min(paired - index, index - ours.start) > _MOST_MISSES:
@@ -223,9 +219,7 @@ class _Matcher:
             corrected = (o for o in nearest if _is_corrected(unit, self.theirs[o]))
             copy = next(chain(copies, corrected), None)
             # A new message may quote an old one, and is still a new message.
-            if copy is None and all(
-                self.theirs[o].identity.kind is not unit.identity.kind for o in held
-            ):
+            if copy is None and all(self.theirs[o].kind is not unit.kind for o in held):
                 continue
             paired = index
             others = [
@@ -244,6 +238,7 @@ class _Matcher:
             stop = min([last, *rest])
 
     def _by_place(self, ours: range, theirs: range) -> None:
+        """Step 4: all of a gap if its kinds agree, or else only its calls, results and media."""
         if any(Kind.SUMMARY in self.ours[index].message.kinds for index in ours):
             return
         if ours.start == 0 and not self.is_anchored:
@@ -253,15 +248,13 @@ class _Matcher:
                 return
             if len(ours) != len(theirs):
                 ours, theirs = ours[-1:], theirs[-1:]
-        kinds = [[self.ours[i].identity.kind for i in ours]]
-        kinds.append([self.theirs[i].identity.kind for i in theirs])
-        if kinds[0] == kinds[1]:
+        if [self.ours[i].kind for i in ours] == [self.theirs[i].kind for i in theirs]:
             pairs = list(zip(ours, theirs, strict=True))
         else:
             pairs = []
             for kind in _TOOL_KINDS:
-                own = [index for index in ours if self.ours[index].identity.kind is kind]
-                known = [index for index in theirs if self.theirs[index].identity.kind is kind]
+                own = [index for index in ours if self.ours[index].kind is kind]
+                known = [index for index in theirs if self.theirs[index].kind is kind]
                 if len(own) == len(known):
                     pairs += zip(own, known, strict=True)
             pairs = _longest_rising(sorted(pairs))
@@ -305,8 +298,8 @@ class _Matcher:
         """Pair a unit that holds the next text on the path, and perhaps some after that too."""
         unit, rest = self.ours[index], range(other, len(self.theirs))
         # A host that drops calls joins the answers around them.
-        skipped = _TOOL_KINDS if unit.identity.kind is Kind.ANSWER else ()
-        first = next((o for o in rest if self.theirs[o].identity.kind not in skipped), other)
+        skipped = _TOOL_KINDS if unit.kind is Kind.ANSWER else ()
+        first = next((o for o in rest if self.theirs[o].kind not in skipped), other)
         if _holds(unit, self.theirs[first]):
             self._changed(range(index, index + 1), range(first, self._last_held(unit, first) + 1))
         elif first > other and _is_corrected(unit, self.theirs[first]):
@@ -329,20 +322,14 @@ class _Matcher:
         if index >= self.newest or not (self.pairs or self.is_anchored):
             return None
         ours, theirs = self.ours[index : index + 2], self.theirs[other : other + 2]
-        is_in_place = (
-            len(ours) == len(theirs) == 2 and ours[0].identity.kind is theirs[0].identity.kind
-        )
+        is_in_place = len(ours) == len(theirs) == 2 and ours[0].kind is theirs[0].kind
         if is_in_place and index + 1 < self.newest and ours[1].key == theirs[1].key:
             return index + 1, other + 1
         latest = self._latest_prompt(other)
-        if (
-            latest is not None
-            and self.newest < len(self.ours)
-            and self.newest - index <= latest - other
-        ):
-            is_same = _is_same_prompt(self.ours[self.newest], self.theirs[latest])
-            return (self.newest, latest) if is_same else None
-        return None
+        if latest is None or self.newest == len(self.ours) or self.newest - index > latest - other:
+            return None
+        is_same = _is_same_prompt(self.ours[self.newest], self.theirs[latest])
+        return (self.newest, latest) if is_same else None
 
     def _fill(self, ours: range, theirs: range) -> None:
         """Steps 3 and 4, in one gap."""
@@ -353,15 +340,13 @@ class _Matcher:
     def _skipped_to(self, index: int, other: int, same: list[int]) -> int | None:
         """The later unit that this one is, if the host has deleted or dropped what lay between."""
         unit = self.ours[index]
-        if unit.identity.kind is Kind.ANSWER:
+        if unit.kind is Kind.ANSWER:
             # The calls of its own turn, and its prompt too if it is joined to the answer before.
             is_joined = index - 1 in self.pairs and self.ours[index - 1].at == unit.at
             between = self.theirs[other : same[0]] if same else []
             prompts = sum(u.message.is_prompt for u in between)
             return same[0] if same and prompts <= is_joined else None
-        if unit.identity.kind is not Kind.USER or not (
-            self.pairs or self.is_anchored or self.is_own
-        ):
+        if unit.kind is not Kind.USER or not (self.pairs or self.is_anchored or self.is_own):
             return None
         if index < self.newest:
             # Its answer must follow it there too.
@@ -374,7 +359,7 @@ class _Matcher:
 
     def _latest_prompt(self, first: int) -> int | None:
         later = reversed(range(first, len(self.theirs)))
-        return next((p for p in later if self.theirs[p].identity.kind is Kind.USER), None)
+        return next((p for p in later if self.theirs[p].kind is Kind.USER), None)
 
 
 def _units(messages: Sequence[Message], purged: set[int]) -> list[_Unit]:
@@ -397,34 +382,28 @@ def _once(keys: list[int], places: range) -> dict[int, int]:
 
 def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The most pairs that are in the same order on both sides. They come sorted by the first."""
-    ends: list[int] = []
-    lengths = []
-    for _, second in pairs:
-        lengths.append(length := bisect_left(ends, second))
-        ends[length : length + 1] = [second]
-
-    # Among equally long ones, this takes those that end latest on the path.
-    def backward() -> Iterator[tuple[int, int]]:
-        by_length: dict[int, list[tuple[int, int]]] = {}
-        for pair, length in zip(pairs, lengths, strict=True):
-            by_length.setdefault(length, []).append(pair)
-        after: tuple[float, float] = (float("inf"), float("inf"))
-        for length in reversed(range(len(ends))):
-            found = next(p for p in by_length[length] if p[0] < after[0] and p[1] < after[1])
-            yield found
-            after = found
-
-    return list(backward())[::-1]
+    # Patience sorting: pile n has the pairs that end a rising run of n + 1.
+    piles: dict[int, list[tuple[int, int]]] = {}
+    tops: list[int] = []
+    for pair in pairs:
+        length = bisect_left(tops, pair[1])
+        tops[length : length + 1] = [pair[1]]
+        piles.setdefault(length, []).append(pair)
+    # Among equally long runs, this takes the one that ends latest on the path.
+    run: list[tuple[int, int]] = []
+    for pile in reversed(piles.values()):
+        run.append(next(p for p in pile if not run or (p[0] < run[-1][0] and p[1] < run[-1][1])))
+    return run[::-1]
 
 
 def _holds(outer: _Unit, inner: _Unit) -> bool:
     """Whether one text has the other in it. A short one must stand apart, or be an end of it."""
-    if outer.identity.kind not in _TEXTS or inner.identity.kind not in _TEXTS:
+    if outer.kind not in _TEXTS or inner.kind not in _TEXTS:
         return False
     if inner.message.purged or not inner.identity.size:
         return False
     text, part = outer.text.strip(), inner.text.strip()
-    if inner.identity.kind is Kind.USER and part not in text:
+    if inner.kind is Kind.USER and part not in text:
         part = wrapping.bare(part)
         # The host's rules for retrieved text may follow the user's words.
         if part not in text and wrapping.unwrap(inner.text).retrieved:
@@ -446,10 +425,10 @@ def _has_same_words(unit: _Unit, known: _Unit) -> bool:
 
 def _is_changed_copy(unit: _Unit, known: _Unit, *, is_inside: bool) -> bool:
     """Whether a host has added to a block or cut it short. `is_inside`: later blocks are known."""
-    if unit.identity.kind not in _TEXTS or known.identity.kind not in _TEXTS:
+    if unit.kind not in _TEXTS or known.kind not in _TEXTS:
         return False
     sizes = sorted((unit.identity.size, known.identity.size))
-    if unit.identity.kind is not known.identity.kind and (
+    if unit.kind is not known.kind and (
         not is_inside or sizes[0] < 0.6 * sizes[1] or unit.text.startswith(">")
     ):
         return False
@@ -458,13 +437,13 @@ def _is_changed_copy(unit: _Unit, known: _Unit, *, is_inside: bool) -> bool:
 
 
 def _is_corrected(unit: _Unit, known: _Unit) -> bool:
-    is_comparable = unit.identity.kind in _TEXTS and unit.identity.kind is known.identity.kind
+    is_comparable = unit.kind in _TEXTS and unit.kind is known.kind
     return is_comparable and are_alike(unit.text, known.text)
 
 
 def _is_same_prompt(unit: _Unit, known: _Unit) -> bool:
     """Whether the user's words are the same, whatever the host has wrapped them in."""
-    if not (unit.identity.kind is known.identity.kind is Kind.USER):
+    if not (unit.kind is known.kind is Kind.USER):
         return False
     return unit.key == known.key or wrapping.has_same_words(unit.text, known.text)
 

@@ -8,8 +8,8 @@ only adds to its history. Where it rewrites more, each block is known by its `Id
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class Kind(StrEnum):
 PASSING = frozenset({Kind.REASONING, Kind.REMINDER})
 _UNSTABLE = PASSING | {Kind.STANDING, Kind.ATTACHMENT}
 # A host without tool calls of its own hands a tool's result to the model as a user's text.
-_CARRY_RECEIPTS = frozenset({Kind.RESULT, Kind.USER, Kind.OTHER})
+CARRY_RECEIPTS = frozenset({Kind.RESULT, Kind.USER, Kind.OTHER})
 _MAY_BE_OURS = frozenset({Kind.CALL, Kind.ANSWER})
 _HAVE_CALL_IDS = frozenset({Kind.CALL, Kind.RESULT})
 
@@ -71,6 +71,9 @@ class Block:
     identity: str = ""
     # The deferred tools that a result makes usable, with spaces between them.
     loads: str = ""
+
+    def with_text(self, text: str) -> "Block":
+        return self if text == self.text else replace(self, text=text)
 
     @property
     def is_own_report(self) -> bool:
@@ -148,7 +151,7 @@ class Message:
             kind = block.kind
             kinds.append(kind)
             essences.append(_essence(block))
-            if kind in _CARRY_RECEIPTS and (receipts := markers.receipts_in(block.text)):
+            if kind in CARRY_RECEIPTS and (receipts := markers.receipts_in(block.text)):
                 self.receipts += tuple(receipts)
                 self.has_ours = True
                 in_results += receipts if kind is Kind.RESULT else ()
@@ -209,12 +212,20 @@ class Message:
             names.append(f"{kind}:{mark}")
         return names
 
+    def by_address(self) -> dict[str, Block]:
+        return dict(zip(self.addresses(), self.blocks, strict=True))
+
     def text_of(self, *kinds: Kind) -> str:
         return "\n".join(block.text for block in self.blocks if block.kind in kinds)
 
 
 # From a dialect's name and a host's bytes.
 Parse = Callable[[str, bytes], Message]
+
+
+def answered_count(messages: Sequence[Message]) -> int:
+    """How many messages there are up to the model's last. The rest are new in every turn."""
+    return next((i + 1 for i in reversed(range(len(messages))) if messages[i].by_model), 0)
 
 
 def loaded_tools(messages: Iterable[Message]) -> set[str]:
@@ -243,6 +254,17 @@ def canonical_json(text: str) -> str:
         return json.dumps(json.loads(text or "{}", parse_float=_number), sort_keys=True)
     except (ValueError, RecursionError):
         return text
+
+
+def leaves(value: object) -> Iterator[object]:
+    """The strings, numbers and constants of a JSON value in order, however deep it is nested."""
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += reversed(value.values() if isinstance(value, dict) else value)
+        else:
+            yield value
 
 
 def _number(text: str) -> float:

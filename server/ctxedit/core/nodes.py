@@ -133,6 +133,12 @@ def last_shared(path: Sequence[Node], node: Node) -> Node | None:
     return next((ancestor for ancestor in node.lineage() if is_on(path, ancestor)), None)
 
 
+def shared_length(path: Sequence[Node], node: Node) -> int:
+    """How many of the path's first nodes are also on the way to this node."""
+    shared = last_shared(path, node)
+    return shared.depth + 1 if shared else 0
+
+
 def turn_start(prompt: Node) -> int:
     """Some hosts send a turn's attachments in a message of their own, before the prompt."""
     node = prompt

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from ctxedit.core import matching, wrapping
+from ctxedit.core import wrapping
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.matching import TELLING, Fit, Match
-from ctxedit.core.messages import UNSETTLED, Block, Kind, Message
+from ctxedit.core.matching import TELLING, Fit, Match, Matcher
+from ctxedit.core.messages import UNSETTLED, Block, Kind, Message, answered_count
 from ctxedit.core.nodes import Node, Placed, Rewritten
 
 _WRITTEN = (Kind.USER, Kind.ANSWER)
@@ -46,25 +46,22 @@ def line_up(
     placed, rest = walked.first(start), messages[start:]
     aliases = _aliases(conversation)
     path = _best_path(conversation, placed.last, rest, aliases, conversation.head_of(session))
-    matches = matching.match(rest, path, aliases, is_own=session in conversation.sessions)
+    matches = Matcher(rest, path, aliases, is_own=session in conversation.sessions).run()
     matches = _without_half_known_end(matches, rest)
     for match in matches:
         match.message += start
     by_message = {index: list(own) for index, own in groupby(matches, key=lambda m: m.message)}
     last = placed.last
-    for index, message in enumerate(messages[start : matches[-1].message + 1 if matches else 0]):
-        own = by_message.get(start + index, [])
+    for index in range(start, matches[-1].message + 1 if matches else 0):
+        message, own = messages[index], by_message.get(index, [])
         node = own[-1].origin.node if own else _by_fingerprint(conversation, last, message)
         if node and node.message.fingerprint != message.fingerprint:
-            placed.rewritten[start + index] = _rewritten(own)
-        follows = node is not None and node.parent is last
-        placed.exact = placed.exact and follows
-        placed.messages.append(message)
+            placed.rewritten[index] = _rewritten(own)
+        placed.exact = placed.exact and node is not None and node.parent is last
         placed.nodes.append(node)
         last = node or last
-    below = conversation.descend(last, messages[len(placed.nodes) :])
-    placed.messages += messages[len(placed.nodes) :][: len(below)]
-    placed.nodes += below
+    placed.nodes += conversation.descend(last, messages[len(placed.nodes) :])
+    placed.messages = messages[: len(placed.nodes)]
     return placed, matches
 
 
@@ -75,20 +72,14 @@ def new_variants(
     changed = [m for m in matches if m.fit is not Fit.SAME and m.identity.kind in _WRITTEN]
     known = conversation.variants() if changed else {}
     for match in changed:
-        node, text = (
-            match.origin.node,
-            placed.messages[match.message].blocks[match.identity.position].text,
-        )
+        node, old = match.origin.node, match.origin.block
+        text = placed.messages[match.message].blocks[match.identity.position].text
         text = wrapping.bare(text) if match.identity.kind is Kind.USER else text
         for other in match.merged:
             text = text.replace(other.message.text_of(*_WRITTEN).strip(), "", 1)
         has_room = len(known.get(node, ())) < _MOST_VARIANTS and not node.message.purged
-        if (
-            has_room
-            and match.origin.block.kind in _WRITTEN
-            and text.strip() not in match.origin.block.text
-        ):
-            yield node, Block(match.origin.block.kind, text.strip())
+        if has_room and old.kind in _WRITTEN and text.strip() not in old.text:
+            yield node, Block(old.kind, text.strip())
 
 
 def _aliases(conversation: Conversation) -> dict[int, int]:
@@ -127,8 +118,8 @@ def _best_path(
     head: Node | None,
 ) -> list[Node]:
     """The path below `top` that holds most of these messages; in a tie, the one last used."""
-    answered = next((i + 1 for i in reversed(range(len(messages))) if messages[i].by_model), 0)
-    wanted = {key: weight for m in messages[:answered] for key, weight in _weighted_keys(m)}
+    answered = messages[: answered_count(messages)]
+    wanted = {key: weight for message in answered for key, weight in _weighted_keys(message)}
     wanted |= {aliases[key]: wanted[key] for key in wanted.keys() & aliases.keys()}
     on_the_way: Counter[int] = Counter()
     best, best_rank, score = None, (-1, False), 0
@@ -155,10 +146,8 @@ def _weighted_keys(message: Message) -> Iterator[tuple[int, int]]:
 
 def _without_half_known_end(matches: list[Match], messages: Sequence[Message]) -> list[Match]:
     """A last message that holds new blocks too is a new message, or those would go unrecorded."""
-    if not matches:
-        return matches
-    last = matches[-1]
-    if last.identity is messages[last.message].identities[-1]:
+    last = matches[-1] if matches else None
+    if last is None or last.identity is messages[last.message].identities[-1]:
         return matches
     return [match for match in matches if match.message != last.message]
 

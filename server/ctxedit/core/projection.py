@@ -13,10 +13,10 @@ A message that none of this touches is passed on as the same object, and so as t
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ctxedit.core import mentions, notes, rewording
-from ctxedit.core.edits import BlockEdit, EditState, Exclude, Replace, Target
+from ctxedit.core.edits import BlockEdit, EditState, Replace, Target
 from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.core.nodes import Node, Origin, Rewritten
@@ -70,19 +70,15 @@ class _Drafter:
         self.summarised: set[int] = set()
 
     def check(self, second_pass: SecondPass) -> None:
+        """Step 3 above."""
         draft, count = self.draft, 0
         for index, (message, node) in enumerate(zip(self.messages, self.nodes, strict=True)):
             rewritten = self.rewritten.get(index)
             is_sent = index >= draft.cut or index in draft.changed or message.role is Role.SYSTEM
             if is_sent and (rewritten or second_pass.is_due(count, message, node)):
-                blocks = draft.blocks(index)
+                blocks, is_newest = draft.blocks(index), index == self.prompt
                 cleaned = second_pass.cleaned(
-                    blocks,
-                    message,
-                    node,
-                    rewritten,
-                    is_first=not count,
-                    is_newest=index == self.prompt,
+                    blocks, message, node, rewritten, is_first=not count, is_newest=is_newest
                 )
                 if cleaned != blocks:
                     draft.changed[index] = cleaned
@@ -90,6 +86,7 @@ class _Drafter:
             count += message.numbered
 
     def run(self) -> None:
+        """Steps 1 and 2 above."""
         draft, singles_out = self.draft, self.state.singles_out
         draft.cut = self._cut()
         named = [i for i, node in enumerate(self.nodes) if node and singles_out(node)]
@@ -140,16 +137,16 @@ class _Drafter:
         for position, address in enumerate(message.addresses()):
             block = message.blocks[position]
             block_edit, origin = self._edit_of(index, position, address)
-            if block_edit is None:
-                blocks.append(block)
-            elif block_edit.removed:
+            if block_edit and block_edit.removed:
                 blocks.append(None)
                 self._summarise(index, block_edit)
-            elif origin and isinstance(block_edit.change, Replace):
-                text = rewording.carried_over(block.text, origin.block.text, block_edit.change.text)
-                blocks.append(replace(block, text=text))
+            elif block_edit and isinstance(block_edit.change, Replace):
+                text = block_edit.change.text
+                if origin:
+                    text = rewording.carried_over(block.text, origin.block.text, text)
+                blocks.append(block.with_text(text))
             else:
-                blocks.append(replace(block, text=block_edit.text_of(block)))
+                blocks.append(block)
         self.draft.changed[index] = blocks
 
     def _edit_of(
@@ -164,11 +161,7 @@ class _Drafter:
         if origin:
             node, address, block = origin.node, origin.address, origin.block
         whole = self.state.of_message(node)
-        if (
-            rewritten
-            and not origin
-            and any(each.position == position for each in message.identities)
-        ):
+        if rewritten and not origin and position in (each.position for each in message.identities):
             # A block that the host merged or added goes only if all that it may hold has gone.
             block_edits = map(self.state.of_message, rewritten.nodes)
             block_edit = whole if all(each and each.removed for each in block_edits) else None
@@ -180,10 +173,10 @@ class _Drafter:
         return block_edit, origin
 
     def _summarise(self, index: int, block_edit: BlockEdit) -> None:
-        change = block_edit.change
-        if isinstance(change, Exclude) and change.summary and id(change) not in self.summarised:
-            self.summarised.add(id(change))
-            text = change.summary if block_edit.is_routers else notes.summary(change.summary)
+        summary, change = block_edit.summary, id(block_edit.change)
+        if summary and change not in self.summarised:
+            self.summarised.add(change)
+            text = summary if block_edit.is_routers else notes.summary(summary)
             self.draft.notes.setdefault(index, []).append(text)
 
     def _take_companions(self, index: int) -> None:
@@ -236,12 +229,12 @@ class _Drafter:
 
     def _take_media_of_results(self, index: int) -> None:
         """Some hosts put a tool's image beside its result."""
-        blocks = self.draft.blocks(index)
-        if self.messages[index].is_prompt or any(b and b.kind is Kind.RESULT for b in blocks):
+        kept = self.draft.kept([index])
+        if self.messages[index].is_prompt or any(block.kind is Kind.RESULT for _, block in kept):
             return
-        for position, block in enumerate(blocks):
-            if block and block.kind is Kind.MEDIA:
-                self.draft.put((index, position), None)
+        for place, block in kept:
+            if block.kind is Kind.MEDIA:
+                self.draft.put(place, None)
 
 
 def latest_prompt(messages: Sequence[Message]) -> int | None:

@@ -117,7 +117,7 @@ def _blank_stale(
         return is_edited or prefix_hash not in (0, prefix_hashes.get(digest(block.signature), 0))
 
     return message.with_blocks(
-        replace(block, text=notes.REMOVED) if is_stale(block) else block for block in message.blocks
+        block.with_text(notes.REMOVED) if is_stale(block) else block for block in message.blocks
     )
 
 
@@ -135,10 +135,7 @@ def _with_nothing_changed_before(message: Message) -> int:
 
 def turn_in_progress(messages: list[Message]) -> int:
     """The index after the last user message that carries no result."""
-    for index in range(len(messages) - 1, -1, -1):
-        if _ends_turn(messages[index]):
-            return index + 1
-    return 0
+    return next((i + 1 for i in reversed(range(len(messages))) if _ends_turn(messages[i])), 0)
 
 
 def _ends_turn(message: Message) -> bool:

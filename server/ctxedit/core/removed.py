@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ctxedit.core import excerpts, in_force, markers, notes, rewording, wrapping
+from ctxedit.core import excerpts, in_force, notes, rewording, wrapping
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import (
     Actor,
@@ -23,7 +23,8 @@ from ctxedit.core.edits import (
     Target,
     still_standing,
 )
-from ctxedit.core.messages import Block, Kind
+from ctxedit.core.markers import receipts_in
+from ctxedit.core.messages import Block, Kind, leaves
 from ctxedit.core.nodes import Node, is_on, last_shared
 from ctxedit.core.passages import Kept, Passage, Passages, Source
 from ctxedit.core.words import RUN, first_words, identifiers_in, is_long, size
@@ -34,7 +35,7 @@ _TELLING = 14
 _CORRECTION = 4
 _SOURCES = {Kind.USER: Source.USER, Kind.ANSWER: Source.ANSWER, Kind.RESULT: Source.RESULT}
 _TAG = re.compile(r"</?[\w-]{1,40}>")
-_WITHOUT_TEXT = (Kind.MEDIA, Kind.STANDING, Kind.REMINDER)
+_WITHOUT_TEXT = (Kind.MEDIA, Kind.REMINDER)
 
 
 def passages_of(
@@ -45,27 +46,7 @@ def passages_of(
     path: Sequence[Node] | None = None,
 ) -> Passages:
     """`path`: all that stays on it counts as kept, even what is newer than the edits."""
-    found: list[Passage] = []
-    variants = conversation.variants()
-    for node in touched(conversation, state):
-        block_edits = list(block_edits_of(state, node))
-        if node in variants:
-            removal = {
-                block.kind: block_edit
-                for block, block_edit in block_edits
-                if block_edit and block_edit.removed
-            }
-            changed = (block for variant in variants[node] for block in variant.blocks)
-            block_edits += [(block, removal.get(block.kind)) for block in changed]
-        for block, block_edit in block_edits:
-            if (
-                block_edit
-                and not block_edit.is_routers
-                and (block_edit.removed or block_edit.text_of(block) != block.text)
-            ):
-                found += _of_block(
-                    node, block, block_edit, conversation.nodes[block_edit.edit.origin].depth
-                )
+    found = list(_of_edits(conversation, state))
     ends = [conversation.nodes[edit.origin] for edit in state.edits]
     for node in path or ():
         stale = (text for b in node.message.blocks for text in excerpts.stale(node, b, state))
@@ -77,16 +58,29 @@ def passages_of(
     def kept() -> Iterator[Kept]:
         for node in path or _above(ends):
             for block, block_edit in block_edits_of(state, node):
-                if not (
-                    _may_quote(block, has_derived=bool(derived))
-                    or (block_edit and block_edit.removed)
-                    or excerpts.stale(node, block, state)
-                ):
+                is_gone = (block_edit and block_edit.removed) or excerpts.stale(node, block, state)
+                if not (is_gone or _may_quote(block, has_derived=bool(derived))):
                     text = block_edit.text_of(block) if block_edit else block.text
                     depth = 0 if path or block_edit else node.depth
                     yield from (Kept(piece, depth) for piece in {text, *_values(block, text)})
 
     return Passages(found, kept)
+
+
+def _of_edits(conversation: Conversation, state: EditState) -> Iterator[Passage]:
+    """A message that is removed takes the host's later variants of it along."""
+    variants = conversation.variants()
+    for node in touched(conversation, state):
+        pairs = list(block_edits_of(state, node))
+        if node in variants:
+            removals = {block.kind: each for block, each in pairs if each and each.removed}
+            pairs += [(b, removals.get(b.kind)) for each in variants[node] for b in each.blocks]
+        for block, block_edit in pairs:
+            if block_edit is None or block_edit.is_routers:
+                continue
+            if block_edit.removed or block_edit.text_of(block) != block.text:
+                since = conversation.nodes[block_edit.edit.origin].depth
+                yield from _of_block(node, block, block_edit, since)
 
 
 def touched(conversation: Conversation, state: EditState) -> list[Node]:
@@ -162,9 +156,8 @@ def _without_sources(
             case Exclude(targets) if any(map(is_source, targets)):
                 return notes.REMOVED
             case Replace(target, new) if is_source(target):
-                message = conversation.nodes[target.node].message
-                blocks = dict(zip(message.addresses(), message.blocks, strict=True))
-                old = blocks[target.block].text if target.block in blocks else ""
+                block = conversation.nodes[target.node].message.by_address().get(target.block)
+                old = block.text if block else ""
                 corrections = rewording.corrections(old, new)
                 if not (corrections or old.strip() in new or notes.is_dropped_output(new)):
                     return notes.REMOVED
@@ -175,9 +168,7 @@ def _without_sources(
 
 def _may_quote(block: Block, *, has_derived: bool) -> bool:
     """Such a block is cleaned before it is sent, so its text does not count as kept."""
-    is_ours = block.may_be_ours or (
-        block.kind is Kind.RESULT and bool(markers.receipts_in(block.text))
-    )
+    is_ours = block.may_be_ours or bool(block.kind is Kind.RESULT and receipts_in(block.text))
     return is_ours or block.kind is Kind.REASONING or (has_derived and block.kind is Kind.SUMMARY)
 
 
@@ -192,20 +183,14 @@ def _above(ends: Sequence[Node]) -> set[Node]:
 
 
 def _of_block(node: Node, block: Block, block_edit: BlockEdit, since: int) -> Iterator[Passage]:
-    is_switched_off = block.kind is Kind.STANDING
-    if (
-        node.message.purged
-        or block.identity
-        or (block.kind in _WITHOUT_TEXT and not is_switched_off)
-    ):
+    if node.message.purged or block.identity or block.kind in _WITHOUT_TEXT:
         return
     # ctxedit's own results read alike. What a search quoted is a passage in its own right.
-    is_stock = block.kind is not Kind.USER and bool(markers.receipts_in(block.text[:2000]))
-    if is_stock:
+    if block.kind is not Kind.USER and receipts_in(block.text[:2000]):
         return
     source = _SOURCES.get(block.kind, Source.OTHER)
-    if node.echoes_system or node.edits_before is None:
-        source = Source.OTHER if source is Source.USER else source
+    if source is Source.USER and (node.echoes_system or node.edits_before is None):
+        source = Source.OTHER
     if not block_edit.removed:
         yield from _of_rewording(block.text, block_edit.text_of(block), source, since)
         return
@@ -230,14 +215,12 @@ def _of_rewording(old: str, new: str, source: Source, since: int) -> Iterator[Pa
     # A duplicate that was tidied away is still in the chat, and meant to be.
     is_secret = not notes.is_dropped_output(new)
     corrections = [pair for pair in rewording.corrections(old, new) if pair[0] not in new]
-    # Where a correction can be found by itself, the words around it can stay.
-    in_part = not corrections or any(
-        size(first_words(gone)) < _CORRECTION for gone, _ in corrections
-    )
+    findable = [pair for pair in corrections if size(first_words(pair[0])) >= _CORRECTION]
+    # Where each correction can be found by itself, the words around them can stay.
+    in_part = not corrections or findable != corrections
     yield Passage(old, source, new, since, telling=is_secret and _is_telling(old), in_part=in_part)
-    for gone, put in corrections:
-        if size(first_words(gone)) >= _CORRECTION:
-            yield Passage(gone, Source.OTHER, put or notes.REMOVED, since, telling=is_secret)
+    for gone, put in findable:
+        yield Passage(gone, Source.OTHER, put or notes.REMOVED, since, telling=is_secret)
 
 
 def _is_telling(text: str) -> bool:
@@ -258,13 +241,6 @@ def _strings_in(text: str) -> list[str]:
     if not text.lstrip().startswith(("{", "[")):
         return []
     try:
-        pending, found = [json.loads(text)], []
+        return [leaf for leaf in leaves(json.loads(text)) if isinstance(leaf, str)]
     except (ValueError, RecursionError):
         return []
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str):
-            found.append(value)
-        elif isinstance(value, dict | list):
-            pending.extend(value.values() if isinstance(value, dict) else value)
-    return found

@@ -83,9 +83,7 @@ def trims_in_force(
     """Each under its call and under its result. A later trim of a call replaces an earlier one."""
     found: dict[Target, Trim] = {}
     for trim in {t.result: t for batch in batches for t in batch.trims}.values():
-        if all(
-            is_unclaimed(target, nodes[target.node], state) for target in (trim.call, trim.result)
-        ):
+        if all(is_unclaimed(each, nodes[each.node], state) for each in (trim.call, trim.result)):
             found[trim.call] = found[trim.result] = trim
     return found
 

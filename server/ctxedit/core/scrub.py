@@ -9,13 +9,12 @@ results are plain text. Reports and questions lose their `excerpts`.
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ctxedit.core import excerpts, markers, notes
 from ctxedit.core.edits import Cut, Edit, EditState, Exclude, Replace
 from ctxedit.core.gap_repair import Draft
 from ctxedit.core.markers import FREE_TEXT
-from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.messages import Kind, Message, Role
 from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import Pair, pairs_in, steps_around
 from ctxedit.core.references import REFERENCE
@@ -48,11 +47,9 @@ def _scrub_excerpts(
     messages, stop = draft.messages, step.stop
     while stop < len(messages) and messages[stop].role is Role.ASSISTANT:
         stop += 1
-    for index in range(step.start, stop):
-        for position, block in enumerate(draft.blocks(index)):
-            if block and (node := nodes[index]) and excerpts.stale(node, block, state):
-                text = excerpts.without_stale(node, block, state)
-                draft.put((index, position), replace(block, text=text))
+    for place, block in draft.kept(range(step.start, stop)):
+        if node := nodes[place[0]]:
+            draft.put_text(place, excerpts.without_stale(node, block, state))
 
 
 def _scrub_pair(draft: Draft, pair: Pair, node: Node, later: list[Edit]) -> None:
@@ -65,27 +62,24 @@ def _scrub_pair(draft: Draft, pair: Pair, node: Node, later: list[Edit]) -> None
     is_named = call.may_be_ours and (markers.is_surely_ours(call.name) or "ctxedit" in call.text)
     if not (receipts or is_named):
         return
-    blanked = _blank(call.text, _visible_prompt(draft, pair.call[0]))
-    if blanked != call.text:
-        draft.put(pair.call, replace(call, text=blanked))
+    draft.put_text(pair.call, _blank(call.text, _visible_prompt(draft, pair.call[0])))
     if pair.result and result and any(r.startswith(markers.Receipt.SEARCH) for r in receipts):
-        draft.put(pair.result, _without_stale_hits(result, node, later))
+        draft.put_text(pair.result, _without_stale_hits(result.text, node, later))
 
 
 def _scrub_texts(draft: Draft, step: range, node: Node, later: list[Edit]) -> None:
+    """For a step whose call and result are plain text."""
     messages = draft.messages
     if any(Kind.CALL in messages[index].kinds for index in step):
         return
     results = next((messages[i] for i in step if messages[i].role is not Role.ASSISTANT), None)
     if not (results and results.receipts):
         return
-    for index in step:
-        for position, block in enumerate(draft.blocks(index)):
-            if block and block.kind is Kind.ANSWER:
-                blanked = _blank(block.text, _visible_prompt(draft, index))
-                draft.put((index, position), replace(block, text=blanked))
-            elif block and messages[index] is results and markers.Receipt.SEARCH in block.text:
-                draft.put((index, position), _without_stale_hits(block, node, later))
+    for place, block in draft.kept(step):
+        if block.kind is Kind.ANSWER:
+            draft.put_text(place, _blank(block.text, _visible_prompt(draft, place[0])))
+        elif messages[place[0]] is results and markers.Receipt.SEARCH in block.text:
+            draft.put_text(place, _without_stale_hits(block.text, node, later))
 
 
 def _visible_prompt(draft: Draft, index: int) -> str:
@@ -125,7 +119,7 @@ def _blank(arguments: str, prompt: str) -> str:
     return arguments if cleaned == parsed else json.dumps(cleaned, ensure_ascii=False)
 
 
-def _without_stale_hits(result: Block, call: Node, later: list[Edit]) -> Block:
+def _without_stale_hits(result: str, call: Node, later: list[Edit]) -> str:
     cut = 0
     changed: set[int] = set()
     for change in (change for edit in later for change in edit.changes):
@@ -136,7 +130,7 @@ def _without_stale_hits(result: Block, call: Node, later: list[Edit]) -> Block:
                 changed.update(target.node for target in targets)
             case Replace(target):
                 changed.add(target.node)
-    listed = {int(number) - 1 for number in _LISTED.findall(result.text)}
+    listed = {int(number) - 1 for number in _LISTED.findall(result)}
     hits = [node for node in call.path() if node.depth in listed]
     fresh = [node.ref for node in hits if node.depth >= cut and node.id not in changed]
-    return result if len(fresh) == len(hits) else replace(result, text=notes.stale_search(fresh))
+    return result if len(fresh) == len(hits) else notes.stale_search(fresh)

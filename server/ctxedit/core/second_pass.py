@@ -16,7 +16,6 @@ The result depends only on the conversation and the text, so the prompt cache ho
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from enum import StrEnum
 
 from ctxedit.core import notes, removed, wrapping
@@ -97,18 +96,13 @@ class SecondPass:
 
     def is_due(self, index: int, message: Message, node: Node | None) -> bool:
         """A quick test that most messages of a request fail. `rewritten` ones are due anyway."""
-        return (
-            node is None
-            or not _ALWAYS_DUE.isdisjoint(message.kinds)
-            or (
-                not node.observed
-                and (
-                    index < _OPENING
-                    or node.parent in self._edited
-                    or self._is_slipped_in(node)
-                    or (bool(self.derived) and any(map(_may_hold_summary, message.blocks)))
-                )
-            )
+        if node is None or not _ALWAYS_DUE.isdisjoint(message.kinds):
+            return True
+        return not node.observed and (
+            index < _OPENING
+            or node.parent in self._edited
+            or self._is_slipped_in(node)
+            or (bool(self.derived) and any(map(_may_hold_summary, message.blocks)))
         )
 
     def cleaned(
@@ -129,40 +123,30 @@ class SecondPass:
         rewritten = None if is_newest and node else rewritten
         if not self.is_active:
             return list(blocks)
-        return [
-            block and self._cleaned(block, position, message, node, rewritten, is_first)
-            for position, block in enumerate(blocks)
-        ]
 
-    def _cleaned(
-        self,
-        block: Block,
-        position: int,
-        message: Message,
-        node: Node | None,
-        rewritten: Rewritten | None,
-        is_first: bool,
-    ) -> Block:
-        if block.signature or block.identity:
-            return block
-        origin = rewritten.origins.get(position) if rewritten else None
-        if message.role is Role.SYSTEM or block.kind is Kind.REMINDER:
-            text = self.in_instructions(block.text)
-        elif block.kind not in _SCANNED:
-            text = self._in_reasoning(block, node)
-        elif origin:
-            text = self._beside(block.text, origin)
-        elif node is None or rewritten or self._is_slipped_in(node):
-            text = self.in_any_text(block.text) if self._is_hosts(block, node) else block.text
-        elif is_first and node.depth and (quote := wrapping.leading_quote(block.text)):
-            text = self.in_any_text(quote) + self._in_summary(block.text[len(quote) :])
-        elif block.kind is Kind.SUMMARY or (is_first and node.depth) or message.by_model:
-            text = block.text if node.observed else self._in_summary(block.text)
-        else:
+        def clean(block: Block, position: int) -> str:
+            if block.signature or block.identity:
+                return block.text
+            if message.role is Role.SYSTEM or block.kind is Kind.REMINDER:
+                return self.in_instructions(block.text)
+            if block.kind not in _SCANNED:
+                return self._in_reasoning(block, node)
+            if rewritten and (origin := rewritten.origins.get(position)):
+                return self._beside(block.text, origin)
+            if node is None or rewritten or self._is_slipped_in(node):
+                # An attachment has no identity, so one in a known message is taken for the user's.
+                is_users = node and block.kind is Kind.ATTACHMENT
+                return block.text if is_users else self.in_any_text(block.text)
+            opens_window = is_first and node.depth > 0
+            if opens_window and (quote := wrapping.leading_quote(block.text)):
+                return self.in_any_text(quote) + self._in_summary(block.text[len(quote) :])
+            if block.kind is Kind.SUMMARY or opens_window or message.by_model:
+                return block.text if node.observed else self._in_summary(block.text)
             text = self._without_merged(block, message, node)
-            if self.derived and _may_hold_summary(block):
-                text = self._in_hosts_part(replace(block, text=text))
-        return block if text == block.text else replace(block, text=text)
+            may_hold_summary = self.derived and _may_hold_summary(block)
+            return self._in_hosts_part(block.with_text(text)) if may_hold_summary else text
+
+        return [block and block.with_text(clean(block, at)) for at, block in enumerate(blocks)]
 
     def in_any_text(self, text: str) -> str:
         return self._once("any", text, lambda: self.passages.redact(text))
@@ -179,11 +163,8 @@ class SecondPass:
             telling = {hit.passage for hit in hits if hit.passage.telling}
             # Several messages are a transcript. One answer may be a prompt that the model wrote.
             if len(telling) < 2:
-                hits = [
-                    h
-                    for h in hits
-                    if h.passage in telling and h.passage.source is not Source.ANSWER
-                ]
+                telling = {passage for passage in telling if passage.source is not Source.ANSWER}
+                hits = [hit for hit in hits if hit.passage in telling]
             return replaced(text, hits)
 
         return self._once("instructions", text, clean)
@@ -226,22 +207,17 @@ class SecondPass:
         """
         answer = self._conversation.newest_child(node)
         for earlier in self._edited.get(node.parent, ()):
-            if self._conversation.newest_child(earlier) and (answer is None or answer.observed):
+            is_answered = self._conversation.newest_child(earlier)
+            if earlier is node or (is_answered and (answer is None or answer.observed)):
                 continue
             is_longer = len(message.identities) > len(earlier.message.identities)
-            for old, block_edit in (
-                removed.block_edits_of(self.state, earlier) if earlier is not node else ()
-            ):
+            for old, block_edit in removed.block_edits_of(self.state, earlier):
                 if block_edit is None or block_edit.is_routers or old.kind is not block.kind:
                     continue
                 rest = block.text.removeprefix(old.text.rstrip())
                 if rest != block.text and (rest.startswith("\n") if rest.strip() else is_longer):
                     return (notes.REMOVED if block_edit.removed else block_edit.text_of(old)) + rest
         return block.text
-
-    def _is_hosts(self, block: Block, node: Node | None) -> bool:
-        """An attachment has no identity, so one in a known message is taken for the user's."""
-        return node is None or block.kind is not Kind.ATTACHMENT
 
     def _is_slipped_in(self, node: Node) -> bool:
         """An answer since the first edit that the gateway did not see, or an old one's prompt."""

@@ -3,12 +3,14 @@
 from msgspec import Struct
 
 from ctxedit.core import markers
-from ctxedit.core.messages import Block, Kind, Message, Role
+from ctxedit.core.messages import CARRY_RECEIPTS, Block, Kind, Message, Role
 
 PURGED = "[purged]"
 
 
 class _Bone(Struct, frozen=True, array_like=True):
+    """A block without its text."""
+
     kind: Kind
     call_id: str
     # For a call, the tool's name.
@@ -38,7 +40,7 @@ class Skeleton(Struct, frozen=True, array_like=True):
 
 
 def _marks(block: Block) -> tuple[str, ...]:
-    if block.kind in (Kind.RESULT, Kind.USER, Kind.OTHER):
+    if block.kind in CARRY_RECEIPTS:
         return tuple(markers.receipts_in(block.text))
     wrapped = markers.tools_wrapped(block.text) if block.kind is Kind.CALL else []
     return tuple(f"ctxedit.{tool}" for tool in wrapped)

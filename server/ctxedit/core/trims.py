@@ -5,7 +5,6 @@ since been pinned, restored, reworded or removed is left to that edit.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from enum import StrEnum
 
 from msgspec import Struct
@@ -69,9 +68,9 @@ def shorten(
     places = dict(_untouched(draft, nodes, rewritten, {target.node for target in trims}))
     for target, trim in trims.items():
         if target == trim.result and trim.call in places and trim.result in places:
-            for place, text in (places[trim.call], trim.arguments), (places[target], trim.stand_in):
-                if text:
-                    draft.put(place, replace(draft.messages[place[0]].blocks[place[1]], text=text))
+            draft.put_text(places[trim.result], trim.stand_in)
+            if trim.arguments:
+                draft.put_text(places[trim.call], trim.arguments)
 
 
 def _untouched(
@@ -84,11 +83,8 @@ def _untouched(
             origins = rewritten[index].origins.items()
             found = [(at, Target(each.node.id, each.address), each.block) for at, each in origins]
         elif node and node.id in ids:
-            stored = dict(zip(node.message.addresses(), node.message.blocks, strict=True))
-            named = enumerate(message.addresses())
-            found = [
-                (at, Target(node.id, name), stored[name]) for at, name in named if name in stored
-            ]
+            stored, named = node.message.by_address(), enumerate(message.addresses())
+            found = [(at, Target(node.id, key), stored[key]) for at, key in named if key in stored]
         else:
             continue
         for position, target, original in found:

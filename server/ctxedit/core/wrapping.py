@@ -173,14 +173,14 @@ def _by_tags(text: str, known: list[Wrapped]) -> Wrapped | None:
 def _by_example(text: str, example: Wrapped) -> Wrapped | None:
     """For a wrapping without tags: the words follow its last line, or end at its first."""
     before, after = example.before.strip(), example.after.strip()
-    if before and not after and _opens_like(text, before.splitlines()[0]):
+    if before and _opens_like(text, before.splitlines()[0]):
+        if after:
+            return _between(text, before, after)
         ends = [line.end() for line in _like(before.splitlines()[-1]).finditer(text)]
         # With no fixed line before them, the words can only be guessed: the last paragraph.
         start = ends[-1] if ends else text.rstrip().rfind("\n\n")
         if start > 0 and text[start:].strip():
             return Wrapped(text[:start], text[start:], is_certain=bool(ends))
-    elif before and after and _opens_like(text, before.splitlines()[0]):
-        return _between(text, before, after)
     elif after and not before:
         line = _like(after.splitlines()[0][:_TEMPLATE_START]).search(text)
         if line and text[: line.start()].strip():

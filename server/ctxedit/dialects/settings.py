@@ -9,6 +9,7 @@ from ctxedit.dialects import base, wire
 from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import ADDED_TOOLS
 
+TOOL_FIELDS = ("tools", "functions")
 _FEATURE_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 _GROUPS = ("functionDeclarations", "function_declarations", "tools")
 _OUTPUT_LIMITS = (
@@ -32,10 +33,8 @@ class Definition:
 
 
 def tools(request: Request) -> list[Definition]:
-    lists = [request.field("tools"), request.field("functions")]
-    lists += [
-        wire.loads(message.raw).get("tools") for message in request.messages if holds_tools(message)
-    ]
+    lists = [request.field(name) for name in TOOL_FIELDS]
+    lists += [wire.loads(each.raw).get("tools") for each in filter(holds_tools, request.messages)]
     found = {definition.name: definition for group in lists for definition in defined_in(group)}
     return list(found.values())
 

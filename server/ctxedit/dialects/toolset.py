@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from ctxedit.core import notes
-from ctxedit.core.messages import Kind, Role
+from ctxedit.core.messages import Kind, Role, leaves
 from ctxedit.dialects import base, settings, wire
 from ctxedit.dialects.anthropic import Anthropic
 from ctxedit.dialects.anthropic_blocks import MARKER
@@ -21,7 +21,6 @@ from ctxedit.dialects.base import Request
 from ctxedit.dialects.responses_items import ADDED_TOOLS
 from ctxedit.dialects.wire import Json
 
-_LISTS = ("tools", "functions")
 _CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
 _CHANGES = ("[tool_addition]", "[tool_removal]")
 _CALLING = ("functionCallingConfig", "function_calling_config")
@@ -31,9 +30,9 @@ def without(
     request: Request, items: Sequence[bytes], names: Collection[str]
 ) -> tuple[list[bytes], Json]:
     """The messages, and the fields that change, as `Request.rebuilt` takes them."""
-    going = set(names) - set(_insisted_on(request))
+    going = set(names).difference(_insisted_on(request))
     fields: Json = {}
-    for name in _LISTS:
+    for name in settings.TOOL_FIELDS:
         if (kept := _kept(old := request.field(name) or [], going)) != old:
             fields[name] = _with_one_loaded(kept) or None
     if "tools" in fields:
@@ -50,9 +49,10 @@ def without(
     return list(filter(None, pruned)), fields
 
 
-def _insisted_on(request: Request) -> Iterator[str]:
+def _insisted_on(request: Request) -> Iterator[object]:
+    """Every value in the places where a request insists on a tool, so their names among them."""
     for name in _CHOICES:
-        yield from _strings(request.field(name))
+        yield from leaves(request.field(name))
     for tool in request.field("tools") or []:
         if str(tool.get("type")).startswith("wait_"):
             yield tool["name"]
@@ -60,7 +60,7 @@ def _insisted_on(request: Request) -> Iterator[str]:
         is_change = message.role is Role.SYSTEM and any(b.text in _CHANGES for b in message.blocks)
         # The provider's own summary lists the changes of the messages that it stands for.
         if is_change or (Kind.SUMMARY in message.kinds and b'"tool_changes"' in message.raw):
-            yield from _strings(wire.loads(message.raw)["content"])
+            yield from leaves(wire.loads(message.raw)["content"])
 
 
 def _settings_left_idle(request: Request, kept: list[Json]) -> Json:
@@ -76,14 +76,6 @@ def _settings_left_idle(request: Request, kept: list[Json]) -> Json:
 
 def _is_toolset(tool: Json) -> bool:
     return tool.get("type") == "mcp_toolset"
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
 
 
 def _kept(tools: list[Json], going: Collection[str], namespace: str = "") -> list[Json]:

@@ -66,9 +66,8 @@ class Run:
             return self.path, "" if is_whole else canonical_json(self.arguments)
         if printed := _PRINTS.fullmatch(self.command):
             folder = self.values.get("workdir", "")
-            return f"{folder}/{printed[2]}" if folder else printed[2], (
-                "" if printed[1] else self.command
-            )
+            path = f"{folder}/{printed[2]}" if folder else printed[2]
+            return path, "" if printed[1] else self.command
         return None
 
     @cached_property
@@ -78,6 +77,11 @@ class Run:
             return self.path
         patched = _PATCHED.search(str(self.values.get("input") or self.command))
         return patched[1] if patched else ""
+
+    @property
+    def file(self) -> str:
+        """The file that it changes or reads."""
+        return self.changed_file or (self.reading[0] if self.reading else "")
 
     @property
     def replaced(self) -> list[str]:
@@ -91,6 +95,6 @@ class Run:
         # Some hosts answer a second read with "unchanged", and cut a long file short.
         if self.has_failed or 2 * len(self.output) < len(earlier.output):
             return False
-        return self.reading == earlier.reading or set(earlier.output.splitlines()) <= set(
-            self.output.splitlines()
-        )
+        if self.reading == earlier.reading:
+            return True
+        return set(earlier.output.splitlines()) <= set(self.output.splitlines())

@@ -11,9 +11,10 @@ end up in the user's file, while a call that lacks an argument is refused by the
 
 import json
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from ctxedit.core.markers import Tool
+from ctxedit.core.messages import leaves
 from ctxedit.router.runs import Run
 
 # All sizes are in characters.
@@ -71,7 +72,7 @@ def outcome(run: Run, left_out: Container[str]) -> list[str]:
     """What was run, if the call no longer says, and how it ended."""
     said = [line for line in map(str.strip, run.output.splitlines()) if line]
     command = [f"$ {run.command}"] if "command" in left_out or "cmd" in left_out else []
-    if run.has_failed or not (run.reading or run.changed_file):
+    if run.has_failed or not run.file:
         errors = [line for line in said if _ERROR.search(line)]
         said = [*said[:1], *errors[-_ERRORS_SHOWN:], *said[-1:]]
     elif run.changed_file:
@@ -83,11 +84,10 @@ def outcome(run: Run, left_out: Container[str]) -> list[str]:
 
 def contents(run: Run, left_out: Container[str], known: Container[str]) -> list[str]:
     """A file's outline, and the names that nothing else in the context holds."""
-    new = (value for key, value in run.values.items() if key in left_out)
-    text = "\n".join([*_strings(list(new)), run.output])
+    lost = [value for key, value in run.values.items() if key in left_out]
+    text = "\n".join([*map(str, leaves(lost)), run.output])
     room = _SHARE * len(text)
-    file = run.changed_file or (run.reading[0] if run.reading else "")
-    parts = (_HEADING if file.endswith(".md") else _DEFINED).findall(text) if file else []
+    parts = (_HEADING if run.file.endswith(".md") else _DEFINED).findall(text) if run.file else []
     outline = _within(room / 3, map(_clipped, dict.fromkeys(parts)))
     fresh = (name for name in names_in(text) if name not in known and name not in outline)
     names = _within(room - sum(map(len, outline)), fresh)
@@ -112,11 +112,3 @@ def _within(room: float, items: Iterable[str]) -> list[str]:
 def _clipped(line: str) -> str:
     first = line.partition("\n")[0][:_LINE]
     return first if first == line else f"{first}…"
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
-    else:
-        yield str(value)

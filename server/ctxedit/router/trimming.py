@@ -71,6 +71,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Shortened:
+    """What is sent of a call in place of its arguments and output."""
+
     call: Call
     reason: TrimReason
     # Empty if they stay as they are.
@@ -98,6 +100,8 @@ class PlannedBatch:
 
 @dataclass(frozen=True)
 class _Due:
+    """A call that could be shortened, from which step on, and the tokens that this would save."""
+
     call: Call
     reason: TrimReason
     since: int
@@ -304,10 +308,9 @@ class Trimmer:
 
     def _note_use(self, call: Call) -> None:
         run = call.run
-        path = run.changed_file or (run.reading[0] if run.reading else "")
-        if not path:
+        if not run.file:
             return
-        file = stand_ins.file_name(path)
+        file = stand_ins.file_name(run.file)
         self._used[file] = self.step
         # A change that failed holds nothing of the file.
         call.file = "" if run.changed_file and run.has_failed else file
