@@ -6,7 +6,7 @@ extras    the text outside its messages' blocks: the system prompt, and unknown 
 settings  a request's tools and output limit
 stream    a response's bytes as events
 toolset   a request without some of its tools
-cache_markers   where Anthropic is asked to cache, so that a change costs less
+cache_markers   where Anthropic is asked to cache, so that an edit or a trim costs less
 wire      JSON as hosts really send it
 session   the same for hosts with a native adapter, each in its own `session.py`
 

@@ -8,7 +8,14 @@ from uuid import UUID
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Message, Role, digest
 from ctxedit.core.reasoning import drop_invalid_reasoning
-from ctxedit.dialects import anthropic_blocks, anthropic_repairs, base, third_party, wire
+from ctxedit.dialects import (
+    anthropic_blocks,
+    anthropic_repairs,
+    base,
+    cache_markers,
+    third_party,
+    wire,
+)
 from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
 
@@ -82,7 +89,7 @@ class Anthropic(Dialect):
     def encode(self, request: Request, projection: Projection) -> list[bytes]:
         items = super().encode(request, projection)
         anthropic_repairs.forget_callers(items, projection)
-        anthropic_repairs.move_markers(items, projection)
+        cache_markers.move_lost(items, projection)
         return items
 
     def reply(self) -> Reply:

@@ -85,10 +85,8 @@ def _read(role: Role, part: Json, slot: int) -> list[Block]:
             return [Block(Kind.CALL, arguments, slot, part["id"], part["name"])]
         case "tool_result":
             content = part.get("content")
-            tools = _loaded(content)
-            return [
-                Block(Kind.RESULT, base.flatten(content), slot, part["tool_use_id"], loads=tools)
-            ]
+            text, tools = base.flatten(content), _loaded(content)
+            return [Block(Kind.RESULT, text, slot, part["tool_use_id"], loads=tools)]
         case "thinking" | "redacted_thinking":
             text = part.get("thinking") or ""
             signature = part.get("signature") or part.get("data") or made_up_signature(text)

@@ -1,19 +1,14 @@
 """What the rest of an Anthropic request relied on in the blocks that are removed."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Role
 from ctxedit.core.reasoning import lost_reasoning
 from ctxedit.dialects import base, wire
-from ctxedit.dialects.anthropic_blocks import MARKER, is_for_one_turn, note_for, parts_of
+from ctxedit.dialects.anthropic_blocks import note_for, parts_of
 from ctxedit.dialects.base import Request
-
-_MARKER_KEY = b'"%s"' % MARKER.encode()
-_UNMARKABLE = ("thinking", "redacted_thinking", "connector_text", "fallback", "mcp_tool_listing")
 
 
 def unloaded_tools(request: Request, projection: Projection) -> set[str]:
@@ -79,42 +74,3 @@ def forget_callers(items: list[bytes], projection: Projection) -> None:
             ]
             if parts != parts_of(item):
                 items[position] = wire.dumps(item | {"content": parts})
-
-
-def move_markers(items: list[bytes], projection: Projection) -> None:
-    """A cache marker on a removed block goes to the nearest block before it that can take one."""
-    draft = projection.draft
-    for index in sorted(index for index in draft.changed if index >= draft.cut):
-        for marker in _lost_markers(projection, index):
-            before = range(bisect_right(projection.origins, index) - 1, -1, -1)
-            mark_first_of(items, before, marker)
-    # Nothing is left before a cleared one. Any marker that remains caches the system prompt too.
-    if draft.cut and not any(_MARKER_KEY in item for item in reversed(items)):
-        cleared = (m for index in range(draft.cut) for m in _lost_markers(projection, index))
-        if marker := next(cleared, None):
-            mark_first_of(items, range(len(items)), marker)
-
-
-def _lost_markers(projection: Projection, index: int) -> Iterator[Any]:
-    draft = projection.draft
-    raw = draft.messages[index].raw
-    if _MARKER_KEY in raw:
-        blocks = [] if draft.is_emptied(index) else draft.blocks(index)
-        kept = {block.slot for block in blocks if block}
-        for slot, part in enumerate(parts_of(wire.loads(raw))):
-            if slot not in kept and part.get(MARKER):
-                yield part[MARKER]
-
-
-def mark_first_of(items: list[bytes], positions: range, marker: Any) -> None:
-    for position in positions:
-        item = wire.loads_exact(items[position])
-        parts = [] if is_for_one_turn(item) else parts_of(item)
-        # Markers must stay in the order of their lifetimes.
-        if any(part.get(MARKER) not in (None, marker) for part in parts):
-            return
-        for part in reversed(parts):
-            if part["type"] not in _UNMARKABLE and part.get("text") != "":
-                part[MARKER] = marker
-                items[position] = wire.dumps(item | {"content": parts})
-                return

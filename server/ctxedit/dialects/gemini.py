@@ -5,7 +5,6 @@ or all the parts that one streamed text or call arrived in, since only some host
 """
 
 import re
-from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar
 from urllib.parse import parse_qs
@@ -21,11 +20,7 @@ _ROLES = {"model": Role.ASSISTANT, "function": Role.TOOL}
 # One step of the JSON path that a piece of a streamed call's arguments belongs at.
 _STEP = re.compile(r"""\[(\d+)\]|\.([^.\[]+)|\[["'](.*?)["']\]""")
 _RAN_BY_PROVIDER = ("executableCode", "codeExecutionResult", "toolCall", "toolResponse")
-_STATUSES = {
-    403: "PERMISSION_DENIED",
-    404: "NOT_FOUND",
-    502: "UNAVAILABLE",
-}
+_STATUSES = {403: "PERMISSION_DENIED", 404: "NOT_FOUND", 502: "UNAVAILABLE"}
 
 
 class Gemini(Dialect):
@@ -233,7 +228,7 @@ def _with_notes_in_result(message: Message) -> Message:
     if not (notes and results) or (message.source and message.source.is_prompt):
         return message
     last = results[-1]
-    noted = replace(last, text="\n\n".join(block.text for block in (last, *notes)))
+    noted = last.with_text("\n\n".join(block.text for block in (last, *notes)))
     return message.with_blocks(noted if b is last else b for b in message.blocks if b not in notes)
 
 

@@ -15,7 +15,6 @@ alike, which are the very chats that must be kept apart.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any, ClassVar
 
@@ -82,7 +81,7 @@ class OpenAIResponses(Dialect):
         prefix_hash = drop_invalid_reasoning(projection, prefix_hashes, prefix_hash=prefix_hash)
         _unlink_reasoning(projection)
         for position, original in lost_reasoning(projection, third_party.unbound_in(request)):
-            note = replace(original.blocks[0], text=REMOVED)
+            note = original.blocks[0].with_text(REMOVED)
             projection.messages.insert(position, original.with_blocks([note]))
             projection.origins.insert(position, projection.origins[position])
         self._load_deferred_tools(projection)

@@ -83,11 +83,11 @@ class RequestReader:
         """Take messages that have been read elsewhere, so as not to read them again."""
         self._known.update({_key(message.dialect, message.raw): message for message in messages})
 
-    def message(self, dialect: Dialect, raw: bytes) -> Message:
-        key = _key(dialect.name, raw)
+    def message(self, dialect: Dialect, raw: bytes, *, as_output: bool = False) -> Message:
+        key = _key(dialect.name + AS_OUTPUT if as_output else dialect.name, raw)
         message = self._known.get(key)
         if message is None:
-            message = self._known[key] = dialect.message(raw)
+            message = self._known[key] = dialect.output(raw) if as_output else dialect.message(raw)
         return message
 
     def _whole(self, dialect: Dialect, body: bytes) -> Request:
@@ -155,7 +155,7 @@ class RequestReader:
         That is so if the model is to respond to them, or if the answer ends in code or markup.
         Otherwise they are instructions for the user's next message.
         """
-        messages = request.messages
+        dialect, messages = request.dialect, request.messages
         while start and messages[start - 1].role is Role.SYSTEM:
             start -= 1
         for is_system, group in groupby(
@@ -170,10 +170,7 @@ class RequestReader:
             follows_answer = before.role is Role.ASSISTANT and not before.opens
             if before.dialect.endswith(AS_OUTPUT) or (follows_answer and (is_answered or is_call)):
                 for index in run:
-                    key = _key(request.dialect.name + AS_OUTPUT, raw := messages[index].raw)
-                    messages[index] = self._known[key] = self._known.get(
-                        key
-                    ) or request.dialect.output(raw)
+                    messages[index] = self.message(dialect, messages[index].raw, as_output=True)
 
     def _trim(self) -> None:
         held = sum(length for _, length, _ in self._prefixes)

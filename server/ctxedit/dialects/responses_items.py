@@ -181,9 +181,8 @@ def _read_other(kind: str, item: Json) -> tuple[Role, Block]:
     if kind in _REMINDERS:
         return Role.SYSTEM, Block(Kind.REMINDER, label, 0)
     if kind in _COMPACTIONS:
-        return Role.USER, base.opaque_block(
-            Kind.SUMMARY, "summary", item.get("encrypted_content"), 0
-        )
+        content = item.get("encrypted_content")
+        return Role.USER, base.opaque_block(Kind.SUMMARY, "summary", content, 0)
     if kind == REFERENCE:
         return Role.ASSISTANT, Block(Kind.OTHER, label, 0, name=kind, identity=item["id"])
     text = base.flatten(item.get("content") or item.get("output")) or label

@@ -22,6 +22,8 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class Events:
+    """Takes one response chunk by chunk, and gives the events that each completes."""
+
     def __init__(self) -> None:
         self._framing: _Values | _ServerSent | None = None
 
@@ -35,6 +37,8 @@ class Events:
 
 
 class _Values:
+    """JSON objects in a row: one alone, one on each line, or the members of an array."""
+
     def __init__(self) -> None:
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._text = ""

@@ -31,9 +31,7 @@ def unbound_in(request: Request) -> Callable[[Block], bool]:
 
 def answers_need_reasoning(request: Request) -> bool:
     """Whether an answer of ctxedit's own needs some, for the provider to take it back later."""
-    blocks = (
-        block for message in request.messages if message.is_signed for block in message.blocks
-    )
+    blocks = (block for each in request.messages if each.is_signed for block in each.blocks)
     return _names_their_model(request) or any(map(has_their_form, blocks))
 
 
