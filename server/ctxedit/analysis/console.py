@@ -1,7 +1,7 @@
 """The report in a terminal: tables with bars."""
 
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -29,12 +29,12 @@ def _parts(wording: Wording, width: int, is_ascii: bool) -> Iterator[RenderableT
     yield Text(wording.total(), "bold")
     yield Text(wording.scope(), "dim")
     sections = [*wording.sections(), wording.sessions()]
+    figures = [wording.figures(section, with_counts=width >= _ROOMY) for section in sections]
     # The same columns in every table.
-    rows = [row for section in sections for row in _figures(wording, section, width)]
-    columns = [max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True)]
-    for section in sections:
+    columns = [max(map(cell_len, column)) + _GAP for column in zip(*chain(*figures), strict=True)]
+    for section, rows in zip(sections, figures, strict=True):
         yield ""
-        yield _table(section, _figures(wording, section, width), columns, width, is_ascii)
+        yield _table(section, rows, columns, width, is_ascii)
     yield ""
     yield Text(wording.trimming(), "bold green" if wording.saving() else "bold")
     if wording.saving():
@@ -43,14 +43,6 @@ def _parts(wording: Wording, width: int, is_ascii: bool) -> Iterator[RenderableT
     yield ""
     for note in wording.notes():
         yield Text(note, "dim")
-
-
-def _figures(wording: Wording, section: Section, width: int) -> list[list[str]]:
-    """The headings, and then each line's figures, for the columns that are shown."""
-    shown = (width >= _ROOMY, True, wording.report.cost is not None, True)
-    headings = (section.counted, *map(wording.say, ("tokens", "cost", "share")))
-    lines = ((line.count, line.tokens, line.cost, line.percent) for line in section.lines)
-    return [list(compress(row, shown)) for row in (headings, *lines)]
 
 
 def _table(

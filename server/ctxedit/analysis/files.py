@@ -3,29 +3,28 @@
 import io
 import os
 import stat
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from ctxedit import textfile, zstd
+from ctxedit.analysis.report import Skipped
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts import registry
 from ctxedit.hosts.host import Host
 from ctxedit.hosts.transcripts import SearchHints
 from ctxedit.hosts.transcripts.base import entry_in
-from ctxedit.hosts.transcripts.events import Event, EventReader, Unknown, time_of
+from ctxedit.hosts.transcripts.events import Event, EventReader, time_of
 
 # In characters. A longer line counts as damaged, so that it is never held whole.
 _LONGEST = 64 * 2**20
 # A transcript shows whose it is within this many entries.
 _HEAD = 200
-_MOST_KINDS = 100
 _UNREADABLE = (OSError, EOFError, zstd.ZstdError)
 
 
@@ -36,23 +35,6 @@ class TranscriptFile:
     size: int
     # When it began, and when it was last written. An original sorts before its forks.
     age: tuple[float, float]
-
-
-@dataclass
-class Problems:
-    """What was passed over."""
-
-    damaged_lines: int = 0
-    unknown_records: Counter[str] = field(default_factory=Counter)
-    other_files: int = 0
-    unreadable: dict[str, str] = field(default_factory=dict)
-
-    def cannot_read(self, path: Path, error: Exception) -> None:
-        self.unreadable[str(path)] = getattr(error, "strerror", None) or str(error)
-
-    def unknown(self, kind: str) -> None:
-        is_listed = kind in self.unknown_records or len(self.unknown_records) < _MOST_KINDS
-        self.unknown_records[kind[:40] if is_listed else "…"] += 1
 
 
 @cache
@@ -67,26 +49,26 @@ def usual_folders() -> list[Path]:
 
 def is_transcript(path: Path) -> bool:
     """By its name, or else by what it holds."""
-    return _has_transcript_name(path.resolve()) or bool(find([path], Problems()))
+    return _has_transcript_name(path.resolve()) or bool(find([path], Skipped()))
 
 
-def find(places: Iterable[Path], problems: Problems) -> list[TranscriptFile]:
+def find(places: Iterable[Path], skipped: Skipped) -> list[TranscriptFile]:
     """The transcripts among these files and in these folders, the oldest first."""
-    paths = {os.path.realpath(path): path for place in places for path in _under(place, problems)}
+    paths = {os.path.realpath(path): path for place in places for path in _under(place, skipped)}
     found = []
     for path in sorted(paths.values()):
         try:
             if transcript := _identify(path):
                 found.append(transcript)
             else:
-                problems.other_files += 1
+                skipped.other_files += 1
         except _UNREADABLE as error:
-            problems.cannot_read(path, error)
+            skipped.cannot_read(path, error)
     return sorted(found, key=lambda transcript: transcript.age)
 
 
 def events(
-    path: Path, reader: EventReader, problems: Problems, progress: Callable[[int], None]
+    path: Path, reader: EventReader, skipped: Skipped, progress: Callable[[int], None]
 ) -> Iterator[Event]:
     """`progress` is told how many of the file's bytes have been read."""
     try:
@@ -95,35 +77,27 @@ def events(
                 if entry:
                     reader.read(entry)
                 else:
-                    problems.damaged_lines += 1
+                    skipped.damaged_lines += 1
             except MALFORMED:
-                problems.damaged_lines += 1
-            yield from _known(reader.take(), problems)
+                skipped.damaged_lines += 1
+            yield from reader.take()
     except _UNREADABLE as error:
-        problems.cannot_read(path, error)
-    yield from _known(reader.take(is_end=True), problems)
+        skipped.cannot_read(path, error)
+    yield from reader.take(is_end=True)
 
 
-def _known(events: list[Event], problems: Problems) -> Iterator[Event]:
-    for event in events:
-        if isinstance(event, Unknown):
-            problems.unknown(event.kind)
-        else:
-            yield event
-
-
-def _under(place: Path, problems: Problems) -> Iterator[Path]:
+def _under(place: Path, skipped: Skipped) -> Iterator[Path]:
     try:
         is_folder = stat.S_ISDIR(place.stat().st_mode)
     except FileNotFoundError:
         return
     except OSError as error:
-        problems.cannot_read(place, error)
+        skipped.cannot_read(place, error)
         return
     if not is_folder:
         yield place
     else:
-        walk = os.walk(place, onerror=lambda e: problems.cannot_read(Path(e.filename), e))
+        walk = os.walk(place, onerror=lambda e: skipped.cannot_read(Path(e.filename), e))
         paths = (Path(folder, name) for folder, _, names in walk for name in names)
         yield from (path for path in paths if _has_transcript_name(path))
 

@@ -37,19 +37,14 @@ def _figures(wording: Wording) -> Markup:
     tokens, misses = wording.about + size(report.tokens), report.cache_misses.rows
     requests = say("figure.requests", n=report.requests)
     missed = say("figure.missCount", n=sum(row.count for row in misses))
+    figures = [_figure(say("tokens"), tokens, requests)]
     if report.cost:
-        extra = sum(row.cost or 0 for row in misses)
         prices = say("figure.listPrices" if report.currency else "figure.ownPrices")
-        figures = [
-            _figure(say("cost"), wording.money(report.cost, wording.about), prices),
-            _figure(say("tokens"), tokens, requests),
-            _figure(say("by.miss"), wording.money(extra, "~" * bool(misses)), missed),
-        ]
+        figures.insert(0, _figure(say("cost"), wording.money(report.cost, wording.about), prices))
+        extra = wording.money(sum(row.cost or 0 for row in misses), "~" * bool(misses))
     else:
-        figures = [
-            _figure(say("tokens"), tokens, requests),
-            _figure(say("by.miss"), f"~{size(sum(row.tokens for row in misses))}", missed),
-        ]
+        extra = f"~{size(sum(row.tokens for row in misses))}"
+    figures.append(_figure(say("by.miss"), extra, missed))
     if saving := wording.saving():
         share = say("figure.share", percent=wording.saved_share())
         figures.append(_figure(say("figure.saving"), saving, share, "div.card.gain"))
@@ -102,26 +97,20 @@ def _session(wording: Wording, session: Session, line: Line, *, is_open: bool) -
 
 
 def _table(wording: Wording, section: Section) -> Markup:
-    has_cost = wording.report.cost is not None
+    headings, *figures = wording.figures(section, with_counts=bool(section.counted))
 
-    def cells(element: str, count: str, tokens: str, cost: str, share: str) -> list[Markup]:
-        shown = [count] * bool(section.counted) + [tokens] + [cost] * has_cost + [share]
-        return [tag(element, text) for text in shown]
-
-    def row(line: Line) -> Markup:
+    def row(line: Line, cells: list[str]) -> Markup:
         name = tag("span.name", tag("bdi", line.name), title=line.name)
         bar = tag("span.bar", tag("i", style=f"width:{line.bar:.1%}"))
-        figures = cells("td", line.count, line.tokens, line.cost, line.percent)
-        return tag("tr", tag("th", name, bar, scope="row"), *figures)
+        return tag("tr", tag("th", name, bar, scope="row"), *(tag("td", cell) for cell in cells))
 
-    headings = cells("th", section.counted, *map(wording.say, ("tokens", "cost", "share")))
     return tag(
         f"section.card.by-{section.id}",
         tag("h2", section.title),
         tag("p.note", section.note),
         tag(
             "table",
-            tag("thead", tag("tr", tag("td"), *headings)),
-            tag("tbody", *map(row, section.lines)),
+            tag("thead", tag("tr", tag("td"), *(tag("th", heading) for heading in headings))),
+            tag("tbody", *map(row, section.lines, figures)),
         ),
     )

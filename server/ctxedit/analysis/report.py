@@ -1,8 +1,11 @@
 """The result of an analysis. A cost is None where no model that it covers has a price."""
 
 from enum import StrEnum
+from pathlib import Path
 
 from msgspec import Struct
+
+_MOST_KINDS = 100
 
 
 class Part(StrEnum):
@@ -101,15 +104,25 @@ class Trimming(Struct):
 
 
 class Skipped(Struct):
-    damaged_lines: int
-    # How many of each kind.
-    unknown_records: dict[str, int]
+    """What was passed over. It is counted up while the files are read."""
+
+    damaged_lines: int = 0
+    # How many of each kind, the most common first.
+    unknown_records: dict[str, int] = {}
     # Requests that were counted in another place already.
-    copied_requests: int
+    copied_requests: int = 0
     # Files that are not a transcript of a known host.
-    other_files: int
+    other_files: int = 0
     # For each path, the cause.
-    unreadable: dict[str, str]
+    unreadable: dict[str, str] = {}
+
+    def cannot_read(self, path: Path, error: Exception) -> None:
+        self.unreadable[str(path)] = getattr(error, "strerror", None) or str(error)
+
+    def unknown(self, kind: str) -> None:
+        counts = self.unknown_records
+        name = kind[:40] if kind in counts or len(counts) < _MOST_KINDS else "…"
+        counts[name] = counts.get(name, 0) + 1
 
 
 class Report(Struct):

@@ -17,7 +17,15 @@ from ctxedit.config import Config
 from ctxedit.core import tokens
 from ctxedit.core.messages import Block, Kind
 from ctxedit.core.prices import Price
-from ctxedit.hosts.transcripts.events import Added, Compacted, Request, Rewound, Usage
+from ctxedit.hosts.transcripts.events import (
+    Added,
+    Compacted,
+    Event,
+    Request,
+    Rewound,
+    Unknown,
+    Usage,
+)
 from ctxedit.router.cache import Cache
 
 # Caches work in steps, so a shortfall counts as a miss only above this many tokens and this share.
@@ -31,18 +39,8 @@ def read(
 ) -> None:
     """Add a transcript to the totals."""
     meter = _Meter(file, totals, config)
-    for event in files.events(file.path, meter.reader, totals.problems, progress):
-        match event:
-            case Added(blocks):
-                meter.add(blocks)
-            case Request(is_side=True):
-                meter.side_request(event)
-            case Request():
-                meter.request(event)
-            case Compacted():
-                meter.compact()
-            case Rewound(request):
-                meter.rewind(request)
+    for event in files.events(file.path, meter.reader, totals.skipped, progress):
+        meter.follow(event)
     meter.close()
 
 
@@ -67,7 +65,26 @@ class _Meter:
         # Since the previous request.
         self._is_compacted = self._is_rewound = self._is_prompted = False
 
-    def add(self, blocks: Sequence[Block]) -> None:
+    def follow(self, event: Event) -> None:
+        match event:
+            case Added(blocks):
+                self._add(blocks)
+            case Request(is_side=True):
+                self._side_request(event)
+            case Request():
+                self._request(event)
+            case Compacted():
+                self._context.compact()
+                self._trimming.restart()
+                self._is_compacted = True
+            case Rewound(request):
+                self._context.rewind(request)
+                self._trimming.restart()
+                self._is_rewound = True
+            case Unknown(kind):
+                self._totals.skipped.unknown(kind)
+
+    def _add(self, blocks: Sequence[Block]) -> None:
         self._context.add(blocks)
         self._trimming.add(blocks)
         if words := next((block.text for block in blocks if block.kind is Kind.USER), ""):
@@ -77,22 +94,12 @@ class _Meter:
                 line = " ".join(words[: 4 * _TITLE].split())
                 self._title = line[:_TITLE] + "…" * (len(line) > _TITLE)
 
-    def compact(self) -> None:
-        self._context.compact()
-        self._trimming.restart()
-        self._is_compacted = True
-
-    def rewind(self, request: str) -> None:
-        self._context.rewind(request)
-        self._trimming.restart()
-        self._is_rewound = True
-
-    def side_request(self, request: Request) -> None:
+    def _side_request(self, request: Request) -> None:
         if (usage := request.usage) and self._totals.is_new(request.key or request.id):
             cost = self._bill(request, usage, self._price(request, usage))
             self._totals.by_source[Source(Part.SIDE)].add(usage.input + usage.output, cost)
 
-    def request(self, request: Request) -> None:
+    def _request(self, request: Request) -> None:
         context, cwd = self._context, self.reader.cwd
         if request.is_copy and not request.usage:
             context.add_reply(request.id, request.reply, 0, cwd)
@@ -110,7 +117,7 @@ class _Meter:
         else:
             context.send(None)
             self._trimming.request(self._cache(request), context)
-            self._totals.copied_requests += 1
+            self._totals.skipped.copied_requests += 1
         sizes = context.add_reply(request.id, request.reply, usage.reasoning, cwd)
         self._trimming.add_reply(request.reply)
         if is_billed:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from msgspec import structs
+
 from ctxedit.analysis.context import Amount, Source
-from ctxedit.analysis.files import Problems
 from ctxedit.analysis.report import Cause, Rate, Report, Row, Session, Skipped, Table, Trimming
 from ctxedit.analysis.trimming import READ_AGAIN
 from ctxedit.core.messages import digest
@@ -26,13 +27,12 @@ class Totals:
 
     # How many files and sessions the report lists.
     limit: int
-    problems: Problems = field(default_factory=Problems)
+    skipped: Skipped = field(default_factory=Skipped)
     hosts: Counter[str] = field(default_factory=Counter)
     subagents: int = 0
     first: float = math.inf
     last: float = 0
     estimated_requests: int = 0
-    copied_requests: int = 0
     currencies: set[str] = field(default_factory=set)
     by_rate: defaultdict[Rate, Amount] = field(default_factory=_amounts)
     by_model: defaultdict[str, Amount] = field(default_factory=_amounts)
@@ -54,9 +54,10 @@ class Totals:
         self._sessions = sorted([*self._sessions, session], key=_size)[: self.limit]
 
     def report(self) -> Report:
-        whole, problems = Amount(), self.problems
+        whole = Amount()
         for amount in self.by_model.values():
             whole.add(amount.tokens, amount.cost, amount.count)
+        unknown = dict(Counter(self.skipped.unknown_records).most_common())
         is_estimate = self.estimated_requests > 0
         return Report(
             hosts=dict(self.hosts.most_common()),
@@ -78,13 +79,7 @@ class Totals:
             cache_misses=Table(True, _rows(self.misses)),
             trimming=self._trimming(whole),
             sessions=self._sessions,
-            skipped=Skipped(
-                problems.damaged_lines,
-                dict(problems.unknown_records.most_common()),
-                self.copied_requests,
-                problems.other_files,
-                problems.unreadable,
-            ),
+            skipped=structs.replace(self.skipped, unknown_records=unknown),
         )
 
     def _by(self, name_of: Callable[[Source], str]) -> list[Row]:
@@ -95,15 +90,15 @@ class Totals:
         return _rows(groups)
 
     def _trimming(self, whole: Amount) -> Trimming:
-        saved, gross = Amount(), self.trimmed
-        cost = gross.cost and min(gross.cost, gross.cost * (1 - READ_AGAIN))
-        saved.add(gross.tokens * (1 - READ_AGAIN), cost, gross.count)
+        gross, kept = self.trimmed, 1 - READ_AGAIN
+        # Reading again makes a saving smaller, but never a loss.
+        tokens, cost = gross.tokens * kept, gross.cost and min(gross.cost, gross.cost * kept)
         if whole.cost:
             # Output that was not recorded was billed all the same.
-            share = (saved.cost or 0) / (whole.cost + (self.unrecorded_output.cost or 0))
+            share = (cost or 0) / (whole.cost + (self.unrecorded_output.cost or 0))
         else:
-            share = saved.tokens / (whole.tokens or 1)
-        return Trimming(round(saved.tokens), saved.cost, share, saved.count)
+            share = tokens / (whole.tokens or 1)
+        return Trimming(round(tokens), cost, share, gross.count)
 
 
 def _rows(amounts: Mapping[_K, Amount]) -> list[Row]:

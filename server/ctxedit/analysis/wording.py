@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 from ctxedit import phrases, terminal
@@ -47,8 +48,11 @@ class Section:
 
 
 class Wording:
+    """Puts one report into words. It returns plain text, and leaves the layout to its caller."""
+
     def __init__(self, report: Report, language: str, limit: int) -> None:
         self.report, self.language, self._limit = report, language, limit
+        # The mark before a total.
         self.about = "~" * bool(report.estimated_requests)
 
     def say(self, id: str, /, **values: object) -> str:
@@ -103,11 +107,11 @@ class Wording:
     def sections(self) -> list[Section]:
         report = self.report
         sections = [
-            self._section("part", report.by_part, ""),
+            self._section("part", report.by_part),
             self._section("tool", self._shortened(report.by_tool), "calls"),
             self._section("file", report.by_file, "calls"),
             self._section("miss", report.cache_misses, "misses"),
-            self._section("rate", report.by_rate, ""),
+            self._section("rate", report.by_rate),
             self._section("model", self._shortened(report.by_model), "requests"),
         ]
         return [section for section in sections if section.lines]
@@ -116,6 +120,13 @@ class Wording:
         rows = [Row(self.title(s), s.requests, s.tokens, s.cost) for s in self.report.sessions]
         is_estimate = any(session.estimated for session in self.report.sessions)
         return self._section("session", Table(is_estimate, rows), "requests")
+
+    def figures(self, section: Section, *, with_counts: bool) -> list[list[str]]:
+        """A table's columns of numbers: the headings, and then a row for each line."""
+        shown = (with_counts, True, self.report.cost is not None, True)
+        headings = (section.counted, *map(self.say, ("tokens", "cost", "share")))
+        lines = ((line.count, line.tokens, line.cost, line.percent) for line in section.lines)
+        return [list(compress(row, shown)) for row in (headings, *lines)]
 
     def title(self, session: Session) -> str:
         title = session.title or Path(session.path).stem
@@ -163,7 +174,7 @@ class Wording:
         )
         return Table(table.estimated, [*table.rows[: self._limit], others])
 
-    def _section(self, id: str, table: Table, counted: str) -> Section:
+    def _section(self, id: str, table: Table, counted: str = "") -> Section:
         report, mark = self.report, "~" * table.estimated
         whole = report.cost or report.tokens
         shares = [((row.cost or 0) if report.cost else row.tokens) / whole for row in table.rows]

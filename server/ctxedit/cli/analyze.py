@@ -76,7 +76,7 @@ def _require_writable(html: Path, force: bool) -> None:
 
 def _analyze(path: Path | None, limit: int) -> Report:
     settings, totals = config.load(config.config_path()), Totals(limit)
-    found = files.find([path] if path else files.usual_folders(), totals.problems)
+    found = files.find([path] if path else files.usual_folders(), totals.skipped)
     size, errors = sum(file.size for file in found), Console(stderr=True)
     columns = ("{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn())
     is_quiet = size < _LARGE or not errors.is_terminal
