@@ -2,6 +2,7 @@ import shlex
 import sys
 from contextlib import AsyncExitStack
 
+import aiohttp
 import pytest
 
 from ctxedit.compare.client import Endpoint
@@ -75,3 +76,20 @@ async def test_a_graft_keeps_the_reasoning_that_its_provider_wants_back(tmp_path
             await chat.wire.send(url.removesuffix("/v1"), body, {}, stream=True)
         assert "Count." in world.sent.text
         assert (b"The shed first." in world.sent.raw) == (model != "strict")
+
+
+async def test_an_agent_is_told_why_its_request_cannot_be_sent(world, chat, editor, monkeypatch):
+    await world.settle()
+    arm = snapshots.freeze(editor, await editor.open(), prompt="And now?")
+    # The stand-in provider is on loopback, for which no proxy is used.
+    monkeypatch.setattr("ctxedit.upstreams.is_loopback", lambda _: False)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", world.provider.url.replace("http", "socks5"))
+    upstreams = Upstreams()
+    injector = ContextInjector(upstreams, Endpoint("test", world.provider.url), arm)
+    try:
+        async with injector.serving() as url, aiohttp.request("GET", f"{url}/models") as response:
+            status, said = response.status, await response.text()
+    finally:
+        await upstreams.close()
+    assert (status, "SOCKS is not supported" in said) == (502, True), said

@@ -23,6 +23,7 @@ from ctxedit.core.messages import Kind, Message, Role, loaded_tools
 from ctxedit.dialects import settings, third_party, wire
 from ctxedit.dialects.base import Purpose, Request, without
 from ctxedit.dialects.reader import RequestReader
+from ctxedit.errors import CtxeditError
 from ctxedit.service import overrides
 from ctxedit.service.editor import snapshots
 from ctxedit.service.editor.snapshots import Snapshot
@@ -36,6 +37,8 @@ _MOST_BYTES = 2**28
 
 
 class ContextInjector:
+    """The relay of one run. `spent` adds up the tokens of every request that passes through it."""
+
     def __init__(self, upstreams: Upstreams, route: Endpoint, arm: Snapshot) -> None:
         self.spent = Answer()
         self.was_used = False
@@ -79,6 +82,8 @@ class ContextInjector:
             upstream = await self._upstreams.send(http.method, url, headers, body)
         except (aiohttp.ClientError, TimeoutError) as error:
             return web.Response(status=502, text=f"ctxedit: no upstream ({cause_of(error)})")
+        except CtxeditError as error:
+            return web.Response(status=502, text=f"ctxedit: {error}")
         async with upstream:
             return await self._pass_back(http, upstream, request)
 
