@@ -24,9 +24,6 @@ from ctxedit.textfile import decode
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_PORT = 8477
-DEFAULT_MCP_PORT = 8478
-
 BUILT_IN_UPSTREAMS = {
     "anthropic": "https://api.anthropic.com",
     "chatgpt": "https://chatgpt.com",
@@ -66,14 +63,14 @@ class Config:
     """The settings in `config.toml`, checked, with the defaults filled in."""
 
     upstreams: Mapping[str, str] = field(default_factory=lambda: dict(BUILT_IN_UPSTREAMS))
-    port: int = DEFAULT_PORT
+    port: int = 8477
     allow_origins: tuple[str, ...] = ()
     # Names in a Host header, besides this machine's own.
     allow_hosts: tuple[str, ...] = ()
     # Addresses to listen on, besides 127.0.0.1.
     listen: tuple[str, ...] = ()
     # Where `ctxedit mcp --http` listens.
-    mcp_port: int = DEFAULT_MCP_PORT
+    mcp_port: int = 8478
     assistant_may_clear: bool = True
     # The gateway itself acts on a plain request to clear, for apps that have no MCP.
     gateway_may_clear: bool = False
@@ -90,7 +87,7 @@ class Config:
     # How long the provider keeps its prompt cache, and what a cached token costs of a plain one.
     cache_minutes: int = 5
     cache_percent: int = 10
-    # The file gives that, so it outranks the model's price.
+    # Whether the file sets `cache_percent`. If so, it outranks the model's cached price.
     has_cache_percent: bool = False
 
 
@@ -141,7 +138,7 @@ class ConfigFile:
         return self._loaded[1]
 
     def last_good(self) -> Config:
-        """For the gateway: a slip in an editor must not stop every chat."""
+        """For the servers: after a mistake in the file, they go on with the settings they had."""
         try:
             config, self.problem = self.current(), ""
         except CtxeditError as error:

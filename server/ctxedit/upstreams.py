@@ -45,6 +45,8 @@ _HOP_BY_HOP = frozenset(
 
 
 class Upstreams:
+    """An HTTP client that changes nothing: no cookies, redirects, decoding or added headers."""
+
     def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
@@ -78,7 +80,17 @@ class Upstreams:
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         """Made when first needed: certificates are slow to read, and a local model needs none."""
-        return _certificates()
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # They often all name one file.
+        named = {os.environ.get(variable): variable for variable in _CA_VARIABLES}
+        for file, variable in named.items():
+            if file:
+                try:
+                    context.load_verify_locations(Path(file).expanduser())
+                except OSError:
+                    # A variable left over from another job must not stop every chat.
+                    logger.warning("Ignoring %s: %s is not a readable PEM file.", variable, file)
+        return context
 
     async def close(self) -> None:
         await self._session.close()
@@ -151,19 +163,5 @@ def _configured_proxy(scheme: str, host: str, port: int | None) -> str | None:
     # Not its value, which may hold a password.
     raise CtxeditError(
         f"The proxy for {scheme} is not an http:// or https:// URL, and SOCKS is not supported."
-        f" Set {scheme.upper()}_PROXY to one, and restart the gateway."
+        f" Set {scheme.upper()}_PROXY to one, and restart ctxedit."
     )
-
-
-def _certificates() -> ssl.SSLContext:
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # They often all name one file.
-    named = {os.environ.get(variable): variable for variable in _CA_VARIABLES}
-    for file, variable in named.items():
-        if file:
-            try:
-                context.load_verify_locations(Path(file).expanduser())
-            except OSError:
-                # A variable left over from another job must not stop every chat.
-                logger.warning("Ignoring %s: %s is not a readable PEM file.", variable, file)
-    return context

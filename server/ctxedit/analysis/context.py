@@ -57,7 +57,7 @@ class _Piece:
     tokens: float
     # The request whose reply it is a part of, if any.
     reply_to: str = ""
-    # The context's meter when the piece last paid.
+    # `Context._meter` as it stood when the piece's cost was last added to the bill.
     paid: tuple[int, float] = (0, 0)
     # Its first size, if it is a call or a result.
     estimate: float = field(init=False)
@@ -75,7 +75,8 @@ class Context:
         self._sent: list[_Piece] = []
         self._new: list[_Piece] = []
         self._calls: dict[str, Source] = {}
-        # The requests billed so far, and what one token cost that was sent with all of them.
+        # Running totals: the requests billed, and the cost of a token that was sent with them all.
+        # A piece pays for the difference only when it changes, so a request need not visit it.
         self._meter: tuple[int, float] = (0, 0)
         # The tokens of `_sent`.
         self.sizes: defaultdict[Part, float] = defaultdict(float)

@@ -29,7 +29,8 @@ def command() -> None:
     if not event:
         raise click.UsageError("Claude Code runs this, with an event as JSON on standard input.")
     is_full = how_stopped(Path(str(event.get("transcript_path")))) is Stopped.AT_LIMIT
-    # A chat that is stuck at the limit needs its compaction.
+    # There are two cases to answer: a prompt at the limit, and an automatic compaction before it.
+    # A compaction at the limit must go ahead, since the chat is stuck without it.
     if is_full != (event.get("trigger") == "auto"):
         import asyncio
 

@@ -1,10 +1,10 @@
-"""Running the same prompt on several contexts, and saying what the results can carry.
+"""Running the same prompt on several contexts, and saying whether any one did better.
 
 Runs go straight to the upstream. None passes the gateway, so none enters a chat.
 
 design      what is to be run: the arms, frozen, and what that will cost
 factors     in what the arms differ
-running     the runs, each written down as it ends, so that a comparison can resume
+running     the runs, each stored as it ends, so that a comparison can resume
 client      one request to an upstream, with a key from the environment
 checks      whether an answer passes, and running the user's commands
 agent       a run that is a coding agent at work in a git worktree; see `context_injection`

@@ -1,4 +1,4 @@
-"""One request to an upstream. The key comes from the environment, and is never written down."""
+"""One request to an upstream. The key comes from the environment, and is never stored."""
 
 import os
 import re
@@ -51,6 +51,8 @@ class Halted(CtxeditError):
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Where an arm's requests go, and with which key."""
+
     upstream: str
     url: str
     key_env: str = ""

@@ -31,12 +31,12 @@ _LISTED_PROMPT = 200
 
 
 class Wish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Each branch and snapshot is run with each prompt."""
+    """What the user asks to compare. Each branch and snapshot, with each prompt, makes one arm."""
 
     conversation: str = ""
     branches: tuple[str, ...] = ()
     snapshots: tuple[str, ...] = ()
-    # None: the prompt that each context ends with.
+    # Empty: the prompt that each context ends with.
     prompts: tuple[str, ...] = ()
     runs: int = 5
     # The check: a pattern that an answer must hold, and a command that must succeed.
@@ -62,6 +62,8 @@ class Wish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Comparison(Struct, frozen=True):
+    """A wish with its arms frozen, as the store keeps it. Its runs are stored beside it."""
+
     id: str
     made_at: float
     wish: Wish
@@ -71,7 +73,7 @@ class Comparison(Struct, frozen=True):
     # Where commands run, and for an agent, the commit that each worktree starts from.
     folder: str
     commit: str = ""
-    # What the arms lack, that the user may take them to have.
+    # Warnings about what an arm leaves out.
     remarks: list[PhraseData] = []
 
     @property

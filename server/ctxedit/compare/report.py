@@ -1,4 +1,4 @@
-"""The arms side by side, and what that can carry."""
+"""The arms side by side, and whether the results are enough to name a winner."""
 
 from collections import Counter
 from collections.abc import Sequence

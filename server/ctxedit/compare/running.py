@@ -1,4 +1,4 @@
-"""The runs. Each is written down as it ends, so running a comparison again resumes it."""
+"""The runs. Each is stored as it ends, so running a comparison again resumes it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
