@@ -15,7 +15,6 @@ from textual import events
 from ctxedit.service.editor.opening import Editor
 from ctxedit.tui.app import ContextManager
 from ctxedit.tui.tree import key_of
-from ctxedit.tui.words import Words
 
 
 class Terminal:
@@ -71,7 +70,7 @@ async def terminal(world, name="", size=(80, 24), language="en"):
     await world.settle()
     async with Editor.at(world.home) as editor:
         workspace = await editor.open(name) if await editor.conversations() else None
-        async with ContextManager(editor, workspace, Words(language)).run_test(size=size) as pilot:
+        async with ContextManager(editor, workspace, language).run_test(size=size) as pilot:
             await pilot.pause()
             yield Terminal(world, pilot)
 

@@ -26,13 +26,12 @@ async def _run(name: str, language: str | None) -> None:
     from ctxedit.cli._shared.script import first_shown
     from ctxedit.service.editor.opening import Editor
     from ctxedit.tui.app import ContextManager
-    from ctxedit.tui.words import Words
 
     async with Editor.at(config.home()) as editor:
         name = await first_shown(editor, name)
         workspace = await editor.open(name) if name or await editor.conversations(1) else None
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise CtxeditError("`ctxedit tui` needs a terminal. In a script, use `ctxedit show`.")
-        app = ContextManager(editor, workspace, Words(language))
+        app = ContextManager(editor, workspace, language)
         await app.run_async()
     sys.exit(app.return_code)

@@ -15,22 +15,23 @@ from ctxedit.service.editor.workspace import Workspace
 from ctxedit.terminal import safe
 from ctxedit.tui import theme
 from ctxedit.tui.manager import Manager
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import locale_language, say
 
 _POLL_SECONDS = 0.3
 
 
 class ContextManager(App[None]):
-    """With no workspace, it waits for the first conversation."""
+    """With no workspace, it waits for the first conversation. With no language, the locale's."""
 
     TITLE = "ctxedit"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [("q,ctrl+c", "quit")]
 
-    def __init__(self, editor: Editor, workspace: Workspace | None, say: Words) -> None:
+    def __init__(self, editor: Editor, workspace: Workspace | None, language: str | None) -> None:
         super().__init__()
-        self.editor, self.say, self._first = editor, say, workspace
+        self.editor, self._first = editor, workspace
+        say.language = language or locale_language()
         self.manager: Manager | None = None
         self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
         self.animation_level = "none"
@@ -40,7 +41,7 @@ class ContextManager(App[None]):
         self.console.push_theme(theme.for_text(theme.DARK))
 
     def compose(self) -> ComposeResult:
-        yield Static("" if self._first else self.say("waiting"), id="waiting", markup=False)
+        yield Static("" if self._first else say("waiting"), id="waiting", markup=False)
 
     async def on_mount(self) -> None:
         await self.follow()
@@ -54,7 +55,7 @@ class ContextManager(App[None]):
         try:
             if self._first or await self.editor.conversations(1):
                 workspace = self._first or await self.editor.open()
-                self.manager = Manager(self.say, self.editor, workspace)
+                self.manager = Manager(self.editor, workspace)
                 await self.push_screen(self.manager)
         except CtxeditError as error:
             self.query_one("#waiting", Static).update(safe(str(error)))

@@ -1,4 +1,4 @@
-"""The one-line widgets: a line that is drawn to fit, and the bar of keys."""
+"""The small widgets: a line that is drawn to fit, a notice, and the bar of keys."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,9 +7,11 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
+from textual.widgets import Static
 
+from ctxedit.terminal import safe
 from ctxedit.tui import text
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 
 class Line(Widget):
@@ -29,6 +31,19 @@ class Line(Widget):
         return Style()
 
 
+class Notice(Static):
+    """A message that takes room only while there is one."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id, markup=False)
+        self.display = False
+
+    def show(self, message: str, style: str = "warning") -> None:
+        self.update(safe(message))
+        self.set_classes(style)
+        self.display = bool(message)
+
+
 class Hint(NamedTuple):
     key: str
     # It is shown in lower case, so that a button of the web page can have the same one.
@@ -40,13 +55,13 @@ class Hint(NamedTuple):
 class KeyBar(Line):
     """If they do not all fit, the last two stay."""
 
-    def __init__(self, say: Words, hints: Sequence[Hint]) -> None:
+    def __init__(self, hints: Sequence[Hint]) -> None:
         super().__init__(self._fitted)
-        self.say, self.hints = say, hints
+        self.hints = hints
 
     def _fitted(self, width: int) -> Text:
         drawn = [
-            clickable(Text.assemble((key, "key"), (f" {self.say(id).lower()}", "muted")), action)
+            clickable(Text.assemble((key, "key"), (f" {say(id).lower()}", "muted")), action)
             for key, id, action in self.hints
         ]
         while len(drawn) > 2 and sum(hint.cell_len + 2 for hint in drawn) - 2 > width:

@@ -7,7 +7,7 @@ from rich.text import Text
 from ctxedit.service.editor.views import BlockView, Status
 from ctxedit.tui import diff, text
 from ctxedit.tui.pager import Page
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 _MARKS = {
     Status.INCLUDED: "●",
@@ -26,22 +26,22 @@ _KIND_WIDTH = 12
 _SIZE_WIDTH = 7
 
 
-def line(say: Words, block: BlockView, terms: Sequence[str], digits: int, width: int) -> Text:
+def line(block: BlockView, terms: Sequence[str], digits: int, width: int) -> Text:
     removed = block.is_removed
-    left = Text("  ") + _opening(say, block, terms, digits, width)
+    left = Text("  ") + _opening(block, terms, digits, width)
     size = text.about(block.tokens)
-    right = badges(say, block, plain_too=False).append(" " * (_SIZE_WIDTH - len(size)))
+    right = badges(block, plain_too=False).append(" " * (_SIZE_WIDTH - len(size)))
     return text.spread(left, right.append(size, "struck" if removed else "muted"), width)
 
 
-def brief(say: Words, block: BlockView, digits: int) -> Text:
+def brief(block: BlockView, digits: int) -> Text:
     """One line that is cut off at whatever width it is given."""
-    shown = _opening(say, block, (), digits, text.WIDEST)
+    shown = _opening(block, (), digits, text.WIDEST)
     shown.no_wrap, shown.overflow = True, "ellipsis"
     return shown
 
 
-def turn_line(say: Words, blocks: Sequence[BlockView], folded: bool, width: int) -> Text:
+def turn_line(blocks: Sequence[BlockView], folded: bool, width: int) -> Text:
     left = Text.assemble(("▸ " if folded else "▾ ", "muted"))
     left.append(say("turn", n=blocks[0].turn), "heading").append(" ")
     if folded:
@@ -55,37 +55,35 @@ def turn_line(say: Words, blocks: Sequence[BlockView], folded: bool, width: int)
     return text.spread(left, size, width, fill=" " if folded else "─")
 
 
-def hidden_line(say: Words, count: int, width: int) -> Text:
+def hidden_line(count: int, width: int) -> Text:
     return text.fit(Text.assemble((f"  ┈┈ {say('tree.hidden', count=count)} ┈┈", "hidden")), width)
 
 
-def kind(say: Words, block: BlockView) -> Text:
-    return Text.assemble((say(f"kind.{block.kind}"), f"kind.{block.kind}"))
+def kind(name: str) -> Text:
+    return Text.assemble((say(f"kind.{name}"), f"kind.{name}"))
 
 
-def heading(say: Words, block: BlockView) -> Text:
+def heading(block: BlockView) -> Text:
     facts = [say(f"origin.{block.origin}").lower(), say("tokens", count=text.about(block.tokens))]
     return Text.assemble(
         (block.ref, "heading"),
         " ",
-        kind(say, block),
+        kind(block.kind),
         text.plain(f" {block.name}".rstrip(), "heading"),
         "  ",
-        badges(say, block, plain_too=True),
+        badges(block, plain_too=True),
         (f"  {' · '.join(facts)}", "muted"),
     )
 
 
-def page(say: Words, block: BlockView, terms: Sequence[str]) -> Page:
+def page(block: BlockView, terms: Sequence[str]) -> Page:
     """All that is known of a block, under its heading."""
     parts: list[Text | Page] = []
     if block.status is not Status.INCLUDED:
         parts.append(Text(say(f"meaning.{block.status}"), f"status.{block.status}"))
     if block.summary:
-        parts += [
-            text.lines(block.summary, terms),
-            Text(say("block.replaced"), "status.summarised"),
-        ]
+        parts.append(text.lines(block.summary, terms))
+        parts.append(Text(say("block.replaced"), "status.summarised"))
     if block.trimmed:
         parts += [text.plain(say.sentence(block.trimmed), "muted"), text.lines(block.text, terms)]
         parts += [Text(say("block.replaced"), "status.trimmed")]
@@ -100,21 +98,21 @@ def page(say: Words, block: BlockView, terms: Sequence[str]) -> Page:
     return Page.of(*parts)
 
 
-def listing(say: Words, blocks: Sequence[BlockView], terms: Sequence[str]) -> Page:
-    return Page.joined(Page.of(heading(say, b), page(say, b, terms), Text()) for b in blocks)
+def listing(blocks: Sequence[BlockView], terms: Sequence[str]) -> Page:
+    return Page.of(*(Page.of(heading(b), page(b, terms), Text()) for b in blocks))
 
 
-def _opening(say: Words, block: BlockView, terms: Sequence[str], digits: int, width: int) -> Text:
+def _opening(block: BlockView, terms: Sequence[str], digits: int, width: int) -> Text:
     style = "struck" if block.is_removed else ""
     return Text.assemble(
         (f"{block.ref:<{digits + 3}} ", "muted"),
-        text.fit(kind(say, block), _KIND_WIDTH),
+        text.fit(kind(block.kind), _KIND_WIDTH),
         " ",
         text.excerpt(f"{block.name} {block.text}", terms, width, style),
     )
 
 
-def badges(say: Words, block: BlockView, *, plain_too: bool) -> Text:
+def badges(block: BlockView, *, plain_too: bool) -> Text:
     marks = [(f"⚑ {say('pinned').lower()}", "pinned")] if block.pinned else []
     marks += [(say("status.leaving").lower(), "warning")] * block.leaving
     if plain_too or block.status is not Status.INCLUDED:

@@ -14,6 +14,7 @@ from ctxedit.tui.bars import Hint
 from ctxedit.tui.desk import Desk
 from ctxedit.tui.dialog import Dialog, TextDialog
 from ctxedit.tui.pager import Page
+from ctxedit.tui.words import say
 
 
 class Branches(Dialog[None]):
@@ -31,7 +32,7 @@ class Branches(Dialog[None]):
         self._found = branch_list.listing(desk.workspace)
         self._options = OptionList(*map(self._row, self._found), markup=False, compact=True)
         self._options.highlighted = [branch.active for branch in self._found].index(True)
-        super().__init__(desk.say, Text(desk.say("section.branches")), hints, self._options)
+        super().__init__(Text(say("section.branches")), hints, self._options)
 
     @property
     def chosen(self) -> str:
@@ -48,33 +49,20 @@ class Branches(Dialog[None]):
         forms.new_branch(self.desk, self.chosen)
 
     def action_diff(self) -> None:
-        say, found = self.say, branches.diff(self.desk.workspace.view, "", self.chosen)
-
-        def part(index: int) -> Page:
-            one = found[index]
-            states = (say(f"branches.state.{s}") for s in (one.before_state, one.after_state))
-            title = text.plain(f"{say.sentence(one.ref)}  {' → '.join(states)}", "heading")
-            if one.before and one.after:
-                return Page.of(title, diff.page(one.before, one.after, whole=False))
-            return Page.of(title, text.lines(one.before or one.after, style="muted"))
-
-        page = Page(len(found), lambda index: part(index).whole())
-        heading = Text(say("branches.diffTitle", name=self.chosen))
-        self.app.push_screen(
-            TextDialog(say, heading, page if found else Page.of(Text(say("branches.same"))))
-        )
+        found = branches.diff(self.desk.workspace.view, "", self.chosen)
+        page = Page.each(found, _difference) if found else Page.of(Text(say("branches.same")))
+        self.app.push_screen(TextDialog(Text(say("branches.diffTitle", name=self.chosen)), page))
 
     def action_gear(self) -> None:
         self.dismiss(None)
         choices.tool_or_skill(self.desk)
 
     def _confirm(self, verb: str, action: Command) -> None:
-        heading = f"{self.say(verb)}: {self.chosen}"
+        heading = f"{say(verb)}: {self.chosen}"
         self.dismiss(None)
         forms.confirm(self.desk, heading, action)
 
     def _row(self, branch: branch_list.Listed) -> Text:
-        say = self.desk.say
         changes = "; ".join(map(say.sentence, branch.changes))
         width = max(Text(each.name).cell_len for each in self._found)
         return Text.assemble(
@@ -83,3 +71,11 @@ class Branches(Dialog[None]):
             (f" {text.about(branch.tokens):>7}  ", "muted"),
             text.excerpt(changes or say("branches.unedited"), (), text.WIDEST, "muted"),
         )
+
+
+def _difference(one: branches.Difference) -> Page:
+    states = (say(f"branches.state.{state}") for state in (one.before_state, one.after_state))
+    title = text.plain(f"{say.sentence(one.ref)}  {' → '.join(states)}", "heading")
+    if one.before and one.after:
+        return Page.of(title, diff.page(one.before, one.after, whole=False))
+    return Page.of(title, text.lines(one.before or one.after, style="muted"))

@@ -9,21 +9,20 @@ from textual import on
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from ctxedit.errors import CtxeditError
 from ctxedit.service.commands import Command
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.terminal import safe
 from ctxedit.tui import blocks, diff, text
-from ctxedit.tui.bars import Hint, Line, clickable
+from ctxedit.tui.bars import Hint, Line, Notice, clickable
 from ctxedit.tui.desk import Desk, saving
 from ctxedit.tui.dialog import Dialog
 from ctxedit.tui.pager import Page, Pager
 from ctxedit.tui.textbox import TextBox
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 _TYPING_PAUSE_SECONDS = 0.25
 
@@ -58,11 +57,11 @@ class Change(Dialog[Preview]):
         """`asked` gives the command that the fields and the switch come to now."""
         self._box = next((field for field in fields if isinstance(field, TextBox)), None)
         self._apply_key = "^S" if self._box else "Enter"
-        self._preview, self._refusal = Pager("preview"), Static(id="refusal", markup=False)
+        self._preview, self.refusal = Pager("preview"), Notice("refusal")
         self._switch_line = Line(self._draw_switches)
         hints = [Hint(self._apply_key, "key.apply", "apply")]
-        body = *fields, self._preview, self._refusal, self._switch_line
-        super().__init__(desk.say, text.plain(heading), hints, *body, esc="cancel")
+        body = *fields, self._preview, self.refusal, self._switch_line
+        super().__init__(text.plain(heading), hints, *body, esc="cancel")
         # The view that the change is made on. It does not follow the desk's.
         self.editor, self.workspace = desk.editor, desk.workspace
         self.asked, self._once = asked, Switch("once")
@@ -75,7 +74,6 @@ class Change(Dialog[Preview]):
         return self._box.text if self._box and self._box.text != self._box.opened_with else None
 
     def on_mount(self) -> None:
-        self._refusal.display = False
         self.look_ahead()
 
     @on(Input.Changed)
@@ -93,7 +91,7 @@ class Change(Dialog[Preview]):
             self.dismiss(None)
         else:
             self._warned_of = self.typed()
-            self.warn(self.say("form.discard"))
+            self.refusal.show(say("form.discard"))
 
     def action_flip(self, key: str) -> None:
         if switch := self._switches[key]:
@@ -117,60 +115,52 @@ class Change(Dialog[Preview]):
 
     def look_ahead(self) -> None:
         try:
-            page = _page(self.say, self.workspace, self.workspace.preview(self.asked()))
+            page = _page(self.workspace, self.workspace.preview(self.asked()))
         except CtxeditError as error:
-            page = Page.of(text.plain(self.say.sentence(error.message), "warning"))
+            page = Page.of(text.plain(say.sentence(error.message), "warning"))
         self._preview.show(page)
 
-    def warn(self, message: str) -> None:
-        self._refusal.update(safe(message))
-        self._refusal.display = bool(message)
-
     async def _refused(self, error: CtxeditError) -> None:
-        message = self.say.sentence(error.message)
+        message = say.sentence(error.message)
         if isinstance(error, Refusal) and error.reason is Reason.STALE:
             self.workspace = await self.editor.open(self.workspace.id)
             self.look_ahead()
-            message = self.say("change.stale", key=self._apply_key)
-        self.warn(message)
+            message = say("change.stale", key=self._apply_key)
+        self.refusal.show(message)
 
     def _draw_switches(self, width: int) -> Text:
         labels = []
         for key, switch in self._switches.items():
             if switch:
                 box = ("[✓]", "key") if switch.on else ("[ ]", "muted")
-                label = Text.assemble(box, f" {self.say(switch.phrase)} ", (key, "key"))
+                label = Text.assemble(box, f" {say(switch.phrase)} ", (key, "key"))
                 labels.append(clickable(label, f"flip('{key}')"))
         return Text("   ").join(labels)
 
 
-def _page(say: Words, workspace: Workspace, preview: Preview) -> Page:
+def _page(workspace: Workspace, preview: Preview) -> Page:
     remarks = [text.plain(say.sentence(remark), "warning") for remark in preview.remarks]
     if not preview.changes_anything:
         return Page.of(*remarks)
     cache = say("change.cache", count=text.about(preview.uncached_tokens))
     figures = Text.assemble(
-        (saving(say, preview.saved_tokens), "good" if preview.saved_tokens > 0 else ""),
+        (saving(preview.saved_tokens), "good" if preview.saved_tokens > 0 else ""),
         (f" {cache}" if preview.uncached_tokens else "", "muted"),
     )
-    warnings = [
-        text.plain(
-            "! "
-            + say("impact.cites" if w.term else "impact.rests", ref=w.ref, on=w.on, term=w.term),
-            "warning",
+    for each in preview.warnings:
+        id = "impact.cites" if each.term else "impact.rests"
+        remarks.append(
+            text.plain(f"! {say(id, ref=each.ref, on=each.on, term=each.term)}", "warning")
         )
-        for w in preview.warnings
-    ]
     changed = {difference.ref: difference for difference in preview.differences}
 
-    def touched(index: int) -> Page:
-        block = workspace.block(preview.refs[index])
+    def touched(ref: str) -> Page | Text:
+        block = workspace.block(ref)
         if found := changed.get(block.ref):
-            title = Text.assemble((block.ref, "heading"), " ", blocks.kind(say, block))
+            title = Text.assemble((block.ref, "heading"), " ", blocks.kind(block.kind))
             return Page.of(title, diff.page(found.before, found.after, whole=False))
-        return Page.of(blocks.brief(say, block, len(str(len(workspace)))))
+        return blocks.brief(block, len(str(len(workspace))))
 
-    listed = Page(len(preview.refs), lambda index: touched(index).whole())
     removes = len(changed) < len(preview.refs) and preview.saved_tokens > 0
     caveat = [Text(), Text(say("limits.permissions"), "muted")] if removes else []
-    return Page.of(figures, *remarks, *warnings, Text(), listed, *caveat)
+    return Page.of(figures, *remarks, Text(), Page.each(preview.refs, touched), *caveat)

@@ -15,6 +15,7 @@ from ctxedit.service.editor.tools_and_skills import OverrideRequest
 from ctxedit.tui import text
 from ctxedit.tui.desk import Desk
 from ctxedit.tui.dialog import Choice
+from ctxedit.tui.words import say
 
 _MATCHES_EACH = 20
 
@@ -25,19 +26,19 @@ async def conversation(desk: Desk) -> None:
     options = [
         Text.assemble(
             (f"{listed.id}  {text.moment(listed.active_at)}  ", "muted"),
-            text.fit(Text(desk.say("list.size", messages=listed.messages, edits=listed.edits)), 22),
+            text.fit(Text(say("list.size", messages=listed.messages, edits=listed.edits)), 22),
             text.excerpt(listed.title, (), text.WIDEST, "heading"),
         )
         for listed in found
     ]
     at = ids.index(desk.workspace.id) if desk.workspace.id in ids else 0
-    _offer(desk, desk.say("conversations"), options, lambda index: desk.view.visit(ids[index]), at)
+    _offer(desk, say("conversations"), options, lambda index: desk.view.visit(ids[index]), at)
 
 
 async def match_elsewhere(desk: Desk, query: str, kinds: Sequence[finding.Filter]) -> None:
     found, terms = await desk.editor.search_all(query, kinds), finding.terms_of(query)
     if not found:
-        desk.tell(desk.say("short.search.none"), "warning")
+        desk.tell(say("short.search.none"))
         return
     hits = [(listed, match) for listed, matches in found for match in matches[:_MATCHES_EACH]]
     options = [
@@ -54,13 +55,13 @@ async def match_elsewhere(desk: Desk, query: str, kinds: Sequence[finding.Filter
         listed, match = hits[index]
         await desk.view.visit(listed.id, query, match.ref)
 
-    _offer(desk, desk.say("search.found", shown=len(hits), total=total), options, visit)
+    _offer(desk, say("search.found", shown=len(hits), total=total), options, visit)
 
 
 def tool_or_skill(desk: Desk) -> None:
-    say, found = desk.say, tools_and_skills.listing(desk.workspace)
+    found = tools_and_skills.listing(desk.workspace)
     if not found:
-        desk.tell(say("unseen"), "warning")
+        desk.tell(say("unseen"))
         return
     options = [
         Text.assemble(
@@ -82,7 +83,7 @@ def tool_or_skill(desk: Desk) -> None:
 def exporting(desk: Desk) -> None:
     kinds = list(product(("resolved", "raw"), get_args(export.Format)))
     options = [
-        Text.assemble((f".{export.SUFFIXES[format]:<6}", "key"), desk.say(f"sides.{view}"))
+        Text.assemble((f".{export.SUFFIXES[format]:<6}", "key"), say(f"sides.{view}"))
         for view, format in kinds
     ]
 
@@ -91,9 +92,9 @@ def exporting(desk: Desk) -> None:
         inspection = await inspect(desk.editor, workspace)
         content = export.export(workspace, inspection, format, view == "resolved")
         path = _create(Path(export.file_name(workspace, format, view == "resolved")), content)
-        desk.tell(desk.say("export.done", path=path), "good")
+        desk.tell(say("export.done", path=path), "good")
 
-    _offer(desk, desk.say("export.heading"), options, write)
+    _offer(desk, say("export.heading"), options, write)
 
 
 def _offer(
@@ -108,7 +109,7 @@ def _offer(
             with desk.reporting():
                 await then(index)
 
-    desk.view.app.push_screen(Choice(desk.say, heading, options, at), chosen)
+    desk.view.app.push_screen(Choice(heading, options, at), chosen)
 
 
 def _create(wanted: Path, content: str) -> Path:

@@ -13,7 +13,8 @@ from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.tui import text
-from ctxedit.tui.words import Words
+from ctxedit.tui.bars import Notice
+from ctxedit.tui.words import say
 
 
 class View(Protocol):
@@ -26,24 +27,25 @@ class View(Protocol):
     async def visit(self, conversation: str, query: str = "", ref: str = "") -> None:
         """Open a conversation, at a match if one is given."""
 
-    def tell(self, message: str, style: str) -> None: ...
-
 
 class Desk:
-    def __init__(self, view: View, say: Words, editor: Editor, workspace: Workspace) -> None:
-        self.view, self.say, self.editor, self.workspace = view, say, editor, workspace
+    """Holds the open conversation, and has the view redraw it when the store changes."""
+
+    def __init__(self, view: View, editor: Editor, workspace: Workspace) -> None:
+        self.view, self.editor, self.workspace = view, editor, workspace
+        self.status = Notice("status")
         self._stamp: int | None = None
         self._settings = editor.settings_stamp()
 
-    def tell(self, message: str, style: str = "") -> None:
-        self.view.tell(message, style)
+    def tell(self, message: str, style: str = "warning") -> None:
+        self.status.show(message, style)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
         try:
             yield
         except CtxeditError as error:
-            self.tell(self.say.sentence(error.message), "error")
+            self.tell(say.sentence(error.message), "error")
 
     async def follow(self) -> None:
         """Take in what other programs have written, to the store or the config file."""
@@ -61,7 +63,6 @@ class Desk:
     async def finished(self, done: Preview | None) -> None:
         if done is None:
             return
-        say = self.say
         if not done.changes_anything:
             await self.did(" ".join(map(say.sentence, done.remarks)), "warning")
             return
@@ -70,7 +71,7 @@ class Desk:
             effect=say(f"effect.{done.effect}").lower(),
             label=say.sentence(done.label),
         )
-        await self.did(f"{outcome} {saving(say, done.saved_tokens)}", "good")
+        await self.did(f"{outcome} {saving(done.saved_tokens)}", "good")
 
     async def did(self, message: str, style: str) -> None:
         with self.reporting():
@@ -91,7 +92,7 @@ class Desk:
             await self.view.show(own_change=anew)
 
 
-def saving(say: Words, tokens: int) -> str:
+def saving(tokens: int) -> str:
     word = "change.saves" if tokens > 0 else "change.adds" if tokens else "change.same"
     return say(word, count=text.about(abs(tokens)))
 

@@ -13,7 +13,6 @@ from textual.widgets import OptionList
 
 from ctxedit.tui.bars import Hint, KeyBar, Line
 from ctxedit.tui.pager import Page, Pager
-from ctxedit.tui.words import Words
 
 Result = TypeVar("Result")
 
@@ -26,14 +25,13 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "close")]
 
     def __init__(
-        self, say: Words, heading: Text, hints: Sequence[Hint], *body: Widget, esc: str = "key.back"
+        self, heading: Text, hints: Sequence[Hint], *body: Widget, esc: str = "key.back"
     ) -> None:
         super().__init__()
-        self.say = say
         # A binding whose description is a phrase's id is shown in the bar of keys too.
         shown = (b for b in Binding.make_bindings(self.BINDINGS) if b.description)
         bound = (Hint(b.key_display or b.key, b.description, b.action) for b in shown)
-        keys = KeyBar(say, [*hints, *bound, Hint("Esc", esc, "close")])
+        keys = KeyBar([*hints, *bound, Hint("Esc", esc, "close")])
         self._frame = Vertical(Line(lambda _: heading.copy(), "heading"), *body, keys, id="frame")
 
     def compose(self) -> ComposeResult:
@@ -46,10 +44,10 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
 class TextDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "close")]
 
-    def __init__(self, say: Words, heading: Text, page: Page) -> None:
+    def __init__(self, heading: Text, page: Page) -> None:
         pager = Pager()
         pager.show(page)
-        super().__init__(say, heading, [Hint("↑↓", "key.scroll")], pager)
+        super().__init__(heading, [Hint("↑↓", "key.scroll")], pager)
 
 
 class Choice(Dialog[int]):
@@ -57,11 +55,11 @@ class Choice(Dialog[int]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close")]
 
-    def __init__(self, say: Words, heading: str, options: Sequence[Text], at: int = 0) -> None:
+    def __init__(self, heading: str, options: Sequence[Text], at: int = 0) -> None:
         listed = OptionList(*options, markup=False, compact=True)
         listed.highlighted = at
         hints = [Hint("↑↓", "keys.move"), Hint("Enter", "key.choose")]
-        super().__init__(say, Text(heading), hints, listed)
+        super().__init__(Text(heading), hints, listed)
         self._frame.styles.height = len(options) + _ROWS_AROUND_A_LIST
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:

@@ -27,15 +27,13 @@ def page(before: str, after: str, terms: Sequence[str] = (), *, whole: bool = Tr
         elif tag == "replace" and sum(map(len, old[a:b] + new[c:d])) <= _LONGEST_BY_WORD:
             pages.append(_by_word("\n".join(old[a:b]), "\n".join(new[c:d])))
         else:
-            pages += [
-                _marked("- ", "error", old[a:b], terms),
-                _marked("+ ", "good", new[c:d], terms),
-            ]
-    return Page.joined(pages)
+            pages.append(_marked("- ", "error", old[a:b], terms))
+            pages.append(_marked("+ ", "good", new[c:d], terms))
+    return Page.of(*pages)
 
 
 def _marked(mark: str, style: str, lines: list[str], terms: Sequence[str]) -> Page:
-    return Page(len(lines), lambda index: text.plain(mark + lines[index], style, terms))
+    return Page.each(lines, lambda line: text.plain(mark + line, style, terms))
 
 
 def _by_word(before: str, after: str) -> Page:

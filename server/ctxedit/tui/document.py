@@ -14,13 +14,14 @@ from ctxedit.errors import CtxeditError
 from ctxedit.service import commands
 from ctxedit.tui.change import Change
 from ctxedit.tui.desk import Desk
+from ctxedit.tui.words import say
 
 
 def edit(desk: Desk) -> None:
     written = desk.workspace.document().encode("utf-8", "replace")
     saved = _in_editor(desk.view.app, written)
     if saved == written:
-        desk.tell(desk.say("document.unchanged"), "warning")
+        desk.tell(say("document.unchanged"))
     else:
         desk.ask(Document(desk, saved))
 
@@ -31,7 +32,7 @@ class Document(Change):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("e", "again", "key.again")]
 
     def __init__(self, desk: Desk, saved: bytes) -> None:
-        super().__init__(desk, desk.say("form.document"), self._rewrite)
+        super().__init__(desk, say("form.document"), self._rewrite)
         self._saved = saved
 
     def _rewrite(self) -> commands.Command:
@@ -47,9 +48,9 @@ class Document(Change):
         try:
             self._saved = _in_editor(self.app, self._saved)
         except CtxeditError as error:
-            self.warn(str(error))
+            self.refusal.show(str(error))
         else:
-            self.warn("")
+            self.refusal.show("")
             self.look_ahead()
 
 

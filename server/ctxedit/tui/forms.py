@@ -9,6 +9,7 @@ from ctxedit.service.editor.views import BlockView
 from ctxedit.tui.change import Change, Switch
 from ctxedit.tui.desk import Desk
 from ctxedit.tui.textbox import TextBox
+from ctxedit.tui.words import say
 
 
 def confirm(desk: Desk, heading: str, action: Command) -> None:
@@ -19,7 +20,7 @@ def confirm(desk: Desk, heading: str, action: Command) -> None:
 
 def exclude(desk: Desk, refs: tuple[str, ...], offer: bool) -> None:
     """`offer`: there are project instructions among the blocks."""
-    heading, standing = desk.say("form.exclude", refs=", ".join(refs)), Switch("standing.title")
+    heading, standing = say("form.exclude", refs=", ".join(refs)), Switch("standing.title")
 
     def asked() -> Command:
         return commands.Exclude(refs, standing=standing.on)
@@ -28,33 +29,33 @@ def exclude(desk: Desk, refs: tuple[str, ...], offer: bool) -> None:
 
 
 def edit(desk: Desk, block: BlockView) -> None:
-    heading, box = desk.say("edit.title", ref=block.ref), TextBox(block.whole)
+    heading, box = say("edit.title", ref=block.ref), TextBox(block.whole)
     desk.ask(Change(desk, heading, lambda: commands.Reword(block.ref, box.written), box))
 
 
 def summarise(desk: Desk, refs: tuple[str, ...], written: str = "") -> None:
     """`written`: the summary that stands for them now."""
     named = ", ".join(refs)
-    box = TextBox(written, placeholder=desk.say("form.summary", refs=named))
+    box = TextBox(written, placeholder=say("form.summary", refs=named))
 
     def asked() -> Command:
         if not box.written.strip():
-            raise CtxeditError(desk.say("form.unwritten"))
+            raise CtxeditError(say("form.unwritten"))
         return commands.Exclude(refs, box.written)
 
-    desk.ask(Change(desk, desk.say("form.summarise", refs=named), asked, box))
+    desk.ask(Change(desk, say("form.summarise", refs=named), asked, box))
 
 
 def clear(desk: Desk) -> None:
-    heading, keep = desk.say("clear.title"), field(desk.say("form.keep"), "0")
+    heading, keep = say("clear.title"), field(say("form.keep"), "0")
     keep.restrict = r"[0-9]{0,6}"
     form = Change(desk, heading, lambda: commands.Clear(int(keep.value or 0)), keep)
     desk.ask(form.add_class("short"))
 
 
 def new_branch(desk: Desk, base: str) -> None:
-    heading = f"{desk.say('branches.new')} · {desk.say('branches.base')}: {base}"
-    name = field(desk.say("branches.name"))
+    heading = f"{say('branches.new')} · {say('branches.base')}: {base}"
+    name = field(say("branches.name"))
 
     def asked() -> Command:
         return commands.CreateBranch(name.value.strip(), base)
@@ -64,14 +65,14 @@ def new_branch(desk: Desk, base: str) -> None:
 
 class ReplaceForm(Change):
     def __init__(self, desk: Desk, refs: tuple[str, ...], only: finding.Filter | None) -> None:
-        find, new = field(desk.say("replace.find")), field(desk.say("replace.with"))
+        find, new = field(say("replace.find")), field(say("replace.with"))
         kinds, case = (only,) if only else (), Switch("replace.case", on=True)
 
         def asked() -> Command:
             return commands.ReplaceAll(find.value, new.value, case.on, kinds, refs)
 
-        scope = ", ".join(refs) or desk.say(f"filter.{only or 'all'}")
-        super().__init__(desk, desk.say("form.replace", scope=scope), asked, find, new, switch=case)
+        scope = ", ".join(refs) or say(f"filter.{only or 'all'}")
+        super().__init__(desk, say("form.replace", scope=scope), asked, find, new, switch=case)
         self._find, self._new = find, new
 
     async def action_apply(self) -> None:

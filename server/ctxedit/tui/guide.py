@@ -5,7 +5,7 @@ from rich.text import Text
 
 from ctxedit.tui.pager import Page
 from ctxedit.tui.text import section
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 KEYS = {
     "change": {
@@ -44,7 +44,7 @@ KEYS = {
 }
 
 
-def page(say: Words) -> Page:
+def page() -> Page:
     pieces = []
     for group, keys in KEYS.items():
         table = Table.grid()

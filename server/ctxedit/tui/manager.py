@@ -4,11 +4,11 @@ import asyncio
 from typing import ClassVar
 
 from rich.text import Text
-from textual import events, work
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import OptionList, Static
+from textual.widgets import OptionList
 
 from ctxedit.core.edits import MAIN
 from ctxedit.service import branches, commands
@@ -16,9 +16,8 @@ from ctxedit.service.editor import inspection
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
-from ctxedit.terminal import safe
 from ctxedit.tui import choices, document, forms, guide, overview, pages, sides, text
-from ctxedit.tui.bars import Hint, KeyBar, Line, clickable
+from ctxedit.tui.bars import Hint, KeyBar, Line, Notice, clickable
 from ctxedit.tui.branches import Branches
 from ctxedit.tui.desk import Desk, state_of
 from ctxedit.tui.dialog import TextDialog
@@ -27,7 +26,7 @@ from ctxedit.tui.messages import Messages
 from ctxedit.tui.pager import Page, Pager
 from ctxedit.tui.savings import Savings
 from ctxedit.tui.tree import key_of
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 SECTIONS = ("messages", "overview", "system", "tools", "sides", "request", "history")
 # The sections that can be shown in several ways.
@@ -59,21 +58,18 @@ class Manager(Screen[None]):
         Binding("q,ctrl+c", "quit"),
     ]
 
-    def __init__(self, say: Words, editor: Editor, workspace: Workspace) -> None:
+    def __init__(self, editor: Editor, workspace: Workspace) -> None:
         super().__init__()
-        self.say = say
-        self.desk = Desk(self, say, editor, workspace)
+        self.desk = Desk(self, editor, workspace)
         self.section = SECTIONS[0]
         self.inspection: Inspection | None = None
         self._measured: object = None
         self._key_count = 0
-        self.messages, self.pager, self.history = Messages(self.desk), Pager("page"), History(say)
+        self.messages, self.pager, self.history = Messages(self.desk), Pager("page"), History()
         self._views = {section: views[0] for section, views in _VIEWS.items()}
-        self._status = Static(id="status", markup=False)
-        self._status.display = False
-        self._problem = Static(id="problem", classes="warning", markup=False)
-        self._sides = Line(lambda width: sides.heading(say, self._views["sides"], width))
-        self._keys = KeyBar(say, ())
+        self._problem = Notice("problem")
+        self._sides = Line(lambda width: sides.heading(self._views["sides"], width))
+        self._keys = KeyBar(())
         # The number of messages that the reader has had in sight.
         self._read = len(workspace)
 
@@ -83,7 +79,7 @@ class Manager(Screen[None]):
         yield Line(self._gauge)
         yield Line(self._tabs, id="tabs")
         yield self._sides
-        yield from (self.messages, self.pager, self.history, self._status, self._keys)
+        yield from (self.messages, self.pager, self.history, self.desk.status, self._keys)
 
     async def on_mount(self) -> None:
         await self.action_section(self.section)
@@ -111,11 +107,6 @@ class Manager(Screen[None]):
         await self.action_section("messages")
         if query:
             await self.messages.search.resume(query, key_of(ref))
-
-    def tell(self, message: str, style: str) -> None:
-        self._status.update(safe(message))
-        self._status.set_classes(style)
-        self._status.display = bool(message)
 
     # Keys.
 
@@ -178,7 +169,7 @@ class Manager(Screen[None]):
         choices.exporting(self.desk)
 
     async def action_language(self) -> None:
-        self.say.switch()
+        say.switch()
         await self._repaint()
 
     async def action_theme(self) -> None:
@@ -186,9 +177,7 @@ class Manager(Screen[None]):
         await self._repaint()
 
     def action_help(self) -> None:
-        self.app.push_screen(
-            TextDialog(self.say, Text(self.say("help.heading")), guide.page(self.say))
-        )
+        self.app.push_screen(TextDialog(Text(say("help.heading")), guide.page()))
 
     def action_quit(self) -> None:
         self.app.exit()
@@ -198,12 +187,12 @@ class Manager(Screen[None]):
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if self.history.entries:
             entry = self.history.entries[event.option_index]
-            heading = self.say("form.undo", label=self.say.sentence(entry.label))
+            heading = say("form.undo", label=say.sentence(entry.label))
             forms.confirm(self.desk, heading, commands.Undo(entry.id))
 
-    def on_key(self, event: events.Key) -> None:
+    def on_key(self) -> None:
         self._key_count += 1
-        self.tell("", "")
+        self.desk.tell("")
 
     def on_outline_changed(self) -> None:
         if row := self.messages.outline.row:
@@ -238,14 +227,14 @@ class Manager(Screen[None]):
         return self.inspection
 
     async def _page(self) -> Page:
-        say, workspace = self.say, self.desk.workspace
+        workspace = self.desk.workspace
         view = self._views.get(self.section, "")
         if self.section == "request":
-            return pages.request(say, inspection.BODIES[view](workspace), view)
+            return pages.request(inspection.BODIES[view](workspace), view)
         if self.section == "sides":
-            return sides.page(say, workspace, await self._inspected(), view)
+            return sides.page(workspace, await self._inspected(), view)
         draw = {"system": pages.system, "tools": pages.tools}.get(self.section, overview.page)
-        return draw(say, await self._inspected())
+        return draw(await self._inspected())
 
     async def _repaint(self) -> None:
         self.messages.outline.show()
@@ -255,15 +244,13 @@ class Manager(Screen[None]):
         self._redraw()
 
     def _redraw(self) -> None:
-        problem = self.desk.editor.config.problem
-        self._problem.update(safe(problem))
-        self._problem.display = bool(problem)
+        self._problem.show(self.desk.editor.config.problem)
         self._keys.hints = self._hints()
         for line in self.query_children(Line):
             line.refresh()
 
     def _title(self, width: int) -> Text:
-        say, workspace = self.say, self.desk.workspace
+        workspace = self.desk.workspace
         left = Text.assemble((" ctxedit ", "brand"), " ")
         left += text.excerpt(workspace.title, (), width, "heading")
         right = Text()
@@ -279,7 +266,7 @@ class Manager(Screen[None]):
     def _gauge(self, width: int) -> Text:
         if self.inspection is None:
             return Text.assemble(("◌ " + "━" * (width - 2), "line"))
-        return overview.gauge(self.say, self.inspection, width)
+        return overview.gauge(self.inspection, width)
 
     def _tabs(self, width: int) -> Text:
         tabs = Text()
@@ -287,7 +274,7 @@ class Manager(Screen[None]):
             is_open = name == self.section
             tab = Text.assemble(
                 (f" {number} ", "key" if is_open else "faint"),
-                (f"{self.say(f'tab.{name}')} ", "heading" if is_open else "muted"),
+                (f"{say(f'tab.{name}')} ", "heading" if is_open else "muted"),
             )
             tab.stylize("cursor" if is_open else "")
             tabs += clickable(tab, f"section('{name}')")

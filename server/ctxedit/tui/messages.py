@@ -20,6 +20,7 @@ from ctxedit.tui.outline import Outline
 from ctxedit.tui.pager import Page, Pager
 from ctxedit.tui.search import Search
 from ctxedit.tui.tree import Shape
+from ctxedit.tui.words import say
 
 _FILTERS = (None, *get_args(finding.Filter))
 _TYPING_PAUSE_SECONDS = 0.15
@@ -49,9 +50,9 @@ class Messages(Vertical):
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.desk, self.say = desk, desk.say
-        self.outline = Outline(desk.say, desk.workspace)
-        self.search = Search(desk.say, desk.editor, self.outline)
+        self.desk = desk
+        self.outline = Outline(desk.workspace)
+        self.search = Search(desk.editor, self.outline)
         self._scope = Line(self._about_scope, id="scope")
         self._scope.display = False
         self._heading = Text()
@@ -131,7 +132,7 @@ class Messages(Vertical):
     @on(Outline.Opened)
     def action_read(self) -> None:
         if self.outline.row:
-            self.app.push_screen(TextDialog(self.say, *self._about_row()))
+            self.app.push_screen(TextDialog(*self._about_row()))
 
     def action_back(self) -> None:
         """One thing at a time, the most recent kind first."""
@@ -153,7 +154,7 @@ class Messages(Vertical):
         chosen = self.outline.chosen
         if hidden := [place for place in chosen if place.hidden]:
             await self.desk.editor.unhide(self.desk.workspace.id, self.outline.model.refs(hidden))
-            await self.desk.did(self.say("view.shown"), "hidden")
+            await self.desk.did(say("view.shown"), "hidden")
         else:
             views = zip(chosen, map(self._view, chosen), strict=True)
             self._restore("restore", [p for p, block in views if block.is_removed or block.trimmed])
@@ -165,12 +166,12 @@ class Messages(Vertical):
     def action_edit(self) -> None:
         row = self.outline.row
         if row is None or row.shape is not Shape.BLOCK:
-            self.desk.tell(self.say("edit.which"), "warning")
+            self.desk.tell(say("edit.which"))
         elif (block := self._view(row.places[0])).summary_of:
             forms.summarise(self.desk, (block.summary_of,), block.summary)
         elif block.read_only:
-            reason = self.say.sentence(block.read_only)
-            self.desk.tell(self.say("block.read_only", reason=reason), "warning")
+            reason = say.sentence(block.read_only)
+            self.desk.tell(say("block.read_only", reason=reason))
         else:
             forms.edit(self.desk, block)
 
@@ -188,15 +189,15 @@ class Messages(Vertical):
 
     async def action_hide(self, everything: bool = False) -> None:
         await self.desk.editor.hide(self.desk.workspace.id, None if everything else self._refs())
-        await self.desk.did(self.say("view.hidden"), "hidden")
+        await self.desk.did(say("view.hidden"), "hidden")
 
     async def action_reset_view(self) -> None:
         await self.desk.editor.unhide(self.desk.workspace.id)
-        await self.desk.did(self.say("view.shown"), "hidden")
+        await self.desk.did(say("view.shown"), "hidden")
 
     async def action_undo_hiding(self) -> None:
         undone = await self.desk.editor.undo_hiding(self.desk.workspace.id)
-        await self.desk.did(self.say("view.undone" if undone else "view.nothing"), "hidden")
+        await self.desk.did(say("view.undone" if undone else "view.nothing"), "hidden")
 
     async def action_filter(self) -> None:
         self.outline.only = _FILTERS[(_FILTERS.index(self.outline.only) + 1) % len(_FILTERS)]
@@ -218,10 +219,10 @@ class Messages(Vertical):
 
     def _restore(self, word: str, places: list[Place]) -> None:
         if refs := self.outline.model.refs(places):
-            heading = self.say(f"form.{word}", refs=", ".join(refs))
+            heading = say(f"form.{word}", refs=", ".join(refs))
             forms.confirm(self.desk, heading, commands.Restore(refs, word == "restore"))
         else:
-            self.desk.tell(self.say(f"{word}.nothing"), "warning")
+            self.desk.tell(say(f"{word}.nothing"))
 
     def _refs(self) -> tuple[str, ...]:
         return self.outline.model.refs(self.outline.chosen)
@@ -230,14 +231,14 @@ class Messages(Vertical):
         return self.outline.model.view(place)
 
     def _about_scope(self, width: int) -> Text:
-        ticked, only, say = len(self.outline.ticked), self.outline.only, self.say
+        ticked, only = len(self.outline.ticked), self.outline.only
         parts = [say("scope.ticked", count=f"{ticked:,}")] if ticked else []
         parts += [say("scope.filter", name=say(f"filter.{only}"))] if only else []
         return text.plain("   ".join(parts), "key")
 
     def _about_row(self) -> tuple[Text, Page]:
         """The heading and the page for the row at the cursor."""
-        row, say, terms = self.outline.row, self.say, self.outline.terms
+        row, terms = self.outline.row, self.outline.terms
         if row is None:
             return Text(), Page.of()
         if row.shape is Shape.HIDDEN:
@@ -246,5 +247,5 @@ class Messages(Vertical):
         views = [self._view(place) for place in row.places if not place.hidden]
         if row.shape is Shape.TURN:
             title = text.plain(say("turn", n=row.turn), "heading")
-            return title, blocks.listing(say, views, terms)
-        return blocks.heading(say, views[0]), blocks.page(say, views[0], terms)
+            return title, blocks.listing(views, terms)
+        return blocks.heading(views[0]), blocks.page(views[0], terms)

@@ -15,20 +15,16 @@ from ctxedit.service import finding
 from ctxedit.service.editor.views import Place
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.tui import blocks
+from ctxedit.tui.pager import MOVES
 from ctxedit.tui.tree import Key, Row, Shape, Tree
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 _CHECKBOX_WIDTH = 5
 
 
 class Outline(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "leaf(-1)"),
-        Binding("pagedown", "leaf(1)"),
-        Binding("home,g", "go(0)"),
-        Binding("end,G", "last"),
+        *MOVES,
         Binding("left", "fold(True)"),
         Binding("right", "fold(False)"),
         Binding("space", "tick"),
@@ -45,9 +41,8 @@ class Outline(ScrollView, can_focus=True):
     class Opened(Message):
         """A row was double-clicked."""
 
-    def __init__(self, say: Words, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.say = say
         self.only: finding.Filter | None = None
         self.terms: Sequence[str] = ()
         self.ticked: set[Key] = set()
@@ -105,7 +100,7 @@ class Outline(ScrollView, can_focus=True):
     def action_leaf(self, direction: int) -> None:
         self.action_go(self.cursor + direction * max(1, self.size.height - 1))
 
-    def action_last(self) -> None:
+    def action_end(self) -> None:
         self.action_go(len(self.model.rows))
 
     def action_fold(self, shut: bool) -> None:
@@ -166,7 +161,7 @@ class Outline(ScrollView, can_focus=True):
                 line = Text.assemble(("▌", "key"), line[1:])
                 style += console.get_style("cursor")
         else:
-            line = Text(f" {self.say('tree.empty')}" if index == 0 else "")
+            line = Text(f" {say('tree.empty')}" if index == 0 else "")
         return Strip(line.render(console)).adjust_cell_length(width).apply_style(style)
 
     def _line(self, row: Row, width: int) -> Text:
@@ -175,12 +170,12 @@ class Outline(ScrollView, can_focus=True):
         box = Text.assemble(" ", (f"[{mark}]", "key" if ticked else "faint"), " ")
         room = width - _CHECKBOX_WIDTH
         if row.shape is Shape.HIDDEN:
-            return box + blocks.hidden_line(self.say, len(row.places), room)
+            return box + blocks.hidden_line(len(row.places), room)
         views = [self.model.view(place) for place in row.places]
         if row.shape is Shape.TURN:
-            return box + blocks.turn_line(self.say, views, row.turn in self._folded, room)
+            return box + blocks.turn_line(views, row.turn in self._folded, room)
         digits = len(str(len(self.model.workspace)))
-        return box + blocks.line(self.say, views[0], self.terms, digits, room)
+        return box + blocks.line(views[0], self.terms, digits, room)
 
     def _toggle(self, places: Sequence[Place]) -> None:
         keys = {place.key for place in places}

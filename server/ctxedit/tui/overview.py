@@ -12,7 +12,7 @@ from ctxedit.service.proof import Proof, sentences
 from ctxedit.service.usage import Category, Usage
 from ctxedit.tui import text
 from ctxedit.tui.pager import Page
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 _CIRCLES = "○◔◑◕●"
 _CELLS = {Category.FREE: "□", Category.RESERVED: "▨"}
@@ -22,19 +22,15 @@ _NEARLY_FULL = 80
 _REQUEST_COLUMNS = {"sent": 10, "saved": 9, "cached": 13, "output": 8, "state": 10, "removed": 14}
 
 
-def gauge(say: Words, inspection: Inspection, width: int) -> Text:
+def gauge(inspection: Inspection, width: int) -> Text:
     usage = inspection.usage
     used = text.about(usage.used) if usage.estimated else text.short(usage.used)
     if usage.window is None or usage.percent is None:
         circle, figures = "◌", say("short.usage.unknown", used=used)
     else:
         circle = _CIRCLES[min(4, round(usage.percent / 25))]
-        figures = say(
-            "short.usage.of",
-            used=used,
-            window=text.short(usage.window),
-            percent=round(usage.percent),
-        )
+        window, percent = text.short(usage.window), round(usage.percent)
+        figures = say("short.usage.of", used=used, window=window, percent=percent)
     style = "error" if (usage.percent or 0) >= _NEARLY_FULL else "key"
     right = Text(f"  {figures}")
     if inspection.saved_tokens:
@@ -42,35 +38,30 @@ def gauge(say: Words, inspection: Inspection, width: int) -> Text:
     return Text.assemble((f"{circle} ", style), _bar(usage, width - right.cell_len - 2), right)
 
 
-def page(say: Words, inspection: Inspection) -> Page:
-    rows = inspection.requests
+def page(inspection: Inspection) -> Page:
     return Page.of(
-        *([*_proof(say, inspection.proof), Text()] if inspection.proof else []),
-        _legend(say, inspection.usage),
+        *([*_proof(inspection.proof), Text()] if inspection.proof else []),
+        _legend(inspection.usage),
         Text(),
-        *_facts(say, inspection),
+        *_facts(inspection),
         text.section(say("section.requests")),
         _columns(*(Text(say(f"requests.{name}"), "muted") for name in ("time", *_REQUEST_COLUMNS))),
-        Page(len(rows), lambda index: _request(say, rows[index])),
+        Page.each(inspection.requests, _request),
     )
 
 
 def _bar(usage: Usage, width: int) -> Text:
     grid = usage.grid or [Category.FREE]
     cells = (grid[index * len(grid) // width] for index in range(width))
-    return Text.assemble(
-        *(
-            ("━", "line" if category is Category.FREE else f"category.{category}")
-            for category in cells
-        )
-    )
+    styles = ("line" if cell is Category.FREE else f"category.{cell}" for cell in cells)
+    return Text.assemble(*(("━", style) for style in styles))
 
 
 def _cell(category: Category) -> tuple[str, str]:
     return f"{_CELLS.get(category, '■')} ", f"category.{category}"
 
 
-def _legend(say: Words, usage: Usage) -> Table:
+def _legend(usage: Usage) -> Table:
     table = Table.grid(padding=(0, 2))
     for justify in ("left", "left", "right", "right"):
         table.add_column(justify=justify, no_wrap=True)
@@ -86,7 +77,7 @@ def _legend(say: Words, usage: Usage) -> Table:
     return table
 
 
-def _facts(say: Words, inspection: Inspection) -> Iterator[RenderableType]:
+def _facts(inspection: Inspection) -> Iterator[RenderableType]:
     usage = inspection.usage
     if route := " · ".join(filter(None, [inspection.model, inspection.upstream])):
         yield text.plain(route, "heading")
@@ -99,7 +90,7 @@ def _facts(say: Words, inspection: Inspection) -> Iterator[RenderableType]:
         yield Text(" ".join(map(say.sentence, inspection.bill.sentences)))
 
 
-def _proof(say: Words, proof: Proof) -> list[Text]:
+def _proof(proof: Proof) -> list[Text]:
     mark, style = ("! ", "error") if proof.came_back else ("✓ ", "good")
     headline, *details = map(say.sentence, sentences(proof))
     is_waiting = not (proof.came_back or proof.clean)
@@ -109,13 +100,13 @@ def _proof(say: Words, proof: Proof) -> list[Text]:
     ]
 
 
-def _checked(say: Words, row: Row) -> Text:
+def _checked(row: Row) -> Text:
     if row.came_back:
         return Text(say("requests.back"), "error")
     return _reported(None) if row.came_back is None else Text(say("requests.clean"), "good")
 
 
-def _request(say: Words, row: Row) -> Text:
+def _request(row: Row) -> Text:
     if row.status is None:
         state = Text(say("short.requests.streaming"), "warning")
     elif HTTPStatus.OK <= row.status < HTTPStatus.BAD_REQUEST:
@@ -129,7 +120,7 @@ def _request(say: Words, row: Row) -> Text:
         _reported(row.cached_tokens),
         _reported(row.output_tokens),
         state,
-        _checked(say, row),
+        _checked(row),
     )
 
 

@@ -1,19 +1,28 @@
 """A scrolling view of any length. Only the parts that are on screen are ever laid out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.console import Group, RenderableType
 from rich.segment import Segment
-from textual import events
 from textual.binding import Binding, BindingType
 from textual.cache import LRUCache
 from textual.strip import Strip
 from textual.widget import Widget
 
+_T = TypeVar("_T")
 _FARTHEST_SOUGHT = 1000
+# The keys that move through a page, and through the tree.
+MOVES = [
+    Binding("up,k", "move(-1)"),
+    Binding("down,j", "move(1)"),
+    Binding("pageup", "leaf(-1)"),
+    Binding("pagedown", "leaf(1)"),
+    Binding("home,g", "go(0)"),
+    Binding("end,G", "end"),
+]
 
 
 @dataclass(frozen=True)
@@ -24,38 +33,33 @@ class Page:
     part: Callable[[int], RenderableType]
 
     @classmethod
-    def of(cls, *pieces: "RenderableType | Page") -> "Page":
-        return cls.joined(p if isinstance(p, Page) else cls(1, [p].__getitem__) for p in pieces)
+    def each(cls, items: Sequence[_T], draw: Callable[[_T], RenderableType]) -> "Page":
+        """A part for each item, which is drawn when it comes into sight."""
+        return cls(len(items), lambda index: draw(items[index]))
 
     @classmethod
-    def joined(cls, pages: Iterable["Page"]) -> "Page":
-        listed = list(pages)
+    def of(cls, *pieces: RenderableType) -> "Page":
+        """The pieces one after another. A page among them keeps its parts."""
+        pages = [p if isinstance(p, Page) else cls(1, [p].__getitem__) for p in pieces]
 
         def part(index: int) -> RenderableType:
-            for page in listed:
+            for page in pages:
                 if index < page.length:
                     return page.part(index)
                 index -= page.length
             raise IndexError(index)
 
-        return cls(sum(page.length for page in listed), part)
+        return cls(sum(page.length for page in pages), part)
 
-    def whole(self) -> RenderableType:
-        """All of it as one part."""
+    def __rich__(self) -> RenderableType:
+        """All of it at once, for when it is one part of another page."""
         return Group(*map(self.part, range(self.length)))
 
 
 class Pager(Widget, can_focus=True):
     """Its place is a part and a row of it, so what is added below moves nothing."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "leaf(-1)"),
-        Binding("pagedown,space", "leaf(1)"),
-        Binding("home,g", "go(0)"),
-        Binding("end,G", "end"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*MOVES, Binding("space", "leaf(1)")]
 
     def __init__(self, id: str | None = None, *, can_focus: bool = True) -> None:
         super().__init__(id=id)
@@ -93,10 +97,10 @@ class Pager(Widget, can_focus=True):
         walk = islice(self._from(top), rows + 1) if rows > 0 else islice(self._before(top), -rows)
         self._place([top, *walk][-1])
 
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+    def on_mouse_scroll_down(self) -> None:
         self.action_move(3)
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+    def on_mouse_scroll_up(self) -> None:
         self.action_move(-3)
 
     def on_resize(self) -> None:

@@ -9,7 +9,6 @@ from textual.binding import Binding, BindingType
 from textual.events import Mount
 from textual.widgets import Input
 
-from ctxedit.phrases import translated
 from ctxedit.service import commands
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import savings
@@ -19,7 +18,7 @@ from ctxedit.tui import forms, text
 from ctxedit.tui.desk import Desk
 from ctxedit.tui.dialog import Dialog
 from ctxedit.tui.pager import Page, Pager
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 # `ctxedit trim` lists them all.
 _TRIMMED_SHOWN = 8
@@ -37,10 +36,10 @@ class Savings(Dialog[None]):
 
     def __init__(self, desk: Desk) -> None:
         self._desk, self._pager = desk, Pager(can_focus=False)
-        self._prompt = Input(placeholder=desk.say("router.prompt"))
+        self._prompt = Input(placeholder=say("router.prompt"))
         self._is_on = self._trims = self._is_fresh = False
-        heading = Text(desk.say("section.savings"))
-        super().__init__(desk.say, heading, (), self._prompt, self._pager)
+        heading = Text(say("section.savings"))
+        super().__init__(heading, (), self._prompt, self._pager)
 
     def action_fresh(self) -> None:
         self._is_fresh = not self._is_fresh
@@ -62,7 +61,7 @@ class Savings(Dialog[None]):
 
     def _confirm(self, heading: str, action: Command) -> None:
         self.dismiss(None)
-        forms.confirm(self._desk, self.say(heading), action)
+        forms.confirm(self._desk, say(heading), action)
 
     @on(Mount)
     @on(Input.Submitted)
@@ -73,17 +72,13 @@ class Savings(Dialog[None]):
             routed = savings.routed(editor, workspace, prompt, fresh=self._is_fresh)
             trimmed = savings.trimmed(editor, workspace)
             self._is_on, self._trims = routed.on, trimmed.on
-            pages = [
-                _trimming(self.say, trimmed),
-                _suggestions(self.say, review),
-                _router(self.say, routed),
-            ]
-            self._pager.show(Page.joined(pages[::-1] if prompt else pages))
+            pages = [_trimming(trimmed), _suggestions(review), _router(routed)]
+            self._pager.show(Page.of(*(pages[::-1] if prompt else pages)))
 
 
-def _trimming(say: Words, trimmed: Trimmed) -> Page:
+def _trimming(trimmed: Trimmed) -> Page:
     state = say("router.on" if trimmed.on else "router.off")
-    lead = translated(trimmed.message, say.language) if trimmed.on else say("trim.about")
+    lead = say.sentence(trimmed.message) if trimmed.on else say("trim.about")
     rows = (
         _row(c.ref, f"{c.tool} {c.subject}", say(f"trim.{c.reason}"), c.saved_tokens)
         for c in trimmed.calls[-_TRIMMED_SHOWN:][::-1]
@@ -92,7 +87,7 @@ def _trimming(say: Words, trimmed: Trimmed) -> Page:
     return Page.of(heading, Text(lead if trimmed.live else say("trim.gateway")), *rows)
 
 
-def _suggestions(say: Words, review: Review) -> Page:
+def _suggestions(review: Review) -> Page:
     key = "free" if not review.payback else "pays" if review.pays else "early"
     verdict = say(f"tidy.{key}", tokens=text.about(review.saved_tokens), requests=review.payback)
     rows = (
@@ -103,7 +98,7 @@ def _suggestions(say: Words, review: Review) -> Page:
     return Page.of(text.section(say("tidy")), lead, *rows)
 
 
-def _router(say: Words, routed: Routed) -> Page:
+def _router(routed: Routed) -> Page:
     state = say("router.on" if routed.on else "router.off")
     sends = say(
         "router.sends", sent=text.about(routed.sent_tokens), full=text.about(routed.full_tokens)

@@ -14,7 +14,7 @@ from ctxedit.service.editor.opening import Editor
 from ctxedit.tui.bars import Line
 from ctxedit.tui.outline import Outline
 from ctxedit.tui.tree import Key, key_of
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 
 class Search(Horizontal):
@@ -24,9 +24,9 @@ class Search(Horizontal):
         Binding("tab", "scope"),
     ]
 
-    def __init__(self, say: Words, editor: Editor, outline: Outline) -> None:
+    def __init__(self, editor: Editor, outline: Outline) -> None:
         super().__init__()
-        self.say, self.editor, self.outline = say, editor, outline
+        self.editor, self.outline = editor, outline
         self.input = Input(compact=True)
         self.everywhere = False
         self.only_sent = False
@@ -46,7 +46,7 @@ class Search(Horizontal):
 
     def open(self) -> None:
         self.display = True
-        self.input.placeholder = self.say("search.placeholder")
+        self.input.placeholder = say("search.placeholder")
         self.screen.set_focus(self.input)
 
     async def resume(self, query: str, at: Key) -> None:
@@ -88,14 +88,12 @@ class Search(Horizontal):
         index = bisect_left(self.matches, row.key) if row else total
         is_on_one = row and index < total and self.matches[index] == row.key
         if self.everywhere:
-            count = Text(self.say("search.everywhere"), "key")
+            count = Text(say("search.everywhere"), "key")
         elif total:
-            count = Text(
-                self.say("short.search.count", at=index + 1 if is_on_one else "–", of=total)
-            )
+            count = Text(say("short.search.count", at=index + 1 if is_on_one else "–", of=total))
         else:
-            count = Text(self.say("short.search.none") if self.outline.terms else "", "warning")
+            count = Text(say("short.search.none") if self.outline.terms else "", "warning")
         if not self.everywhere:
             words = ["scope.sent"] * self.only_sent + ["search.inSystem"] * self._in_system
-            count = Text(" · ").join([*(Text(self.say(word), "key") for word in words), count])
+            count = Text(" · ").join([*(Text(say(word), "key") for word in words), count])
         return Text.assemble(" " * (width - count.cell_len), count)

@@ -13,19 +13,19 @@ from ctxedit.service.editor.workspace import Workspace
 from ctxedit.tui import blocks, text
 from ctxedit.tui.pager import Page
 from ctxedit.tui.tree import key_of
-from ctxedit.tui.words import Words
+from ctxedit.tui.words import say
 
 SIDES = {"both": ("raw", "resolved"), "raw": ("raw",), "resolved": ("resolved",)}
 # Of one block. The first section shows any block in full.
 _MOST_CHARACTERS = 6000
 
 
-def heading(say: Words, view: str, width: int) -> Text:
+def heading(view: str, width: int) -> Text:
     each = (width + 1) // len(SIDES[view])
     return Text.assemble(*(text.fit(Text(say(f"sides.{s}"), "key"), each) for s in SIDES[view]))
 
 
-def page(say: Words, workspace: Workspace, inspection: Inspection, view: str) -> Page:
+def page(workspace: Workspace, inspection: Inspection, view: str) -> Page:
     """Part N is message N. Part 0 is the host's own summary, if it has compacted."""
     sent = _by_message(workspace)
 
@@ -33,12 +33,12 @@ def page(say: Words, workspace: Workspace, inspection: Inspection, view: str) ->
         if number == 0:
             if inspection.compaction is None:
                 return Group()
-            columns = _compaction(say, inspection.compaction)
+            columns = _compaction(inspection.compaction)
         else:
             raw = workspace.blocks(number - 1, number)
             columns = {
-                "raw": [_raw(say, block) for block in raw],
-                "resolved": [_resolved(say, block) for block in sent[number]],
+                "raw": [_raw(block) for block in raw],
+                "resolved": [_resolved(block) for block in sent[number]],
             }
             if not any(block.is_sent for block in raw):
                 columns["resolved"].insert(0, Text(f"m{number} {say('sides.unsent')}", "error"))
@@ -60,31 +60,27 @@ def _by_message(workspace: Workspace) -> dict[int, list[export.Block]]:
     return sent
 
 
-def _compaction(say: Words, compaction: Compaction) -> dict[str, list[Text]]:
+def _compaction(compaction: Compaction) -> dict[str, list[Text]]:
     return {
         "raw": [Text(say("sides.compacted", refs=compaction.replaces), "status.summarised")],
         "resolved": [text.plain(part.text, "status.summarised") for part in compaction.summary],
     }
 
 
-def _raw(say: Words, block: BlockView) -> Text:
-    title = Text.assemble((f"{block.ref} ", "muted"), blocks.kind(say, block), " ")
-    title += blocks.badges(say, block, plain_too=False)
+def _raw(block: BlockView) -> Text:
+    title = Text.assemble((f"{block.ref} ", "muted"), blocks.kind(block.kind), " ")
+    title += blocks.badges(block, plain_too=False)
     style = "" if block.status in (Status.INCLUDED, Status.PROTECTED) else "muted"
     original = block.text if block.original is None else block.original
-    return Text.assemble(title, "\n", _body(say, block.name, original, style))
+    return Text.assemble(title, "\n", _body(block.name, original, style))
 
 
-def _resolved(say: Words, block: export.Block) -> Text:
-    return Text.assemble(
-        (f"{block.ref or 'ctxedit'} ", "muted"),
-        (say(f"kind.{block.kind}"), f"kind.{block.kind}"),
-        "\n",
-        _body(say, block.name, block.text, ""),
-    )
+def _resolved(block: export.Block) -> Text:
+    title = Text.assemble((f"{block.ref or 'ctxedit'} ", "muted"), blocks.kind(block.kind))
+    return Text.assemble(title, "\n", _body(block.name, block.text, ""))
 
 
-def _body(say: Words, name: str, whole: str, style: str) -> Text:
+def _body(name: str, whole: str, style: str) -> Text:
     shown = "\n".join(text.pieces(f"{name} {whole[:_MOST_CHARACTERS]}".removeprefix(" ")))
     left = len(whole) - _MOST_CHARACTERS
     more = f"\n{say('sides.more', count=f'{left:,}')}" if left > 0 else ""

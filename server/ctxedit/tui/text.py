@@ -30,8 +30,7 @@ def pieces(text: str) -> list[str]:
 
 
 def lines(text: str, terms: Sequence[str] = (), style: str = "") -> Page:
-    cut = pieces(text)
-    return Page(len(cut), lambda index: plain(cut[index], style, terms))
+    return Page.each(pieces(text), lambda line: plain(line, style, terms))
 
 
 def excerpt(text: str, terms: Sequence[str], width: int, style: str = "") -> Text:

@@ -8,8 +8,10 @@ from ctxedit.phrases import LANGUAGES
 
 
 class Words:
+    """Gives a catalogue's entry in its language, with the values filled in."""
+
     def __init__(self, language: str | None = None) -> None:
-        self.language = language or _of_locale()
+        self.language = language or locale_language()
 
     def __call__(self, key: str, /, **values: object) -> str:
         return phrases.render(self.language, key, values)
@@ -22,8 +24,12 @@ class Words:
         return phrases.translated(said, self.language)
 
 
-def _of_locale() -> str:
+def locale_language() -> str:
     names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
     # Windows sets none of these, and spells the language out.
     name = next(filter(None, names), None) or locale.getlocale()[0] or ""
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+
+
+# The whole screen speaks one language, so its widgets share this, as with gettext's `_`.
+say = Words()
