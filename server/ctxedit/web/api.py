@@ -18,7 +18,7 @@ from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Refusal
 from ctxedit.web import outline
-from ctxedit.web.calls import answering, body_of
+from ctxedit.web.calls import body_of, get, post
 
 _T = TypeVar("_T")
 _SNIPPETS = 100
@@ -62,27 +62,27 @@ class Api:
         self._shared = asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
-        one = "/api/conversations/{id}"
+        one = "conversations/{id}"
         return [
-            web.get("/api/stamp", answering(lambda _: self._editor.stamp())),
-            web.get("/api/search", answering(self._search_all)),
-            web.get("/api/conversations", answering(self._conversations)),
-            web.get(one, answering(self._conversation)),
-            web.get(f"{one}/outline", answering(self._outline)),
-            web.get(f"{one}/blocks/{{ref}}", answering(self._block)),
-            web.get(f"{one}/search", answering(self._search)),
-            web.get(f"{one}/document", answering(self._document)),
-            web.get(f"{one}/standing", answering(self._standing)),
-            web.get(f"{one}/history", answering(self._history)),
-            web.get(f"{one}/inspection", answering(self._inspection)),
-            web.get(f"{one}/request", answering(self._request)),
-            web.get(f"{one}/export", self._export),
-            web.get(f"{one}/suggestions", answering(self._suggestions)),
-            web.get(f"{one}/trimming", answering(self._trimming)),
-            web.post(f"{one}/route", answering(self._route)),
-            web.post(f"{one}/preview", answering(self._preview)),
-            web.post(f"{one}/changes", answering(self._change)),
-            web.post(f"{one}/view", answering(self._change_view)),
+            get("stamp", lambda _: self._editor.stamp()),
+            get("search", self._search_all),
+            get("conversations", self._conversations),
+            get(one, self._conversation),
+            get(f"{one}/outline", self._outline),
+            get(f"{one}/blocks/{{ref}}", self._block),
+            get(f"{one}/search", self._search),
+            get(f"{one}/document", self._document),
+            get(f"{one}/standing", self._standing),
+            get(f"{one}/history", self._history),
+            get(f"{one}/inspection", self._inspection),
+            get(f"{one}/request", self._request),
+            get(f"{one}/export", self._export),
+            get(f"{one}/suggestions", self._suggestions),
+            get(f"{one}/trimming", self._trimming),
+            post(f"{one}/route", self._route),
+            post(f"{one}/preview", self._preview),
+            post(f"{one}/changes", self._change),
+            post(f"{one}/view", self._change_view),
         ]
 
     async def prepare(self, name: str) -> str:

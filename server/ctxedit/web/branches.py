@@ -7,7 +7,7 @@ from ctxedit.service import branches
 from ctxedit.service.editor import branch_list, sharing, snapshots, tools_and_skills
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
-from ctxedit.web.calls import answering, body_of
+from ctxedit.web.calls import body_of, get, post
 
 
 class _Freeze(Struct, forbid_unknown_fields=True):
@@ -27,16 +27,16 @@ class BranchApi:
         self._editor = editor
 
     def routes(self) -> list[web.RouteDef]:
-        one, snapshot = "/api/conversations/{id}", "/api/snapshots/{name}"
+        one, snapshot = "conversations/{id}", "snapshots/{name}"
         return [
-            web.get(f"{one}/branches", answering(self._branches)),
-            web.get(f"{one}/branches/diff", answering(self._diff)),
-            web.post(f"{one}/gear", answering(self._gear_action)),
-            web.post(f"{one}/snapshots", answering(self._freeze)),
-            web.get("/api/snapshots", answering(self._snapshots)),
-            web.post("/api/snapshots", answering(self._import)),
-            web.get(snapshot, self._export),
-            web.post(f"{snapshot}/delete", answering(self._delete_snapshot)),
+            get(f"{one}/branches", self._branches),
+            get(f"{one}/branches/diff", self._diff),
+            post(f"{one}/gear", self._gear_action),
+            post(f"{one}/snapshots", self._freeze),
+            get("snapshots", self._snapshots),
+            post("snapshots", self._import),
+            get(snapshot, self._export),
+            post(f"{snapshot}/delete", self._delete_snapshot),
         ]
 
     async def _workspace(self, request: web.Request) -> Workspace:

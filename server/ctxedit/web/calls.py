@@ -4,6 +4,7 @@ A `Phrase` goes out as English, or as its id and parameters to a caller that ask
 """
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from ctxedit.errors import CtxeditError
 from ctxedit.service.results import Reason, Refusal
 
 _T = TypeVar("_T")
+_Answer = Callable[[web.Request], Awaitable[object]]
 
 
 @web.middleware
@@ -31,11 +33,18 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
     return _json(request, {"reason": reason, "message": message}, status)
 
 
-def answering(answer: Callable[[web.Request], Awaitable[object]]) -> Handler:
-    async def handler(request: web.Request) -> web.Response:
-        return _json(request, await answer(request))
+def get(path: str, answer: _Answer) -> web.RouteDef:
+    return web.get(f"/api/{path}", partial(_respond, answer))
 
-    return handler
+
+def post(path: str, answer: _Answer) -> web.RouteDef:
+    return web.post(f"/api/{path}", partial(_respond, answer))
+
+
+async def _respond(answer: _Answer, request: web.Request) -> web.Response:
+    """The answer as JSON, unless it is a response already, as a download is."""
+    value = await answer(request)
+    return value if isinstance(value, web.Response) else _json(request, value)
 
 
 def _json(request: web.Request, value: object, status: int = HTTPStatus.OK) -> web.Response:

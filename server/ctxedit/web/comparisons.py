@@ -14,7 +14,7 @@ from ctxedit.phrases import Phrase
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.store import conversations
-from ctxedit.web.calls import answering, body_of
+from ctxedit.web.calls import body_of, get, post
 
 _MOST_ESTIMATES = 4
 
@@ -31,16 +31,16 @@ class ComparisonApi:
         self._estimated: dict[str, Comparison] = {}
 
     def routes(self) -> list[web.RouteDef]:
-        comparison = "/api/comparisons/{id}"
+        comparison = "comparisons/{id}"
         return [
-            web.get("/api/comparisons", answering(lambda _: design.listing(self._editor))),
-            web.post("/api/comparisons", answering(self._start)),
-            web.post("/api/estimate", answering(self._estimate)),
-            web.get(comparison, answering(self._report)),
-            web.post(f"{comparison}/start", answering(self._start_estimated)),
-            web.post(f"{comparison}/resume", answering(self._resume)),
-            web.post(f"{comparison}/stop", answering(self._stop)),
-            web.post(f"{comparison}/delete", answering(self._delete_comparison)),
+            get("comparisons", lambda _: design.listing(self._editor)),
+            post("comparisons", self._start),
+            post("estimate", self._estimate),
+            get(comparison, self._report),
+            post(f"{comparison}/start", self._start_estimated),
+            post(f"{comparison}/resume", self._resume),
+            post(f"{comparison}/stop", self._stop),
+            post(f"{comparison}/delete", self._delete_comparison),
         ]
 
     async def close(self) -> None:

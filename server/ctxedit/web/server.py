@@ -7,6 +7,7 @@ page needs no cookie, which a browser would send to every port of this machine.
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from socket import socket
 
@@ -17,12 +18,11 @@ from yarl import URL
 from ctxedit import loopback
 from ctxedit.errors import CtxeditError
 from ctxedit.service.editor.opening import Editor
-from ctxedit.web import assets
+from ctxedit.web import assets, settings
 from ctxedit.web.api import Api
 from ctxedit.web.branches import BranchApi
-from ctxedit.web.calls import explain_errors
+from ctxedit.web.calls import explain_errors, post
 from ctxedit.web.comparisons import ComparisonApi
-from ctxedit.web.settings import SettingsApi
 
 # The browser keeps the language and theme by port, so the same one is used whenever it is free.
 USUAL_PORT = 8478
@@ -53,15 +53,9 @@ async def serve(
         branches, comparisons = BranchApi(second), ComparisonApi(second)
         stack.push_async_callback(comparisons.close)
         inner = web.Application(middlewares=[explain_errors])
-        inner.add_routes(
-            [
-                *api.routes(),
-                *branches.routes(),
-                *comparisons.routes(),
-                *SettingsApi(second).routes(),
-                *assets.routes(),
-            ]
-        )
+        window = post("conversations/{id}/window", partial(settings.set_window, second))
+        inner.add_routes([*api.routes(), *branches.routes(), *comparisons.routes(), window])
+        inner.add_routes(assets.routes())
         app = web.Application(middlewares=[_door(token, ancestors)], client_max_size=_LARGEST_BODY)
         app.add_subapp(f"/{token}", inner)
         # An access log would hold the token.
