@@ -7,6 +7,7 @@ from ctxedit.hosts.host import Host
 from ctxedit.hosts.registry import HOSTS
 
 _SESSION = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UNKNOWN = Host("", "the app")
 
 
 class OnGateway(Enum):
@@ -18,7 +19,7 @@ class OnGateway(Enum):
 
 
 def own_way(client: str) -> str:
-    return (_named(client) or Host).own_way
+    return _named(client).own_way
 
 
 def going_live(client: str, on_gateway: OnGateway = OnGateway.NO) -> str:
@@ -47,7 +48,7 @@ def switching_on(client: str) -> str:
 
 def resuming(client: str, chat: str, holds: bool) -> str:
     """The step that is left once a host is set up. The `chat`'s name may hold its session id."""
-    host, session = _named(client) or Host("", "the app"), _SESSION.search(chat)
+    host, session = _named(client), _SESSION.search(chat)
     how = f"run `{host.resume} {session[0]}`" if host.resume and session else "resume this chat"
     then = (
         "this clear holds, unless they compact first" if holds else "they can ask for a real change"
@@ -60,22 +61,21 @@ def resuming(client: str, chat: str, holds: bool) -> str:
 
 def name_of(client: str) -> str:
     """The name that `ctxedit setup` takes, or nothing for an app that is not known."""
-    return host.name if (host := _named(client)) else ""
+    return _named(client).name
 
 
 def may_be_same_host(client: str, user_agent: str) -> bool:
     """Whether an MCP client's name and a request's User-Agent could be one app's."""
-    if (host := _named(client)) and host.user_agent:
+    if (host := _named(client)).user_agent:
         return host.sent(user_agent)
     return not any(other.sent(user_agent) for other in HOSTS)
 
 
 def _setting_up(client: str) -> str:
-    if host := _named(client):
-        return f"the user can run `ctxedit setup {host.name}` and restart the app"
-    likely = " or ".join(
-        f"`ctxedit setup {h.name}`" for h in HOSTS if client == h.mcp_library != ""
-    )
+    if name := name_of(client):
+        return f"the user can run `ctxedit setup {name}` and restart the app"
+    names = [host.name for host in HOSTS if client and client == host.mcp_library]
+    likely = " or ".join(f"`ctxedit setup {name}`" for name in names)
     details = f"{likely}, if it is that app," if likely else "`ctxedit doctor`"
     return (
         "the user can run `ctxedit gateway` and use its URL as the app's model base URL, if the app"
@@ -83,8 +83,8 @@ def _setting_up(client: str) -> str:
     )
 
 
-def _named(client: str) -> Host | None:
-    return next((h for h in HOSTS if h.client and _words(h.client) in _words(client)), None)
+def _named(client: str) -> Host:
+    return next((h for h in HOSTS if h.client and _words(h.client) in _words(client)), _UNKNOWN)
 
 
 def _words(name: str) -> str:

@@ -178,11 +178,8 @@ class Events(EventReader):
 
     # The second holds the requests for summaries.
     patterns = ("*.jsonl", "calls.jsonl.record")
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._has_spoken = False
-        self._side_model = ""
+    _has_spoken = False
+    _side_model = ""
 
     @staticmethod
     def folders(hints: SearchHints) -> list[Path]:
@@ -190,7 +187,8 @@ class Events(EventReader):
 
     @staticmethod
     def recognises(entry: Json) -> bool:
-        return "parentUuid" in entry and ("attachment" in entry or _has_content(entry))
+        has_content = isinstance(entry.get("message"), dict) and "content" in entry["message"]
+        return "parentUuid" in entry and ("attachment" in entry or has_content)
 
     def read(self, entry: Json) -> None:
         kind = entry["type"]
@@ -258,10 +256,6 @@ class Events(EventReader):
         else:
             usage = _usage(attached["came"].get("usage"))
             self.side(str(entry["uuid"]), time_of(entry), self._side_model, usage)
-
-
-def _has_content(entry: Json) -> bool:
-    return isinstance(entry.get("message"), dict) and "content" in entry["message"]
 
 
 def _usage(usage: Json | None) -> Usage | None:

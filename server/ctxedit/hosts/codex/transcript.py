@@ -86,13 +86,10 @@ class Events(EventReader):
 
     # It compresses the files of old chats.
     patterns = ("*.jsonl", "*.jsonl.zst")
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._thread = self._turn = self._model = ""
-        self._is_fork = self._has_input = False
-        self._total: object = None
-        self._prompts = 0
+    _thread = _turn = _model = ""
+    _is_fork = _has_input = False
+    _total: object = None
+    _prompts = 0
 
     @staticmethod
     def folders(hints: SearchHints) -> list[Path]:

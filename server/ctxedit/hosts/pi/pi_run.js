@@ -1,4 +1,4 @@
-// Loaded by `ctxedit run -- pi` for one run. What to register is worked out in pi.py.
+// Loaded by `ctxedit run -- pi` for one run. What to register is worked out in setup.py.
 export default function (pi) {
   const { server, baseUrls } = JSON.parse(process.env.CTXEDIT_PI_RUN);
   pi.registerMcpServer("ctxedit", server);

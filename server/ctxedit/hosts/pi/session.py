@@ -12,7 +12,7 @@ from ctxedit.hosts import quirks
 
 _SUMMARIES = ("compactionSummary", "branchSummary")
 # Pi runs no call of such a reply, so none is waiting for a result.
-_BROKEN_OFF = ("error", "aborted")
+BROKEN_OFF = ("error", "aborted")
 
 
 class PiSession(SessionFormat):
@@ -64,7 +64,7 @@ def _blocks(role: Role, item: Json) -> list[Block]:
                 blocks += text_block(role, part["text"], slot)
             case "thinking":
                 blocks.append(Block(Kind.REASONING, part["thinking"], slot))
-            case "toolCall" if item.get("stopReason") not in _BROKEN_OFF:
+            case "toolCall" if item.get("stopReason") not in BROKEN_OFF:
                 arguments = wire.text_of(part["arguments"])
                 blocks.append(Block(Kind.CALL, arguments, slot, part["id"], part["name"]))
             case other:

@@ -6,22 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctxedit.core import notes
-from ctxedit.core.messages import Block, Kind, Message
+from ctxedit.core.messages import Block, Kind, Message, Role
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts.pi import HOST
-from ctxedit.hosts.pi.session import FORMAT
+from ctxedit.hosts.pi.session import BROKEN_OFF, FORMAT
 from ctxedit.hosts.transcripts import base
 from ctxedit.hosts.transcripts.base import SearchHints, Transcript
-from ctxedit.hosts.transcripts.events import (
-    Added,
-    EventReader,
-    Request,
-    Unknown,
-    Usage,
-    counts,
-    time_of,
-)
+from ctxedit.hosts.transcripts.events import EventReader, Request, Unknown, Usage, counts, time_of
 
 # The entries that Pi makes a message of.
 _ROLES = {"branch_summary": "branchSummary", "custom_message": "custom"}
@@ -73,7 +65,7 @@ def _message(entry: Json, edit: Json | None) -> Message | None:
         item = entry | {"role": _ROLES[entry["type"]]}
     else:
         return None
-    is_broken_off = item.get("stopReason") in ("error", "aborted")
+    is_broken_off = item.get("stopReason") in BROKEN_OFF
     if item["role"] == "system" or item.get("excludeFromContext") or is_broken_off:
         return None
     # What a context edit took from the model must not come back to it through a search.
@@ -88,9 +80,7 @@ def _message(entry: Json, edit: Json | None) -> Message | None:
 class Events(EventReader):
     """A reply is one entry. Summaries, and tools that use a model, have a usage of their own."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._model = ""
+    _model = ""
 
     @staticmethod
     def folders(hints: SearchHints) -> set[Path]:
@@ -125,7 +115,7 @@ class Events(EventReader):
             self.cwd = str(entry.get("cwd") or "")
         elif kind == "compaction":
             self.compact()
-            self.emit(Added((Block(Kind.SUMMARY, str(entry["summary"])),)))
+            self.add(Message(Role.USER, (Block(Kind.SUMMARY, str(entry["summary"])),)))
         elif kind == "message" or kind in _ROLES:
             if message := _message(entry, None):
                 self.add(message)
