@@ -13,7 +13,7 @@ from ctxedit.errors import CtxeditError
 from ctxedit.setup import daemon
 from tests.setup.world import CTXEDIT, answering, stop, stop_gateway
 
-ENSURE = "from ctxedit.setup import daemon as d; print(d.find_gateway(d.ensure_gateway()).pid)"
+ENSURE = "from ctxedit.setup import daemon as d; print(d.find_gateway(d.ensure(d.GATEWAY)).pid)"
 
 
 @contextlib.contextmanager
@@ -54,7 +54,7 @@ def test_many_racing_starts_get_one_gateway_that_outlives_them(cold):
 
 def test_a_projects_own_modules_are_not_imported(cold):
     (cold.project / "json.py").write_text("raise SystemExit('hijacked')", encoding="utf-8")
-    assert daemon.find_gateway(daemon.ensure_gateway())
+    assert daemon.find_gateway(daemon.ensure(daemon.GATEWAY))
 
 
 def test_nothing_keeps_it_up_for_a_host_that_is_not_live(cold):
@@ -84,15 +84,15 @@ def test_the_mcp_server_is_silent_when_it_cannot(cold):
 
 
 def test_after_an_upgrade_it_is_replaced_once(cold, monkeypatch):
-    old = daemon.find_gateway(daemon.ensure_gateway())
+    old = daemon.find_gateway(daemon.ensure(daemon.GATEWAY))
     monkeypatch.setattr(daemon, "_replaced_versions", set())
     monkeypatch.setattr(daemon, "__version__", "0.0.9")
-    assert daemon.find_gateway(daemon.ensure_gateway()) == old
+    assert daemon.find_gateway(daemon.ensure(daemon.GATEWAY)) == old
 
     monkeypatch.setattr(daemon, "__version__", "99.0.0")
-    new = daemon.find_gateway(daemon.ensure_gateway())
+    new = daemon.find_gateway(daemon.ensure(daemon.GATEWAY))
     assert new.pid != old.pid
-    assert daemon.find_gateway(daemon.ensure_gateway()) == new
+    assert daemon.find_gateway(daemon.ensure(daemon.GATEWAY)) == new
 
 
 @pytest.mark.parametrize(("busy", "is_ours"), [(True, True), (False, False)])
@@ -101,7 +101,7 @@ def test_an_older_one_stays_while_it_is_busy_or_the_users_own(cold, busy, is_our
         (cold.state / "gateway.pid").write_bytes(b"%d" % (process.pid + (not is_ours)))
         health = {"service": "ctxedit", "home": str(cold.state), "pid": process.pid}
         with answering(cold.port, health | {"version": "0.0.1", "busy": busy}):
-            assert daemon.ensure_gateway() == cold.port
+            assert daemon.ensure(daemon.GATEWAY) == cold.port
         process.communicate(b"\n")
     assert process.returncode == 0
 
@@ -109,7 +109,7 @@ def test_an_older_one_stays_while_it_is_busy_or_the_users_own(cold, busy, is_our
 def test_an_interpreter_that_is_missing_is_an_error_that_the_service_outlives(cold, monkeypatch):
     monkeypatch.setattr(sys, "executable", str(cold.root / "python"))
     with pytest.raises(CtxeditError, match="did not start: cannot run"):
-        daemon.ensure_gateway()
+        daemon.ensure(daemon.GATEWAY)
 
 
 def test_the_service_brings_it_back_and_ends_with_the_last_undo(cold):
@@ -157,14 +157,14 @@ def test_the_service_brings_both_servers_up(cold):
 
 
 def test_it_is_replaced_when_the_addresses_to_listen_on_change(cold):
-    first = daemon.find_gateway(daemon.ensure_gateway())
+    first = daemon.find_gateway(daemon.ensure(daemon.GATEWAY))
     cold.configure('listen = ["127.0.0.2"]')
-    second = daemon.find_gateway(daemon.ensure_gateway())
+    second = daemon.find_gateway(daemon.ensure(daemon.GATEWAY))
     assert (second.pid != first.pid, second.listen) == (True, ("127.0.0.2",))
-    assert daemon.find_gateway(daemon.ensure_gateway()) == second
+    assert daemon.find_gateway(daemon.ensure(daemon.GATEWAY)) == second
     assert "listen on 127.0.0.2" in cold.ctxedit("doctor")
     cold.configure()
-    assert daemon.find_gateway(daemon.ensure_gateway()).listen == ()
+    assert daemon.find_gateway(daemon.ensure(daemon.GATEWAY)).listen == ()
 
 
 def test_it_moves_off_a_default_port_that_another_state_folder_has(cold, monkeypatch):
@@ -172,7 +172,7 @@ def test_it_moves_off_a_default_port_that_another_state_folder_has(cold, monkeyp
     (cold.state / "config.toml").unlink()
     monkeypatch.setattr(config, "Config", functools.partial(config.Config, port=taken))
     with answering(taken, {"service": "ctxedit", "home": str(cold.home), "pid": 0, "version": ""}):
-        cold.port = daemon.ensure_gateway()
+        cold.port = daemon.ensure(daemon.GATEWAY)
     assert cold.port != taken
     assert config.load(config.config_path()).port == cold.port
     assert daemon.find_gateway(cold.port)
@@ -182,4 +182,4 @@ def test_a_gateway_that_dies_at_start_has_its_last_words_shown(cold, monkeypatch
     (cold.root / "aiohttp.py").write_text("raise SystemExit('a broken install')", encoding="utf-8")
     monkeypatch.setenv("PYTHONPATH", str(cold.root))
     with pytest.raises(CtxeditError, match="did not start: a broken install"):
-        daemon.ensure_gateway()
+        daemon.ensure(daemon.GATEWAY)

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from ctxedit.setup import processes
+from ctxedit.setup import daemon
 
 BREAKAWAY, HIDDEN = 0x01000000, 0x08000200
 
@@ -19,7 +19,7 @@ BREAKAWAY, HIDDEN = 0x01000000, 0x08000200
 )
 def test_a_server_leaves_its_hosts_job_unless_the_job_forbids_it(answers, flags):
     with mock.patch.object(subprocess, "Popen", side_effect=answers) as popen:
-        assert processes.detached(["python"], "win32") == "child"
+        assert daemon.detached(["python"], "win32") == "child"
     assert [call.kwargs["creationflags"] for call in popen.call_args_list] == flags
 
 
@@ -28,4 +28,4 @@ def test_a_missing_program_is_not_taken_for_a_refusal():
         mock.patch.object(subprocess, "Popen", side_effect=[FileNotFoundError(), "child"]),
         pytest.raises(FileNotFoundError),
     ):
-        processes.detached(["python"], "win32")
+        daemon.detached(["python"], "win32")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctxedit.errors import CtxeditError
-from ctxedit.setup import daemon, network, processes, state
+from ctxedit.setup import daemon, network, state
 from ctxedit.setup.files import Files
 from ctxedit.setup.machine import Machine
 
@@ -153,7 +153,7 @@ def _windows(machine: Machine, name: str, command: list[str]) -> _Service:
     windowless = base.with_name("pythonw.exe")
     script = state.state_folder() / "setup" / "keep.pyw"
     start = [str(windowless if windowless.exists() else base), "-I", str(script)]
-    flags = processes.NO_WINDOW | processes.NEW_PROCESS_GROUP
+    flags = daemon.NO_WINDOW | daemon.NEW_PROCESS_GROUP
     line, value = subprocess.list2cmdline(start), [_RUN_KEY, "/v", name]
     return _Service(
         "Windows startup entry",

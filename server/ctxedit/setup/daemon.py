@@ -26,15 +26,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ctxedit import __version__, config, mcp_token, textfile
 from ctxedit.errors import CtxeditError
-from ctxedit.setup import processes
 from ctxedit.setup.network import LOOPBACK
 from ctxedit.setup.state import locked, python_command, state_folder
 
 # `ctxedit run` sets it for a host that it has pointed at the gateway.
 RUN_VARIABLE = "CTXEDIT_RUN"
+
+# Windows' creation flags, which `subprocess` names only there.
+NEW_PROCESS_GROUP = 0x0000_0200
+BREAKAWAY_FROM_JOB = 0x0100_0000
+NO_WINDOW = 0x0800_0000
 
 _START_SECONDS = 30
 _CHECK_SECONDS = 3
@@ -155,10 +160,6 @@ def ensure(daemon: Daemon) -> int:
     return port
 
 
-def ensure_gateway() -> int:
-    return ensure(GATEWAY)
-
-
 def stop_all() -> Iterator[str]:
     """End the servers that ctxedit started, and say what became of each that was up."""
     for daemon in _DAEMONS:
@@ -180,6 +181,21 @@ def keep_in_background(daemons: Sequence[Daemon] = _DAEMONS) -> None:
                 time.sleep(_CHECK_SECONDS)
 
     threading.Thread(target=watch, name="ctxedit-keep", daemon=True).start()
+
+
+def detached(
+    command: list[str], platform: str = sys.platform, **options: Any
+) -> subprocess.Popen[bytes]:
+    """Start a command with no input, no window, and no tie to the caller's terminal or job."""
+    options["stdin"] = subprocess.DEVNULL
+    if platform != "win32":
+        return subprocess.Popen(command, start_new_session=True, **options)
+    flags = NO_WINDOW | NEW_PROCESS_GROUP
+    # A host may hold its children in a Job Object, and end them all when it closes. A job that
+    # forbids leaving it denies access. The process then stays in, and is started again after it.
+    with suppress(PermissionError):
+        return subprocess.Popen(command, creationflags=flags | BREAKAWAY_FROM_JOB, **options)
+    return subprocess.Popen(command, creationflags=flags, **options)
 
 
 def _settings() -> config.Config:
@@ -226,7 +242,7 @@ def _stop(daemon: Daemon, running: Running) -> None:
 def _try_to_start(daemon: Daemon) -> str:
     """Returns why it did not start, or nothing."""
     try:
-        starter = processes.detached(
+        starter = detached(
             role_command(daemon.starter),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -278,7 +294,7 @@ def _start(daemon: Daemon) -> None:
     # Appended to, so that the last server's last words stay.
     with open(log, "ab", opener=textfile.privately) as output:
         earlier = output.tell()
-        server = processes.detached(
+        server = detached(
             python_command("ctxedit", *daemon.command, "--port", str(port)),
             stdout=output,
             stderr=output,

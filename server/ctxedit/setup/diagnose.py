@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from ctxedit import __version__, windows_home
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import autostart, daemon, ledger, state
+from ctxedit.setup.changes import SkillFile
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import HostSetup, SkillFile, Standing
+from ctxedit.setup.host import HostSetup, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.plan import Plan, plan_for
 from ctxedit.setup.routes import NotLive, Routes

@@ -7,8 +7,9 @@ from pathlib import Path
 from ctxedit import mcp_token
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import autostart, daemon, ledger, network, state
+from ctxedit.setup.changes import Setting
 from ctxedit.setup.files import Files, missing_folders, remove_empty
-from ctxedit.setup.host import HostSetup, Setting, Standing
+from ctxedit.setup.host import HostSetup, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.plan import Plan, plan_for
 from ctxedit.setup.routes import Routes
@@ -49,7 +50,7 @@ def set_up(
             outcome.notes.append("So would the HTTP MCP server, with a token of its own.")
         return outcome
     if plan.needs_gateway:
-        daemon.ensure_gateway()
+        daemon.ensure(daemon.GATEWAY)
     if host.http:
         mcp_token.stored(state.state_folder())
         daemon.ensure(daemon.MCP)

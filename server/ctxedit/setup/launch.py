@@ -22,15 +22,14 @@ def prepare(host: HostSetup, machine: Machine, args: list[str]) -> Launch:
     """Bring the gateway up, and work out the host's arguments and variables."""
     assert host.launch is not None
     machine, _ = before_setup(host, machine)
-    daemon.ensure_gateway()
+    daemon.ensure(daemon.GATEWAY)
     with state.locked("setup"):
         routes, files = Routes(), Files()
         try:
             launch = host.launch(machine, routes, args)
         except NotLive as obstacle:
             launch = host.launch(machine, None, args)
-            fix = f" To go live: {obstacle.fix}." if obstacle.fix else ""
-            note = f"{host.title} is not going through the gateway: {obstacle.reason}.{fix}"
+            note = f"{host.title} is not going through the gateway: {obstacle}"
             return replace(launch, notes=[note, *launch.notes])
         routes.save(files)
         files.commit()

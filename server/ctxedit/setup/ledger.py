@@ -15,9 +15,9 @@ import msgspec
 
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import state
+from ctxedit.setup.changes import Change, File, Item, Setting, WholeValue
 from ctxedit.setup.files import Content, Files, value_in
 from ctxedit.setup.formats import Key
-from ctxedit.setup.host import Change, File, Item, Setting, WholeValue
 
 
 class Mark(msgspec.Struct, frozen=True):

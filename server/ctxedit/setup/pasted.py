@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ctxedit import config, mcp_token
+from ctxedit.hosts.host import Host
 from ctxedit.setup import state
-from ctxedit.setup.host import Change, Connection
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.network import LOOPBACK
 from ctxedit.setup.routes import NotLive, Routes
@@ -14,16 +15,19 @@ from ctxedit.setup.routes import NotLive, Routes
 DOCKER_HOST = "host.docker.internal"
 
 
-def no_folder(machine: Machine) -> Path:
-    """For a server that may be installed anywhere."""
-    return Path(os.devnull)
-
-
-def no_files(machine: Machine) -> list[Change]:
-    return []
+def web_app(about: Host, steps: Callable[[Machine, Routes], list[str]]) -> HostSetup:
+    """A server that may be installed anywhere, and so has no folder. It takes MCP over HTTP."""
+    return HostSetup(
+        about,
+        folder=lambda machine: Path(os.devnull),
+        connect=lambda machine, routes: unseen(about.name),
+        steps=steps,
+        http=True,
+    )
 
 
 def unseen(name: str, *notes: str) -> Connection:
+    """The connection of an app whose base URL ctxedit can neither set nor read."""
     return Connection(
         notes=notes,
         obstacle=NotLive(
@@ -32,10 +36,6 @@ def unseen(name: str, *notes: str) -> Connection:
             " chat, which only a live one answers with its size",
         ),
     )
-
-
-def connect_as(name: str, *notes: str) -> Callable[[Machine, Routes], Connection]:
-    return lambda machine, routes: unseen(name, *notes)
 
 
 def addresses(routes: Routes, where: str) -> str:

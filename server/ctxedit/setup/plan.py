@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from ctxedit.errors import CtxeditError
 from ctxedit.setup import ledger, network
+from ctxedit.setup.changes import Change
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import Change, Connection, HostSetup, Standing
+from ctxedit.setup.host import Connection, HostSetup, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 

@@ -1,9 +1,10 @@
 """For hosts that talk to many providers, of which some can go through the gateway."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from ctxedit.setup.host import Connection, Setting
+from ctxedit.setup.changes import Setting
+from ctxedit.setup.host import Connection
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive
 
@@ -14,15 +15,25 @@ class Known(NamedTuple):
     url: str
     key_variables: tuple[str, ...]
 
-    def has_key(self, machine: Machine) -> bool:
-        return any(machine.env.get(name) for name in self.key_variables)
+
+def with_key(known: Mapping[str, Known], machine: Machine) -> list[str]:
+    """The providers whose API key is in the shell."""
+    return [name for name, each in known.items() if any(map(machine.env.get, each.key_variables))]
 
 
-@dataclass
 class Providers:
-    routed: dict[str, list[Setting]] = field(default_factory=dict)
-    # Those that are left as they are, and why.
-    direct: dict[str, str] = field(default_factory=dict)
+    """A host's providers, sorted into those that can go through the gateway and the rest."""
+
+    def __init__(self, names: Iterable[str], route: Callable[[str], list[Setting]]) -> None:
+        """`route` gives the settings that point one at the gateway, or raises NotLive."""
+        self.routed: dict[str, list[Setting]] = {}
+        # Those that are left as they are, and why.
+        self.direct: dict[str, str] = {}
+        for name in dict.fromkeys(names):
+            try:
+                self.routed[name] = route(name)
+            except NotLive as obstacle:
+                self.direct[name] = obstacle.reason
 
     def settings(self) -> list[Setting]:
         return [setting for group in self.routed.values() for setting in group]

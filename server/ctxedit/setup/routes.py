@@ -13,7 +13,7 @@ class NotLive(Exception):
     """Why a host's requests do not go through the gateway."""
 
     def __init__(self, reason: str, fix: str = "") -> None:
-        super().__init__(reason)
+        super().__init__(f"{reason}. To go live: {fix}." if fix else f"{reason}.")
         self.reason, self.fix = reason, fix
 
 

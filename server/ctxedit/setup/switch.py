@@ -10,7 +10,7 @@ from ctxedit.setup import hosts, install, ledger, state
 from ctxedit.setup.files import Files
 from ctxedit.setup.host import HostSetup
 from ctxedit.setup.machine import Machine
-from ctxedit.setup.plan import Plan, plan_for
+from ctxedit.setup.plan import plan_for
 
 # Claude Code has followed within one second. The rest is for a busy computer.
 FOLLOW_SECONDS = 3.0
@@ -33,10 +33,10 @@ class _Switch(Switch):
         return bool(record and (record.live or record.native))
 
     def terms(self) -> str:
-        host, plan = self._host, self._plan()
+        host = self._host
+        plan = plan_for(host, Machine(), tools=self._has_tools())
         if obstacle := plan.connection.obstacle:
-            fix = f" To go live: {obstacle.fix}." if obstacle.fix else ""
-            raise CtxeditError(f"{host.title} cannot use the gateway here: {obstacle.reason}.{fix}")
+            raise CtxeditError(f"{host.title} cannot use the gateway here: {obstacle}")
         if not plan.needs_gateway:
             raise CtxeditError(advice.going_live(host.about.client))
         machine = plan.machine
@@ -74,6 +74,3 @@ class _Switch(Switch):
     def _has_tools(self) -> bool:
         """Whether an earlier setup installed them, so that they have to stay."""
         return bool((record := self._record()) and record.tools)
-
-    def _plan(self) -> Plan:
-        return plan_for(self._host, Machine(), tools=self._has_tools())

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ctxedit.hosts.chatbox import HOST
 from ctxedit.setup import pasted
-from ctxedit.setup.host import SERVER, HostSetup, mcp_server
+from ctxedit.setup.changes import SERVER, server_entry
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import Routes
 
@@ -18,19 +19,17 @@ def _folder(machine: Machine) -> Path:
     return machine.app_data() / "xyz.chatboxapp.app"
 
 
+def _connect(machine: Machine, routes: Routes) -> Connection:
+    return pasted.unseen("chatbox", "Chatbox AI and Azure have no API Host that can lead here.")
+
+
 def _steps(machine: Machine, routes: Routes) -> list[str]:
     return [
         "Copy this JSON. In Settings > MCP, choose Add Server > Import from JSON in clipboard,\n"
-        "and switch the server on.\n\n" + json.dumps({"mcpServers": {SERVER: mcp_server()}}),
+        "and switch the server on.\n\n" + json.dumps({"mcpServers": {SERVER: server_entry()}}),
         pasted.addresses(routes, "the API Host in Settings > Model Provider")
         + "\nClaude's API Host must end in /v1.",
     ]
 
 
-SETUP = HostSetup(
-    HOST,
-    _folder,
-    pasted.no_files,
-    pasted.connect_as("chatbox", "Chatbox AI and Azure have no API Host that can lead here."),
-    steps=_steps,
-)
+SETUP = HostSetup(HOST, _folder, connect=_connect, steps=_steps)

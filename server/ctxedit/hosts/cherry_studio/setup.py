@@ -11,7 +11,8 @@ from urllib.parse import quote
 from ctxedit.hosts.cherry_studio import HOST, CherryError, places
 from ctxedit.hosts.cherry_studio.database import check
 from ctxedit.setup import pasted
-from ctxedit.setup.host import SERVER, Connection, HostSetup, Standing, mcp_server
+from ctxedit.setup.changes import SERVER, server_entry
+from ctxedit.setup.host import Connection, HostSetup, Standing
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
@@ -48,7 +49,7 @@ def _native(machine: Machine) -> Standing | None:
 
 
 def _steps(machine: Machine, routes: Routes) -> list[str]:
-    servers = json.dumps({"mcpServers": {SERVER: {"name": SERVER, **mcp_server()}}})
+    servers = json.dumps({"mcpServers": {SERVER: {"name": SERVER, **server_entry()}}})
     link = quote(base64.b64encode(servers.encode("ascii")), safe="")
     return [
         "Open this link, then switch the server on in Settings > MCP and for your assistant:\n"
@@ -58,4 +59,4 @@ def _steps(machine: Machine, routes: Routes) -> list[str]:
     ]
 
 
-SETUP = HostSetup(HOST, _folder, pasted.no_files, _connect, steps=_steps, native=_native)
+SETUP = HostSetup(HOST, _folder, connect=_connect, steps=_steps, native=_native)

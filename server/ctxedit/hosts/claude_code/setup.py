@@ -6,26 +6,25 @@ Sources: the settings, env-vars, mcp and server-managed-settings pages of code.c
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
-from ctxedit.hosts.claude_code import HOST, extras
+from ctxedit.hosts.claude_code import HOST
 from ctxedit.setup import network, state
 from ctxedit.setup.args import flags, options
-from ctxedit.setup.files import Files, value_in
-from ctxedit.setup.host import (
+from ctxedit.setup.changes import (
     SERVER,
     Change,
-    Connection,
-    HostSetup,
     Item,
-    Launch,
     Setting,
     WholeValue,
-    mcp_server,
-    require_same_network,
+    server_entry,
+    server_in,
     skill_in,
 )
+from ctxedit.setup.files import Files, value_in
+from ctxedit.setup.host import Connection, HostSetup, Launch, require_same_network
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes, managed_url
 
@@ -57,15 +56,13 @@ def _state_file(machine: Machine) -> Path:
 
 
 def _install(machine: Machine) -> list[Change]:
-    server = Setting(
-        _state_file(machine), ("mcpServers", SERVER), {"type": "stdio", **mcp_server()}
-    )
-    changes: list[Change] = [server, *skill_in(HOST.folder(machine) / "skills")]
+    server = server_in(_state_file(machine), type="stdio")
+    changes: list[Change] = [server, *skill_in(HOST.folder(machine))]
     path = HOST.folder(machine) / "settings.json"
     if machine.options.get("allow-tools"):
         changes.append(Item(path, ("permissions", "allow"), f"mcp__{SERVER}"))
     if machine.options.get("status-line") and not _why_no_status_line(machine):
-        line = {"type": "command", "command": extras.shell_command(mcp_server(), "status")}
+        line = {"type": "command", "command": _shell_command("status")}
         changes.append(WholeValue(path, ("statusLine",), line))
     return changes
 
@@ -89,12 +86,33 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
     settings = [Setting(path, ("env", name), value) for name, value in variables.items()]
     # They need a POSIX shell, and a program that stays where it is.
     if machine.platform != "win32" and not state.is_in_uv_cache():
-        hooks = extras.hooks(mcp_server(), machine.show(path))
-        settings += [Item(path, ("hooks", event), hook) for event, hook in hooks.items()]
+        settings += _hooks(machine, path)
     notes = [*_COSTS] if _is_direct(routes, variables) else []
     if machine.options.get("status-line"):
         notes += filter(None, [_why_no_status_line(machine)])
     return Connection(settings, notes, obstacle)
+
+
+def _hooks(machine: Machine, path: Path) -> list[Item]:
+    """What follows `||` needs only the shell, so it outlives ctxedit."""
+    gone = (
+        "ctxedit cannot be run, and Claude Code cannot connect without its gateway. If you"
+        " uninstalled it, install it again and run `ctxedit uninstall` first. Or take"
+        f" env.ANTHROPIC_BASE_URL and the ctxedit hooks out of {machine.show(path)}, and restart."
+    )
+    run = _shell_command("hook")
+    say = shlex.join(["printf", "%s", json.dumps({"systemMessage": gone})])
+    hooks = {
+        "UserPromptSubmit": {"hooks": [{"type": "command", "command": f"{run} || {say}"}]},
+        "PreCompact": {"matcher": "auto", "hooks": [{"type": "command", "command": f"{run} || :"}]},
+    }
+    return [Item(path, ("hooks", event), hook) for event, hook in hooks.items()]
+
+
+def _shell_command(subcommand: str) -> str:
+    entry = server_entry(subcommand)
+    variables = [f"{name}={shlex.quote(value)}" for name, value in entry["env"].items()]
+    return " ".join([*variables, shlex.join([entry["command"], *entry["args"]])])
 
 
 def _follows(machine: Machine) -> bool:
@@ -119,7 +137,7 @@ def _follows(machine: Machine) -> bool:
 
 def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
     # With `=`, the option does not swallow a prompt that follows it.
-    tools = f"--mcp-config={json.dumps({'mcpServers': {SERVER: mcp_server()}})}"
+    tools = f"--mcp-config={json.dumps({'mcpServers': {SERVER: server_entry()}})}"
     if routes is None:
         return Launch([tools, *args])
     layers = _layers(machine, args)
@@ -127,14 +145,13 @@ def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
     given = next(reversed(options(args, "--settings")), None)
     if given and not given.value.lstrip().startswith("{"):
         # Only the last --settings counts, and the user's file may hold keys, so it is not copied.
-        layers.append(machine.cwd / given.value)
-        in_force = _merged_env(Files(), layers).get(_BASE_URL)
-        if in_force and not routes.is_route(in_force):
+        on_disk = _merged_env(Files(), [*layers, machine.cwd / given.value])
+        if (in_force := on_disk.get(_BASE_URL)) and not routes.is_route(in_force):
             raise NotLive(
                 "a settings file names a base URL, and --settings is in use",
                 f"set {_BASE_URL} in the shell instead",
             )
-        return Launch([tools, *args], _variables(machine, routes, _merged_env(Files(), layers)))
+        return Launch([tools, *args], _variables(machine, routes, on_disk))
 
     inline = value_in(Path("--settings"), given.value.encode("utf-8"), ()) if given else {}
     own = inline["env"] if isinstance(inline.get("env"), dict) else {}

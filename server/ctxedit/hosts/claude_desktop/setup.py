@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ctxedit.hosts.claude_desktop import HOST
-from ctxedit.setup.host import SERVER, Change, Connection, HostSetup, Setting, mcp_server
+from ctxedit.setup.changes import Change, server_in
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
@@ -21,7 +22,7 @@ def _folder(machine: Machine) -> Path:
 
 
 def _install(machine: Machine) -> list[Change]:
-    return [Setting(_folder(machine) / _CONFIG, ("mcpServers", SERVER), mcp_server())]
+    return [server_in(_folder(machine) / _CONFIG)]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:

@@ -3,25 +3,15 @@
 Sources: codex-rs/model-provider-info and config/src/loader in openai/codex, and `codex --help`.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ctxedit.hosts.codex import HOST
 from ctxedit.setup import daemon, network
 from ctxedit.setup.args import flags, options
+from ctxedit.setup.changes import SERVER, Change, Setting, server_entry, skill_in
 from ctxedit.setup.formats import Key, lookup, toml
-from ctxedit.setup.host import (
-    SERVER,
-    Change,
-    Connection,
-    HostSetup,
-    Launch,
-    Setting,
-    mcp_server,
-    require_same_network,
-    skill_in,
-)
+from ctxedit.setup.host import Connection, HostSetup, Launch, require_same_network
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes, managed_url
 
@@ -42,24 +32,23 @@ def _tools(machine: Machine, layers: list[dict[str, Any]], *also: str) -> dict[K
     # Codex empties a server's environment. A gateway started on demand needs the proxy, and the
     # transcripts are under CODEX_HOME.
     passed = [*network.with_password(machine.env), *machine.env.keys() & {"CODEX_HOME"}, *also]
-    server = mcp_server() | ({"env_vars": passed} if passed else {})
+    server = server_entry() | ({"env_vars": passed} if passed else {})
+    values: dict[Key, Any] = {("mcp_servers", SERVER): server}
     # It gives servers one second, and takes the first turn without those that need longer.
     # `required` would also make it wait, but then a fault of ours would stop Codex from starting.
-    patience: dict[Key, int] = (
-        {} if any(_GRACE in layer for layer in layers) else {(_GRACE,): 10_000}
-    )
-    return {("mcp_servers", SERVER): server, **patience}
+    if not any(_GRACE in layer for layer in layers):
+        values[(_GRACE,)] = 10_000
+    return values
 
 
 def _install(machine: Machine) -> list[Change]:
     values = _tools(machine, _layers(machine))
     settings = [Setting(_config(machine), key, value) for key, value in values.items()]
-    return [*settings, *skill_in(HOST.folder(machine) / "skills")]
+    return [*settings, *skill_in(HOST.folder(machine))]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
-    require_same_network(machine, machine.files.table(HOST.folder(machine) / ".env"))
-    key, url = _base_url(machine, routes, _layers(machine), lambda: _default_url(machine))
+    key, url = _base_url(machine, routes, _layers(machine))
     notes = [_LOGIN_NOTE] if routes.upstream_of(url) in ("openai", "chatgpt") else []
     for path in sorted(HOST.folder(machine).glob("*.config.toml")):
         if {"model_provider", key[0]} & set(machine.files.table(path)):
@@ -79,14 +68,11 @@ def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
     server = overrides.pop(("mcp_servers", SERVER))
     overrides |= {("mcp_servers", SERVER, name): value for name, value in server.items()}
     if routes:
-        require_same_network(machine, machine.files.table(HOST.folder(machine) / ".env"))
         if "--oss" in flags(args):
             raise _built_in("--oss")
         # Only `codex exec` takes a key from this variable, and it prefers it to the login.
-        keyed = machine.env.get("CODEX_API_KEY") and {"exec", "e"} & set(flags(args))
-        key, url = _base_url(
-            machine, routes, layers, lambda: _API if keyed else _default_url(machine)
-        )
+        has_key = bool(machine.env.get("CODEX_API_KEY") and {"exec", "e"} & set(flags(args)))
+        key, url = _base_url(machine, routes, layers, has_key=has_key)
         overrides[key] = url
     ours = [f"--config={'.'.join(key)}={toml.literal(value)}" for key, value in overrides.items()]
     # Next to the user's last override: ours must win, and on the same side of the subcommand.
@@ -117,8 +103,10 @@ def _override(text: str) -> Any:
 
 
 def _base_url(
-    machine: Machine, routes: Routes, layers: list[dict[str, Any]], default: Callable[[], str]
+    machine: Machine, routes: Routes, layers: list[dict[str, Any]], *, has_key: bool = False
 ) -> tuple[Key, str]:
+    """The setting that holds its provider's base URL, and the route to put there."""
+    require_same_network(machine, machine.files.table(HOST.folder(machine) / ".env"))
     # It wins over every other layer, and over the command line.
     managed = machine.files.table(_system_folder(machine) / "managed_config.toml")
     layers = [*layers, managed]
@@ -139,10 +127,8 @@ def _base_url(
         raise managed_url()
     if own := setting(*key):
         return key, routes.to(own, _API)
-    uses_login = provider == "openai" or setting(
-        "model_providers", provider, "requires_openai_auth"
-    )
-    return key, routes.to(None, default() if uses_login else _API)
+    may_log_in = provider == "openai" or setting(*key[:-1], "requires_openai_auth")
+    return key, routes.to(None, _url_of_login(machine) if may_log_in and not has_key else _API)
 
 
 def _built_in(provider: str) -> NotLive:
@@ -152,7 +138,7 @@ def _built_in(provider: str) -> NotLive:
     )
 
 
-def _default_url(machine: Machine) -> str:
+def _url_of_login(machine: Machine) -> str:
     login = machine.files.table(HOST.folder(machine) / "auth.json")
     if login:
         mode = login.get("auth_mode") or ("apikey" if login.get("OPENAI_API_KEY") else "chatgpt")

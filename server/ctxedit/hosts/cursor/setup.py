@@ -1,15 +1,15 @@
 """Cursor. Source: the mcp and skills pages of cursor.com/docs."""
 
 from ctxedit.hosts.cursor import HOST
-from ctxedit.setup.host import SERVER, Change, Connection, HostSetup, Setting, mcp_server, skill_in
+from ctxedit.setup.changes import Change, server_in, skill_in
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
 
 def _install(machine: Machine) -> list[Change]:
-    entry = {"type": "stdio", **mcp_server()}
-    server = Setting(HOST.folder(machine) / "mcp.json", ("mcpServers", SERVER), entry)
-    return [server, *skill_in(HOST.folder(machine) / "skills")]
+    folder = HOST.folder(machine)
+    return [server_in(folder / "mcp.json", type="stdio"), *skill_in(folder)]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:

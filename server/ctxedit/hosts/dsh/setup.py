@@ -4,8 +4,8 @@ Sources: the READMEs of the packages @deepseek-ai/dsh, dsh-app-boot and dsh-clie
 """
 
 from ctxedit.hosts.dsh import HOST
-from ctxedit.setup.adapters import adapter_in
-from ctxedit.setup.host import SERVER, Change, HostSetup, Setting
+from ctxedit.setup.changes import SERVER, Change, Setting, adapter_in
+from ctxedit.setup.host import HostSetup
 from ctxedit.setup.machine import Machine
 
 _PACKAGE = "ctxedit-dsh"
@@ -19,4 +19,4 @@ def _adapter(machine: Machine) -> list[Change]:
     ]
 
 
-SETUP = HostSetup(HOST, HOST.folder, _adapter, None, adapter=_adapter)
+SETUP = HostSetup(HOST, HOST.folder, adapter=_adapter)

@@ -15,27 +15,16 @@ from ctxedit.errors import CtxeditError
 from ctxedit.hosts.gemini_cli import HOST
 from ctxedit.setup import state
 from ctxedit.setup.args import flags, options
+from ctxedit.setup.changes import SERVER, Change, Setting, server_entry, server_in, skill_in
 from ctxedit.setup.files import Files
-from ctxedit.setup.host import (
-    SERVER,
-    Change,
-    Connection,
-    HostSetup,
-    Launch,
-    Setting,
-    mcp_server,
-    require_same_network,
-    skill_in,
-)
+from ctxedit.setup.host import Connection, HostSetup, Launch, require_same_network
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.mirror import Mirror
 from ctxedit.setup.routes import NotLive, Routes
 
-_API_URL, _LOGIN_URL, _VERTEX_URL = (
-    "GOOGLE_GEMINI_BASE_URL",
-    "CODE_ASSIST_ENDPOINT",
-    "GOOGLE_VERTEX_BASE_URL",
-)
+_API_URL = "GOOGLE_GEMINI_BASE_URL"
+_LOGIN_URL = "CODE_ASSIST_ENDPOINT"
+_VERTEX_URL = "GOOGLE_VERTEX_BASE_URL"
 _DEFAULTS = {
     _API_URL: "https://generativelanguage.googleapis.com",
     _LOGIN_URL: "https://cloudcode-pa.googleapis.com",
@@ -43,6 +32,7 @@ _DEFAULTS = {
 }
 _AUTH = ("security", "auth", "selectedType")
 _API_KEY = "gemini-api-key"
+_MANIFEST = Path(".gemini/extensions/ctxedit/gemini-extension.json")
 _RUN = "ctxedit run -- gemini"
 
 _Run = list[str] | None  # The arguments of one run, or None for setup.
@@ -61,8 +51,7 @@ def _settings(machine: Machine) -> Path:
 
 
 def _install(machine: Machine) -> list[Change]:
-    server = Setting(_settings(machine), ("mcpServers", SERVER), mcp_server())
-    return [server, *skill_in(_folder(machine) / "skills")]
+    return [server_in(_settings(machine)), *skill_in(_folder(machine))]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
@@ -94,9 +83,8 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
 def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
     variables = {}
     if routes:
-        ignored = "--ignore-env" in flags(args) or _setting(
-            machine, args, "advanced", "ignoreLocalEnv"
-        )
+        ignored = "--ignore-env" in flags(args)
+        ignored = ignored or _setting(machine, args, "advanced", "ignoreLocalEnv")
         path = _env_file(machine, machine.upwards(), plain=not ignored)
         saved = machine.files.table(path) if path else {}
         foreign = path != _env_file(machine, []) and not _is_trusted(machine, args)
@@ -116,16 +104,12 @@ def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
 def _with_extension(machine: Machine, args: list[str], variables: dict[str, str]) -> Launch:
     """No option or variable adds a server, so it gets a mirror of its home with an extension."""
     home = _home(machine)
-    manifest = {"name": SERVER, "version": __version__, "mcpServers": {SERVER: mcp_server()}}
+    manifest = {"name": SERVER, "version": __version__, "mcpServers": {SERVER: server_entry()}}
     mirror = Mirror(
         home,
         state.state_folder() / "run" / f"gemini-{hashlib.sha256(bytes(home)).hexdigest()[:8]}",
         names=(".agents", ".env"),
-        extra={
-            Path(".gemini/extensions/ctxedit/gemini-extension.json"): json.dumps(manifest).encode(
-                "ascii"
-            )
-        },
+        extra={_MANIFEST: json.dumps(manifest).encode("ascii")},
     )
 
     def hand_back() -> None:
@@ -155,9 +139,8 @@ def _variables(
     machine: Machine, routes: Routes, env: Mapping[str, str], auth: str | None, args: _Run
 ) -> dict[str, str]:
     require_same_network(machine, env)
-    asked = {"-s", "--sandbox"} & set(flags(args or [])) or _setting(
-        machine, args, "tools", "sandbox"
-    )
+    has_flag = {"-s", "--sandbox"} & set(flags(args or []))
+    asked = has_flag or _setting(machine, args, "tools", "sandbox")
     if isinstance(asked, dict):
         asked = asked.get("enabled") and asked.get("command", True)
     sandbox = machine.env.get("GEMINI_SANDBOX") or asked

@@ -9,7 +9,8 @@ from pathlib import Path
 from ctxedit import config
 from ctxedit.hosts.jan import HOST
 from ctxedit.setup import pasted
-from ctxedit.setup.host import SERVER, Connection, HostSetup, mcp_server
+from ctxedit.setup.changes import SERVER, server_entry
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import Routes
 
@@ -33,7 +34,7 @@ def _connect(machine: Machine, routes: Routes) -> Connection:
 
 
 def _steps(machine: Machine, routes: Routes) -> list[str]:
-    server = mcp_server()
+    server = server_entry()
     variables = ", ".join(f"{name} = {value}" for name, value in server["env"].items())
     return [
         "In Settings > MCP Servers, add a server and switch it on:\n"
@@ -46,4 +47,4 @@ def _steps(machine: Machine, routes: Routes) -> list[str]:
     ]
 
 
-SETUP = HostSetup(HOST, _folder, pasted.no_files, _connect, steps=_steps)
+SETUP = HostSetup(HOST, _folder, connect=_connect, steps=_steps)

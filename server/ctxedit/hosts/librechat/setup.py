@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ctxedit.hosts.librechat import HOST
 from ctxedit.setup import pasted
-from ctxedit.setup.host import SERVER, HostSetup
+from ctxedit.setup.changes import SERVER
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import Routes
 
@@ -45,6 +45,4 @@ def _steps(machine: Machine, routes: Routes) -> list[str]:
     ]
 
 
-SETUP = HostSetup(
-    HOST, pasted.no_folder, pasted.no_files, pasted.connect_as("librechat"), steps=_steps, http=True
-)
+SETUP = pasted.web_app(HOST, _steps)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ctxedit.hosts.lm_studio import HOST
-from ctxedit.setup.host import SERVER, Change, Connection, HostSetup, Setting, mcp_server
+from ctxedit.setup.changes import Change, server_in
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
@@ -17,7 +18,7 @@ def _folder(machine: Machine) -> Path:
 
 
 def _install(machine: Machine) -> list[Change]:
-    return [Setting(_folder(machine) / "mcp.json", ("mcpServers", SERVER), mcp_server())]
+    return [server_in(_folder(machine) / "mcp.json")]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:

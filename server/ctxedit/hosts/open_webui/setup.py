@@ -7,7 +7,7 @@ import json
 
 from ctxedit.hosts.open_webui import HOST
 from ctxedit.setup import pasted
-from ctxedit.setup.host import SERVER, HostSetup
+from ctxedit.setup.changes import SERVER
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import Routes
 
@@ -37,11 +37,4 @@ def _steps(machine: Machine, routes: Routes) -> list[str]:
     ]
 
 
-SETUP = HostSetup(
-    HOST,
-    pasted.no_folder,
-    pasted.no_files,
-    pasted.connect_as("open-webui"),
-    steps=_steps,
-    http=True,
-)
+SETUP = pasted.web_app(HOST, _steps)

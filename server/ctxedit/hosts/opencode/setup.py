@@ -8,26 +8,17 @@ Sources: packages/opencode/src/config/config.ts and provider/provider.ts in anom
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ctxedit.hosts.opencode import HOST
-from ctxedit.setup.adapters import adapter_in
+from ctxedit.setup.changes import SERVER, Change, File, Setting, adapter_in, server_entry, skill_in
 from ctxedit.setup.files import Files
 from ctxedit.setup.formats import lookup
-from ctxedit.setup.host import (
-    SERVER,
-    Change,
-    Connection,
-    File,
-    HostSetup,
-    Launch,
-    Setting,
-    mcp_server,
-    skill_in,
-)
+from ctxedit.setup.host import Connection, HostSetup, Launch
 from ctxedit.setup.machine import Machine
-from ctxedit.setup.providers import Known, Providers, no_single_url
+from ctxedit.setup.providers import Known, Providers, no_single_url, with_key
 from ctxedit.setup.routes import NotLive, Routes, managed_url
 
 _KNOWN = {
@@ -61,7 +52,7 @@ def _config(machine: Machine) -> Path:
 
 
 def _server() -> dict[str, Any]:
-    server = mcp_server()
+    server = server_entry()
     command = [server["command"], *server["args"]]
     return {"type": "local", "command": command, "environment": server["env"]}
 
@@ -72,7 +63,7 @@ def _install(machine: Machine) -> list[Change]:
     if machine.files.read(path) is None:
         # OpenCode would add it, and then undo could not remove the file.
         changes.insert(0, Setting(path, ("$schema",), "https://opencode.ai/config.json"))
-    return [*changes, *skill_in(_folder(machine) / "skills")]
+    return [*changes, *skill_in(_folder(machine))]
 
 
 def _adapter(machine: Machine) -> list[Change]:
@@ -82,20 +73,18 @@ def _adapter(machine: Machine) -> list[Change]:
     return [
         *adapter_in(folder / "plugins" / SERVER, "opencode"),
         File(folder / "plugins" / f"{SERVER}.js", entry.encode("ascii")),
-        *skill_in(folder / "skills"),
+        *skill_in(folder),
     ]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
     layers, here = _layers(machine, project=False), _layers(machine, project=True)
-    providers = _providers(machine, routes, layers)
-    connection = providers.connection(_default_provider(machine, here), _FIX)
+    connection = _providers(machine, routes, layers).connection(_default(machine, here), _FIX)
     for path in here:
         for name in machine.files.table(path, "provider") if path not in layers else ():
             if machine.files.get(path, "provider", name, "options", "baseURL"):
                 reason = f"{machine.show(path)} sets a base URL for {name} in this folder"
-                obstacle = NotLive(reason, "ctxedit run -- opencode")
-                return Connection(connection.settings, connection.notes, obstacle)
+                return replace(connection, obstacle=NotLive(reason, "ctxedit run -- opencode"))
     return connection
 
 
@@ -106,9 +95,7 @@ def _launch(machine: Machine, routes: Routes | None, args: list[str]) -> Launch:
     settings = [Setting(inline, ("mcp", SERVER), _server())]
     if routes:
         layers = [*_layers(machine, project=True), inline]
-        connection = _providers(machine, routes, layers).connection(
-            _default_provider(machine, layers), _FIX
-        )
+        connection = _providers(machine, routes, layers).connection(_default(machine, layers), _FIX)
         settings += connection.settings
         notes = [f"Not live yet: {connection.obstacle.reason}."] if connection.obstacle else []
     for setting in settings:
@@ -145,14 +132,8 @@ def _providers(machine: Machine, routes: Routes, layers: list[Path]) -> Provider
     # Naming a provider in the config switches it on, so only those in use are named.
     names = [name for path in layers for name in machine.files.table(path, "provider")]
     names += [name for name in logins if lookup(logins, (name, "type")) != "wellknown"]
-    names += [name for name, known in _KNOWN.items() if known.has_key(machine)]
-    providers = Providers()
-    for name in dict.fromkeys(names):
-        try:
-            providers.routed[name] = [_route(machine, routes, layers, name, logins)]
-        except NotLive as obstacle:
-            providers.direct[name] = obstacle.reason
-    return providers
+    names += with_key(_KNOWN, machine)
+    return Providers(names, lambda name: [_route(machine, routes, layers, name, logins)])
 
 
 def _route(
@@ -181,7 +162,8 @@ def _route(
     return Setting(path or _config(machine), key, routes.to(own, default))
 
 
-def _default_provider(machine: Machine, layers: list[Path]) -> str | None:
+def _default(machine: Machine, layers: list[Path]) -> str | None:
+    """The provider that it starts with."""
     model = _strongest(machine.files, layers, "model")[1]
     return model.partition("/")[0] if isinstance(model, str) and "{" not in model else None
 

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from ctxedit.config import BUILT_IN_UPSTREAMS
 from ctxedit.hosts.oterm import HOST
+from ctxedit.setup.changes import Change, Setting, server_in
 from ctxedit.setup.formats import lookup
-from ctxedit.setup.host import SERVER, Change, Connection, HostSetup, Setting, mcp_server
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.providers import Providers
 from ctxedit.setup.routes import NotLive, Routes
 
 _ENDPOINTS = "openaiCompatible"
+_OLLAMA = BUILT_IN_UPSTREAMS["ollama"]
 _NOTES = (
     "Its other built-in providers stay direct. To route one, add it under openaiCompatible and"
     " run setup again.",
@@ -36,41 +38,35 @@ def _config(machine: Machine) -> Path:
 
 
 def _install(machine: Machine) -> list[Change]:
-    return [Setting(_config(machine), ("mcpServers", SERVER), mcp_server())]
+    return [server_in(_config(machine))]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
-    path, providers = _config(machine), Providers()
-    for name, endpoint in machine.files.table(path, _ENDPOINTS).items():
-        try:
-            if own := lookup(endpoint, ("base_url",)):
-                key = (_ENDPOINTS, name, "base_url")
-                providers.routed[name] = [Setting(path, key, routes.to(own))]
-        except NotLive as obstacle:
-            providers.direct[name] = obstacle.reason
+    path = _config(machine)
+    endpoints = machine.files.table(path, _ENDPOINTS).items()
+    urls = {name: url for name, each in endpoints if (url := lookup(each, ("base_url",)))}
+    providers = Providers(
+        urls, lambda name: [Setting(path, (_ENDPOINTS, name, "base_url"), routes.to(urls[name]))]
+    )
 
-    ollama = machine.env.get("OLLAMA_URL") or _ollama_host(machine)
-    if routes.is_route(ollama):
-        return Connection(providers.settings(), [*providers.notes(), *_NOTES], in_shell=[ollama])
-    fix = _to_route_ollama(routes, ollama)
-    if not providers.routed:
-        only_ollama = NotLive("it takes Ollama's URL from the shell alone", fix)
-        return Connection([], [*providers.notes(), *_NOTES], only_ollama)
-    providers.direct["Ollama"] = fix
-    return Connection(providers.settings(), [*providers.notes(), *_NOTES])
-
-
-def _ollama_host(machine: Machine) -> str:
     host = machine.env.get("OLLAMA_HOST")
-    return f"http://{host}" if host else BUILT_IN_UPSTREAMS["ollama"]
+    ollama = machine.env.get("OLLAMA_URL") or (f"http://{host}" if host else _OLLAMA)
+    obstacle, in_shell = None, []
+    if routes.is_route(ollama):
+        in_shell.append(ollama)
+    elif providers.routed:
+        providers.direct["Ollama"] = _to_route_ollama(routes, ollama)
+    else:
+        fix = _to_route_ollama(routes, ollama)
+        obstacle = NotLive("it takes Ollama's URL from the shell alone", fix)
+    return Connection(providers.settings(), [*providers.notes(), *_NOTES], obstacle, in_shell)
 
 
 def _to_route_ollama(routes: Routes, own: str) -> str:
     try:
-        route = routes.to(own, BUILT_IN_UPSTREAMS["ollama"])
+        return f"set OLLAMA_URL={routes.to(own, _OLLAMA)} in the shell that starts oterm"
     except NotLive as obstacle:
         return obstacle.reason
-    return f"set OLLAMA_URL={route} in the shell that starts oterm"
 
 
 SETUP = HostSetup(HOST, _folder, _install, _connect)

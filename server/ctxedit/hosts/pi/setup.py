@@ -9,20 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ctxedit.hosts.pi import HOST
-from ctxedit.setup.adapters import adapter_in
+from ctxedit.setup.changes import SERVER, Change, Setting, adapter_in, server_entry, skill_in
 from ctxedit.setup.formats import lookup
-from ctxedit.setup.host import (
-    SERVER,
-    Change,
-    Connection,
-    HostSetup,
-    Launch,
-    Setting,
-    mcp_server,
-    skill_in,
-)
+from ctxedit.setup.host import Connection, HostSetup, Launch
 from ctxedit.setup.machine import Machine
-from ctxedit.setup.providers import Known, Providers, no_single_url
+from ctxedit.setup.providers import Known, Providers, no_single_url, with_key
 from ctxedit.setup.routes import NotLive, Routes
 
 _KNOWN = {
@@ -46,17 +37,17 @@ _SUBCOMMANDS = ("install", "remove", "uninstall", "update", "list", "config", "a
 
 def _server() -> dict[str, Any]:
     # By default Pi lets a model reach MCP tools only from scripts.
-    return mcp_server() | {"exposure": "direct"}
+    return server_entry() | {"exposure": "direct"}
 
 
 def _install(machine: Machine) -> list[Change]:
     server = Setting(HOST.folder(machine) / "mcp.json", ("mcpServers", SERVER), _server())
-    return [server, *skill_in(HOST.folder(machine) / "skills")]
+    return [server, *skill_in(HOST.folder(machine))]
 
 
 def _adapter(machine: Machine) -> list[Change]:
     folder = HOST.folder(machine)
-    return [*adapter_in(folder / "extensions" / SERVER, "pi"), *skill_in(folder / "skills")]
+    return [*adapter_in(folder / "extensions" / SERVER, "pi"), *skill_in(folder)]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
@@ -91,14 +82,10 @@ def _connection(machine: Machine, providers: Providers) -> Connection:
 def _providers(machine: Machine, routes: Routes) -> Providers:
     logins = machine.files.table(HOST.folder(machine) / "auth.json")
     configured = machine.files.table(HOST.folder(machine) / "models.json", "providers")
-    keyed = [name for name, known in _KNOWN.items() if known.has_key(machine)]
-    providers = Providers()
-    for name in dict.fromkeys([*configured, *logins, *keyed, *_ALWAYS]):
-        try:
-            providers.routed[name] = _route(machine, routes, name, lookup(logins, (name, "type")))
-        except NotLive as obstacle:
-            providers.direct[name] = obstacle.reason
-    return providers
+    return Providers(
+        [*configured, *logins, *with_key(_KNOWN, machine), *_ALWAYS],
+        lambda name: _route(machine, routes, name, lookup(logins, (name, "type"))),
+    )
 
 
 def _route(machine: Machine, routes: Routes, name: str, login: object) -> list[Setting]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ctxedit.hosts.vscode import HOST
-from ctxedit.setup.host import SERVER, Change, Connection, HostSetup, Setting, mcp_server, skill_in
+from ctxedit.setup.changes import SERVER, Change, Setting, server_entry, skill_in
+from ctxedit.setup.host import Connection, HostSetup
 from ctxedit.setup.machine import Machine
 from ctxedit.setup.routes import NotLive, Routes
 
@@ -22,9 +23,9 @@ def _folder(machine: Machine) -> Path:
 
 
 def _install(machine: Machine) -> list[Change]:
-    entry = {"type": "stdio", **mcp_server()}
+    entry = {"type": "stdio", **server_entry()}
     server = Setting(_folder(machine) / "mcp.json", ("servers", SERVER), entry)
-    return [server, *skill_in(machine.home / ".copilot" / "skills")]
+    return [server, *skill_in(machine.home / ".copilot")]
 
 
 def _connect(machine: Machine, routes: Routes) -> Connection:
