@@ -204,3 +204,10 @@ def test_there_is_a_word_for_each_kind_of_row():
     kinds = {"part": Part, "rate": Rate, "miss": Cause}
     named = {f"analysis.{prefix}.{value}" for prefix, values in kinds.items() for value in values}
     assert named <= catalogue("en").keys()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder that is in use cannot be deleted")
+def test_it_works_in_a_folder_that_was_deleted(log, desk, report):
+    log.save()
+    desk.project.rmdir()
+    assert report()["tokens"] == 13_090

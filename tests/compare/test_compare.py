@@ -97,7 +97,7 @@ async def test_a_remote_upstream_needs_its_own_key(world, two, monkeypatch):
     world.configure('work = "https://llm.example.com"\n')
     async with Editor.at(world.home) as editor:
         wish = design.Wish(branches=("main", "blue"), upstream="work")
-        comparison = await design.prepare(editor, wish, Path.cwd())
+        comparison = await design.prepare(editor, wish)
         with pytest.raises(CtxeditError, match="WORK_API_KEY is not set"):
             design.routes(comparison, editor.config.current())
 
@@ -131,7 +131,7 @@ async def test_after_a_rate_limit_or_a_failure_only_the_missing_runs_are_made(
 async def test_an_interrupted_comparison_resumes_and_cannot_run_twice_at_once(world, two, ask):
     async with Editor.at(world.home) as editor:
         wish = design.Wish(branches=("main", "blue"), runs=2)
-        comparison = await design.prepare(editor, wish, Path.cwd())
+        comparison = await design.prepare(editor, wish)
         await design.save(editor, comparison)
         first = anyio.Event()
         world.provider.will(Reply("kept"))
@@ -202,7 +202,7 @@ async def test_a_report_says_what_was_asked_and_of_which_chat(two, run, ask):
 )
 async def test_what_is_removed_after_the_estimate_is_not_run(two, run, ask, editor, meanwhile):
     await run("exclude", "m1-m2", "--summary", "They like blue.")
-    comparison = await design.prepare(editor, design.Wish(branches=("main", "blue")), Path.cwd())
+    comparison = await design.prepare(editor, design.Wish(branches=("main", "blue")))
     await run(*(word.format(id=comparison.arms[0].conversation) for word in meanwhile))
     with pytest.raises(CtxeditError, match="Estimate again"):
         await design.save(editor, comparison)
@@ -226,3 +226,12 @@ async def test_an_estimate_is_in_the_providers_tokens(chat, run, ask):
     estimate, found = await ask(*wish, "--dry-run"), await ask(*wish, "--yes")
     billed = sum(arm["input_tokens"]["value"] for arm in found["arms"])
     assert estimate["input_tokens"] == pytest.approx(billed, rel=0.15)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a folder that is in use cannot be deleted")
+async def test_only_commands_need_the_current_folder(two, run, ask, tmp_path, monkeypatch):
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    assert (await ask(*two, "-n", 1))["finished"] == 2
+    assert "has been deleted" in (await run(*two, "--check", "true", code=1)).output

@@ -43,8 +43,7 @@ def readers() -> dict[Host, type[EventReader]]:
 
 
 def usual_folders() -> list[Path]:
-    hints = SearchHints(os.environ, Path.home(), Path.cwd())
-    return [folder for reader in readers().values() for folder in reader.folders(hints)]
+    return [folder for reader in readers().values() for folder in reader.folders(SearchHints())]
 
 
 def is_transcript(path: Path) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import click
@@ -109,7 +108,7 @@ async def command(
     else:
         if wish.branches or not wish.snapshots:
             wish = structs.replace(wish, conversation=await script.chat_name())
-        await _start(script, await design.prepare(editor, wish, Path.cwd()), jobs, yes)
+        await _start(script, await design.prepare(editor, wish), jobs, yes)
 
 
 async def _start(script: Script, comparison: Comparison, jobs: int, yes: bool) -> None:

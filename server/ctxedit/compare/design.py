@@ -134,9 +134,14 @@ class Estimate(Struct, frozen=True):
     currency: str
 
 
-async def prepare(editor: Editor, wish: Wish, folder: Path) -> Comparison:
+async def prepare(editor: Editor, wish: Wish, folder: Path = Path()) -> Comparison:
     """Freeze the arms. Nothing is sent, and nothing is kept until `save`."""
     _require_sound(wish)
+    try:
+        folder = folder.absolute() if wish.has_commands else folder
+    except FileNotFoundError:
+        message = "The current folder has been deleted, so no command can run in it. Go to another."
+        raise Refusal(Reason.INVALID_ARGUMENTS, message) from None
     made_at = time.time()
     arms, remarks = await _arms(editor, wish)
     if wish.upstream:
