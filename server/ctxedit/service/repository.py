@@ -15,7 +15,7 @@ from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import node_id
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.memory import CacheEntry, Memory
-from ctxedit.store import conversations, fingerprints, purge
+from ctxedit.store import conversations, fingerprints
 from ctxedit.store.database import DamagedStore, Database, StoreError, Writer
 from ctxedit.store.fingerprints import Author
 
@@ -34,8 +34,8 @@ class Repository:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._memory = Memory()
-        self._last_edit = 0
-        self._last_purge = 0
+        # For each of the store's logs, the last row that has been taken in.
+        self._seen: dict[str, int] = {}
         self._generation = 0
         self._lost: set[str] | None = None
 
@@ -66,16 +66,12 @@ class Repository:
     async def catch_up(self) -> None:
         """Take in the edits and purges that other processes have made."""
         await self._follow_file()
-        last = await conversations.last_edit(self.database)
-        if last != self._last_edit:
-            edited = await conversations.edited_since(self.database, self._last_edit)
-            await self.load_all(id for id in edited if self._memory.get(id))
-            self._last_edit = last
-        last = await purge.last(self.database)
-        if last != self._last_purge:
-            purged = await purge.since(self.database, self._last_purge)
-            await self.load_all(id for id in purged if self._memory.get(id))
-            self._last_purge = last
+        for log in conversations.LOGS:
+            seen, last = self._seen.get(log, 0), await conversations.last_row(self.database, log)
+            if last != seen:
+                changed = await conversations.changed_since(self.database, log, seen)
+                await self.load_all(id for id in changed if self._memory.get(id))
+                self._seen[log] = last
 
     async def lost_edits(self) -> set[str]:
         """Those that were acknowledged, and that the store does not have."""
@@ -162,8 +158,7 @@ class Repository:
         """Start afresh if another file has taken the store's place."""
         await self.database.connect()
         if self._generation not in (0, self.database.generation):
-            self._memory = Memory()
-            self._last_edit, self._last_purge, self._lost = 0, 0, None
+            self._memory, self._seen, self._lost = Memory(), {}, None
         self._generation = self.database.generation
 
     def _likely(self, history: History) -> list[Conversation]:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import aiosqlite
 import msgspec
 
 from ctxedit.core.markers import Receipt
@@ -14,7 +13,7 @@ from ctxedit.core.references import Spans
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Call
 from ctxedit.store import purge
-from ctxedit.store.database import Database
+from ctxedit.store.database import Database, Writer
 
 # A person may take long to approve a call. After this, its host is taken to have gone.
 _LIFETIME_SECONDS = 24 * 3600
@@ -51,19 +50,15 @@ class Record:
 
 
 async def record(
-    writer: aiosqlite.Connection,
-    conversation: str,
-    exchange: str,
-    calls: Sequence[Call],
-    scene: Scene,
+    writer: Writer, conversation: str, exchange: str, calls: Sequence[Call], scene: Scene
 ) -> None:
     if await purge.is_purged(writer, conversation):
         return
     now, encoded = time.time(), msgspec.json.encode(scene)
-    await writer.execute("DELETE FROM calls WHERE made_at < ?", (now - _LIFETIME_SECONDS,))
-    await writer.execute("UPDATE calls SET scene = ? WHERE exchange = ?", (encoded, exchange))
+    writer.queue("DELETE FROM calls WHERE made_at < ?", (now - _LIFETIME_SECONDS,))
+    writer.queue("UPDATE calls SET scene = ? WHERE exchange = ?", (encoded, exchange))
     shared = (conversation, exchange, scene.head, encoded, now)
-    await writer.executemany(
+    writer.queue_rows(
         "INSERT INTO calls (conversation, exchange, head, scene, made_at, call_id, item_id, name,"
         " arguments) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(*shared, call.id, call.item_id, call.name, call.arguments) for call in calls],
@@ -82,22 +77,17 @@ async def waiting(database: Database) -> list[Record]:
     ]
 
 
-async def claim(writer: aiosqlite.Connection, found: Record, receipt: str) -> bool:
+async def claim(writer: Writer, found: Record, receipt: str) -> bool:
     """False if another server has claimed the record since it was read."""
-    cursor = await writer.execute(
-        "UPDATE calls SET receipt = ? WHERE id = ? AND receipt = ?",
-        (receipt, found.id, found.receipt),
-    )
-    return cursor.rowcount == 1
+    sql = "UPDATE calls SET receipt = ? WHERE id = ? AND receipt = ?"
+    return await writer.execute(sql, (receipt, found.id, found.receipt)) == 1
 
 
-async def close(
-    writer: aiosqlite.Connection, conversation: str, head: int, results: Sequence[Message]
-) -> None:
+def close(writer: Writer, conversation: str, head: int, results: Sequence[Message]) -> None:
     """Forget the calls of the one reply that these results answer. A twin chat's must stay."""
     receipts = [receipt for message in results for receipt in message.receipts]
     ids = [block.call_id for message in results for block in message.blocks]
-    await writer.execute(
+    writer.queue(
         "DELETE FROM calls WHERE exchange = ("
         " SELECT exchange FROM calls WHERE (conversation = :conversation AND head = :head"
         "  AND (call_id = '' OR call_id IN (SELECT value FROM json_each(:ids))))"
@@ -113,9 +103,9 @@ async def close(
     )
 
 
-async def close_in_text(writer: aiosqlite.Connection, conversation: str, head: int) -> None:
+def close_in_text(writer: Writer, conversation: str, head: int) -> None:
     """Forget the calls in plain text of the reply to a request, now that the chat has gone on."""
-    await writer.execute(
+    writer.queue(
         "DELETE FROM calls WHERE conversation = ? AND head = ? AND name IN (?, '')",
         (conversation, head, IN_TEXT.name),
     )

@@ -1,11 +1,11 @@
 """What the gateway saw, and the edit log."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
-import aiosqlite
 import anyio
 import msgspec
 import xxhash
@@ -22,6 +22,9 @@ from ctxedit.store import fingerprints, purge
 from ctxedit.store.database import Database, Writer
 from ctxedit.store.fingerprints import Author
 
+# The tables in which one process finds what another has done to a conversation.
+LOGS = ("edits", "purges")
+
 _EDIT = msgspec.json.Decoder(Edit)
 _ROUTE = msgspec.json.Decoder(Route)
 _SKELETON = msgspec.json.Decoder(Skeleton)
@@ -33,8 +36,6 @@ _STORED_AS = {
 }
 _TITLE_LENGTH = 120
 _PER_LOOKUP = 8
-# From so many messages on, they are parsed in a thread, so that other chats do not wait.
-_MANY = 500
 
 
 @dataclass
@@ -67,26 +68,6 @@ class Candidate:
     is_edited: bool
 
 
-def digest_of(message: Message) -> bytes:
-    return xxhash.xxh3_128_digest(message.dialect.encode() + message.raw)
-
-
-@dataclass(frozen=True)
-class _Keyed:
-    """A message, with the hashes that it is stored under."""
-
-    message: Message
-    digest: bytes
-    fingerprints: list[int]
-
-
-async def _keyed(messages: list[Message]) -> list[_Keyed]:
-    def work() -> list[_Keyed]:
-        return [_Keyed(each, digest_of(each), fingerprints.of_message(each)) for each in messages]
-
-    return await anyio.to_thread.run_sync(work) if len(messages) >= fingerprints.MANY else work()
-
-
 async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None:
     assert conversation.head is not None
     writer.queue(
@@ -95,38 +76,18 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
         " ON CONFLICT (id) DO UPDATE SET head = excluded.head, active_at = excluded.active_at,"
         " last_used = iif(active_at = excluded.active_at, last_used, excluded.last_used),"
         " title = iif(title = '' AND purged_at < excluded.active_at, excluded.title, title)",
-        [(conversation.id, conversation.head.id, conversation.active_at, _title(new))],
+        (conversation.id, conversation.head.id, conversation.active_at, _title(new)),
     )
     if new.nodes and await purge.is_purged(writer, conversation.id):
         for node in new.nodes.values():
             conversation.swap(node, Skeleton.of(node.message).message())
-    whole = {node: node.message for node in new.nodes.values() if not node.message.purged}
-    keyed = await _keyed(list(whole.values()))
-    nodes = list(zip(whole, keyed, strict=True))
-    statements: Mapping[str, list[tuple[object, ...]]] = {
+    of_nodes = partial(_node_rows, conversation.id, new.nodes.values())
+    is_many = len(new.nodes) >= fingerprints.MANY
+    inserts = await anyio.to_thread.run_sync(of_nodes) if is_many else of_nodes()
+    inserts |= {
         "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)": [
             (session, conversation.id, conversation.heads.get(session, conversation.head).id)
             for session in conversation.sessions
-        ],
-        "INSERT OR IGNORE INTO messages (digest, dialect, raw) VALUES (?, ?, ?)": [
-            (each.digest, each.message.dialect, each.message.raw) for each in keyed
-        ],
-        f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, message)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM messages WHERE digest = ?))": [
-            (conversation.id, *_node_row(node), each.digest) for node, each in nodes
-        ],
-        fingerprints.INSERT: [
-            (key, conversation.id, author)
-            for node, each in nodes
-            # A title says nothing of which chat a request is.
-            if (author := fingerprints.author_of(node)) is not Author.MODEL or not node.is_aside
-            for key in each.fingerprints
-        ],
-        f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, skeleton)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)": [
-            (conversation.id, *_node_row(node), msgspec.json.encode(Skeleton.of(node.message)))
-            for node in new.nodes.values()
-            if node.message.purged
         ],
         "INSERT OR REPLACE INTO routes (conversation, anchor, body) VALUES (?, ?, ?)": [
             (conversation.id, id, msgspec.json.encode(route)) for id, route in new.routes.items()
@@ -135,8 +96,8 @@ async def save(writer: Writer, conversation: Conversation, new: Unsaved) -> None
             (conversation.id, *pair) for pair in new.prefix_hashes.items()
         ],
     }
-    for sql, rows in statements.items():
-        writer.queue(sql, rows)
+    for sql, rows in inserts.items():
+        writer.queue_rows(sql, rows)
     for edit in new.edits:
         await append(writer, conversation, edit)
 
@@ -145,6 +106,30 @@ def _title(new: Unsaved) -> str:
     nodes = sorted(new.nodes.values(), key=lambda node: node.depth)
     texts = (node.message.text_of(Kind.USER) for node in nodes if not node.message.purged)
     return " ".join(next(filter(None, texts), "")[:400].split())[:_TITLE_LENGTH]
+
+
+def _node_rows(conversation: str, nodes: Iterable[Node]) -> dict[str, list[tuple[object, ...]]]:
+    """For each of the statements that store these nodes, its rows."""
+    messages: list[tuple[object, ...]] = []
+    hashes: list[tuple[object, ...]] = []
+    rows = []
+    for node in nodes:
+        message, digest, skeleton = node.message, None, None
+        if message.purged:
+            skeleton = msgspec.json.encode(Skeleton.of(message))
+        else:
+            digest = xxhash.xxh3_128_digest(message.dialect.encode() + message.raw)
+            messages.append((digest, message.dialect, message.raw))
+            # A title says nothing of which chat a request is.
+            if (author := fingerprints.author_of(node)) is not Author.MODEL or not node.is_aside:
+                hashes += [(key, conversation, author) for key in fingerprints.of_message(message)]
+        rows.append((conversation, *_node_row(node), skeleton, digest))
+    return {
+        "INSERT OR IGNORE INTO messages (digest, dialect, raw) VALUES (?, ?, ?)": messages,
+        f"INSERT OR REPLACE INTO nodes ({purge.NODE_COLUMNS}, skeleton, message) VALUES"
+        " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM messages WHERE digest = ?))": rows,
+        fingerprints.INSERT: hashes,
+    }
 
 
 def _node_row(node: Node) -> tuple[object, ...]:
@@ -202,7 +187,11 @@ async def read_on(database: Database, conversation: Conversation, cursor: Cursor
     # Here and not in SQLite, which would copy every message to sort them.
     nodes.sort(key=itemgetter(-1, 0))
     unknown = [row for row in nodes if row[1] not in conversation.nodes]
-    parsed = await anyio.to_thread.run_sync(_parsed, unknown) if len(unknown) >= _MANY else {}
+    parsed = (
+        await anyio.to_thread.run_sync(_parsed, unknown)
+        if len(unknown) >= fingerprints.MANY
+        else {}
+    )
     # Another reader may have got further meanwhile.
     nodes = [row for row in nodes if row[0] > cursor.node]
     for row in nodes:
@@ -247,9 +236,9 @@ def _message(dialect: str, raw: bytes, skeleton: bytes | None) -> Message:
     return _SKELETON.decode(skeleton).message() if skeleton else stored(dialect, raw)
 
 
-async def count_edits(writer: aiosqlite.Connection, conversation: str) -> int:
+async def count_edits(writer: Writer, conversation: str) -> int:
     sql = "SELECT count(*) FROM edits WHERE conversation = ?"
-    [(count,)] = await writer.execute_fetchall(sql, (conversation,))
+    [(count,)] = await writer.rows(sql, (conversation,))
     return int(count)
 
 
@@ -267,17 +256,19 @@ async def listing(database: Database, limit: int, prefix: str = "") -> list[List
     return [replace(Listed(*row), purged=bool(row[-1])) for row in rows]
 
 
-async def last_edit(database: Database) -> int:
-    return int(await database.peek("SELECT coalesce(max(seq), 0) FROM edits"))
+async def last_row(database: Database, log: str) -> int:
+    """The number of the newest row in one of `LOGS`."""
+    return int(await database.peek(f"SELECT coalesce(max(seq), 0) FROM {log}"))
+
+
+async def changed_since(database: Database, log: str, seq: int) -> list[str]:
+    """The conversations that have a later row in one of `LOGS`."""
+    return await database.column(f"SELECT DISTINCT conversation FROM {log} WHERE seq > ?", (seq,))
 
 
 async def of_edits(database: Database) -> dict[str, str]:
     """For each edit, its conversation."""
     return dict(await database.rows("SELECT id, conversation FROM edits"))
-
-
-async def edited_since(database: Database, seq: int) -> list[str]:
-    return await database.column("SELECT DISTINCT conversation FROM edits WHERE seq > ?", (seq,))
 
 
 async def holding(

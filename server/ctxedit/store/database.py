@@ -3,18 +3,25 @@
 A store that cannot be used is left exactly as it is, and every use tries it again.
 """
 
+import asyncio
 import os
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import (
+    AsyncExitStack,
+    aclosing,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import aiosqlite
 import anyio
 
 from ctxedit.errors import CtxeditError
@@ -27,6 +34,7 @@ _PATIENCE_SECONDS = 10.0
 # Once a lock has outlasted our patience, those next in line must not each wait as long again.
 _BRIEF_SECONDS = 0.05
 _ROWS_AT_ONCE = 32
+_T = TypeVar("_T")
 
 _ROOM = "Free some disk space, or check the disk."
 # SQLite would apply the old log to the copy.
@@ -56,45 +64,76 @@ class DamagedStore(StoreError):
         super().__init__(f"Cannot use the store {path}: {cause}. {_REPAIR}")
 
 
-class Writer(aiosqlite.Connection):
-    """The connection that a transaction has. It works in a thread of its own.
+# A statement's values, by position or by name.
+Parameters = Sequence[object] | dict[str, object]
 
-    Handing work to that thread costs more than most statements do, and so does each row of an
-    `executemany` while the event loop is busy. `queue` avoids both.
+
+class Connection:
+    """An SQLite connection that does its work in a thread of its own, in the order given.
+
+    Handing work to that thread costs more than most statements do. So one whose result is not
+    needed is queued. It runs just before the next statement or the commit, and fails there.
     """
 
-    index: Index
-    # The edits that it has appended.
-    appended: list[str]
-    queued: list[tuple[str, list[object]]]
+    def __init__(self, path: Path) -> None:
+        self._sqlite = connection_to(path, _PATIENCE_SECONDS)
+        self._thread = ThreadPoolExecutor(1)
+        self._queued: list[tuple[str, Parameters]] = []
 
-    def queue(self, insert: str, rows: Sequence[Sequence[object]]) -> None:
-        """Insert rows just before the next statement, or the commit. A failure is raised there.
+    def queue(self, sql: str, parameters: Parameters = ()) -> None:
+        self._queued.append((sql, parameters))
 
-        For several rows, `insert` must end with its `VALUES (...)`.
-        """
+    def queue_rows(self, insert: str, rows: Sequence[Sequence[object]]) -> None:
+        """`insert` ends with `VALUES (...)`. Unlike `executemany`, this takes many rows a step."""
         head, values, row = insert.rpartition(" VALUES ")
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
-            self.queued.append((head + values + ", ".join([row] * len(some)), [*chain(*some)]))
+            self.queue(head + values + ", ".join([row] * len(some)), [*chain(*some)])
 
-    async def _execute(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        """Every call of aiosqlite's goes to the thread through this."""
-        queued, self.queued = self.queued, []
+    async def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return await self._run(lambda: self._sqlite.execute(sql, parameters).fetchall())
 
-        def work() -> Any:
+    async def execute(self, sql: str, parameters: Parameters = ()) -> int:
+        """Returns how many rows it changed."""
+        return await self._run(lambda: self._sqlite.execute(sql, parameters).rowcount)
+
+    async def rollback(self) -> None:
+        """It happens even if the caller is cancelled, or the store would stay locked."""
+        self._queued.clear()
+        with anyio.CancelScope(shield=True):
+            await asyncio.shield(self._run(self._sqlite.rollback))
+
+    async def aclose(self) -> None:
+        closed = self._run(self._sqlite.close)
+        self._thread.shutdown(wait=False)
+        await asyncio.shield(closed)
+
+    def _run(self, work: Callable[[], _T]) -> asyncio.Future[_T]:
+        queued, self._queued = self._queued, []
+
+        def after_queued() -> _T:
             for statement in queued:
-                self._conn.execute(*statement)
-            return fn(*args, **kwargs)
+                self._sqlite.execute(*statement)
+            return work()
 
-        return await super()._execute(work)  # type: ignore[no-untyped-call]
+        return asyncio.wrap_future(self._thread.submit(after_queued))
+
+
+class Writer(Connection):
+    """The connection that a transaction has."""
+
+    def __init__(self, path: Path, index: Index) -> None:
+        super().__init__(path)
+        self.index = index
+        # The edits that this transaction has put in the index. Its commit confirms them.
+        self.appended: list[str] = []
 
 
 @dataclass(frozen=True)
 class _Open:
     # Reads have connections of their own, so they never queue behind a write.
     direct: sqlite3.Connection
-    reader: aiosqlite.Connection
+    reader: Connection
     writer: Writer
     identity: tuple[int, int] | None
     closer: AsyncExitStack
@@ -127,15 +166,19 @@ class Database:
     async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         reader = (await self._current()).reader
         with explained(self.path):
-            return list(await reader.execute_fetchall(sql, parameters))
+            return await reader.rows(sql, parameters)
 
     async def column(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         return [value for (value,) in await self.rows(sql, parameters)]
 
+    async def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The one value that a query gives, or None if it finds no row."""
+        return next(iter(await self.column(sql, parameters)), None)
+
     async def write(self, sql: str, parameters: Sequence[object] = ()) -> int:
         """One statement as a transaction of its own. Returns how many rows it changed."""
         async with self.transaction() as writer:
-            return (await writer.execute(sql, parameters)).rowcount
+            return await writer.execute(sql, parameters)
 
     async def peek(self, sql: str) -> Any:
         """One value, with no hop to a thread. Only for what costs microseconds.
@@ -157,11 +200,9 @@ class Database:
                     await self._begin(writer)
                     _require_known_version(self.path, opened.direct)
                     yield writer
-                    await writer.commit()
+                    await writer.execute("COMMIT")
                 except BaseException:
-                    writer.queued.clear()
-                    with anyio.CancelScope(shield=True):
-                        await writer.rollback()
+                    await writer.rollback()
                     raise
             for id in writer.appended:
                 self.index.confirm(id)
@@ -176,7 +217,7 @@ class Database:
             writer = (await self._opened()).writer
             with explained(self.path):
                 await writer.execute("VACUUM")
-                [(is_busy, *_)] = await writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+                [(is_busy, *_)] = await writer.rows("PRAGMA wal_checkpoint(TRUNCATE)")
         if is_busy:
             raise StoreError(
                 f"Deleted text is still in the log of {self.path}, because another program is"
@@ -221,12 +262,9 @@ class Database:
         await anyio.to_thread.run_sync(self._prepare)
         identity = _identity(self.path)
         async with AsyncExitStack() as stack:
-            connect = partial(connection_to, self.path, _PATIENCE_SECONDS)
-            direct = stack.enter_context(closing(connect()))
-            reader = await stack.enter_async_context(aiosqlite.Connection(connect, 64))
-            writer = Writer(connect, 64)
-            writer.index, writer.queued = self.index, []
-            await stack.enter_async_context(writer)
+            direct = stack.enter_context(closing(connection_to(self.path, _PATIENCE_SECONDS)))
+            reader = await stack.enter_async_context(aclosing(Connection(self.path)))
+            writer = await stack.enter_async_context(aclosing(Writer(self.path, self.index)))
             # In WAL mode a commit then survives a killed process; only a power cut can lose it.
             await writer.execute("PRAGMA synchronous = NORMAL")
             return _Open(direct, reader, writer, identity, stack.pop_all())
@@ -246,12 +284,13 @@ class Database:
         is_brief = self._is_locked_out
         try:
             if is_brief:
-                await writer.execute(f"PRAGMA busy_timeout = {_BRIEF_SECONDS * 1000:.0f}")
+                writer.queue(f"PRAGMA busy_timeout = {_BRIEF_SECONDS * 1000:.0f}")
             with self._minding_locks():
                 await writer.execute("BEGIN IMMEDIATE")
         finally:
             if is_brief:
-                await writer.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}")
+                as_before = f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}"
+                await asyncio.shield(writer.execute(as_before))
 
     @contextmanager
     def _minding_locks(self) -> Iterator[None]:
@@ -267,7 +306,9 @@ def connection_to(path: Path, patience: float, options: str = "mode=rw") -> sqli
     """Never creates the file."""
     # As a URI, a network path's server name has to be part of the path.
     uri = "file://" + path.absolute().as_uri().removeprefix("file:").replace("///", "/", 1)
-    return sqlite3.connect(f"{uri}?{options}", patience, isolation_level=None, uri=True)
+    return sqlite3.connect(
+        f"{uri}?{options}", patience, isolation_level=None, check_same_thread=False, uri=True
+    )
 
 
 @contextmanager

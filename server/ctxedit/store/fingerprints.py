@@ -13,7 +13,7 @@ from ctxedit.hosts import quirks
 
 INSERT = "INSERT OR IGNORE INTO fingerprints VALUES (?, ?, ?)"
 QUOTABLE = (Kind.USER, Kind.ANSWER, Kind.RESULT, Kind.SUMMARY)
-# From so many messages on, they are hashed in a thread, so that other chats do not wait.
+# From so many messages on, they are hashed or parsed in a thread, so that other chats do not wait.
 MANY = 500
 # In characters. A shorter reply to a side request is a title or a label.
 _SHORTEST_SUMMARY = 40

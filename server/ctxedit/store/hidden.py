@@ -10,17 +10,17 @@ _DEPTH = 50
 
 
 async def current(database: Database, conversation: str) -> frozenset[Target]:
-    rows = await database.rows(f"SELECT targets FROM hidden WHERE seq = ({_TOP})", (conversation,))
-    return msgspec.json.decode(rows[0][0], type=frozenset[Target]) if rows else frozenset()
+    body = await database.value(f"SELECT targets FROM hidden WHERE seq = ({_TOP})", (conversation,))
+    return msgspec.json.decode(body, type=frozenset[Target]) if body else frozenset()
 
 
 async def push(database: Database, conversation: str, targets: frozenset[Target]) -> None:
     async with database.transaction() as writer:
-        await writer.execute(
+        writer.queue(
             "INSERT INTO hidden (conversation, targets) VALUES (?, ?)",
             (conversation, msgspec.json.encode(targets)),
         )
-        await writer.execute(
+        writer.queue(
             "DELETE FROM hidden WHERE seq IN (SELECT seq FROM hidden WHERE conversation = ?"
             " ORDER BY seq DESC LIMIT -1 OFFSET ?)",
             (conversation, _DEPTH),

@@ -7,12 +7,11 @@ that began after the purge, and until then every writer leaves its text out.
 import time
 from collections.abc import Sequence
 
-import aiosqlite
 import msgspec
 
 from ctxedit.core.skeleton import Skeleton
 from ctxedit.dialects import stored
-from ctxedit.store.database import Database
+from ctxedit.store.database import Database, Writer
 
 # All of a node's row but its content.
 NODE_COLUMNS = (
@@ -21,9 +20,9 @@ NODE_COLUMNS = (
 )
 
 
-async def is_purged(writer: aiosqlite.Connection, conversation: str) -> bool:
+async def is_purged(writer: Writer, conversation: str) -> bool:
     sql = "SELECT 1 FROM conversations WHERE id = ? AND purged_at >= active_at"
-    return bool(await writer.execute_fetchall(sql, (conversation,)))
+    return bool(await writer.rows(sql, (conversation,)))
 
 
 async def count(database: Database, conversation: str) -> tuple[int, int]:
@@ -48,61 +47,49 @@ async def delete_text(database: Database, conversations: Sequence[str]) -> None:
     async with database.transaction() as writer:
         for conversation in conversations:
             await _strip(writer, conversation)
-        await writer.execute(
+        writer.queue(
             "DELETE FROM messages"
             " WHERE id NOT IN (SELECT message FROM nodes WHERE message IS NOT NULL)"
         )
         # To drop one row, an index that holds no text must be given exactly the words that it was
         # given before, perhaps by another version. Building it again cannot go wrong.
-        await writer.execute("INSERT INTO search (search) VALUES ('delete-all')")
-        await writer.execute("UPDATE search_progress SET message = 0")
+        writer.queue("INSERT INTO search (search) VALUES ('delete-all')")
+        writer.queue("UPDATE search_progress SET message = 0")
 
 
 async def sweep(database: Database) -> None:
     """Rid the file and its log of the deleted bytes, if any purge has left some."""
-    [(newest,)] = await database.rows("SELECT max(seq) FROM purges WHERE NOT swept")
-    if newest:
+    if newest := await database.value("SELECT max(seq) FROM purges WHERE NOT swept"):
         await database.compact()
         await database.write("UPDATE purges SET swept = 1 WHERE seq <= ?", (newest,))
-
-
-async def last(database: Database) -> int:
-    return int(await database.peek("SELECT coalesce(max(seq), 0) FROM purges"))
 
 
 async def times(database: Database, conversation: str) -> int:
     """How often a conversation has been purged."""
     sql = "SELECT count(*) FROM purges WHERE conversation = ?"
-    [(count,)] = await database.rows(sql, (conversation,))
-    return int(count)
+    return int(await database.value(sql, (conversation,)))
 
 
-async def since(database: Database, seq: int) -> list[str]:
-    return await database.column("SELECT DISTINCT conversation FROM purges WHERE seq > ?", (seq,))
-
-
-async def _strip(writer: aiosqlite.Connection, conversation: str) -> None:
+async def _strip(writer: Writer, conversation: str) -> None:
     key = (conversation,)
-    rows = await writer.execute_fetchall(
+    rows = await writer.rows(
         "SELECT seq, dialect, raw FROM nodes JOIN messages ON messages.id = message"
         " WHERE conversation = ?",
         key,
     )
-    await writer.executemany(
-        f"INSERT OR REPLACE INTO nodes ({NODE_COLUMNS}, skeleton)"
-        f" SELECT {NODE_COLUMNS}, ? FROM nodes WHERE seq = ?",
-        [
-            (msgspec.json.encode(Skeleton.of(stored(dialect, raw))), seq)
-            for seq, dialect, raw in rows
-        ],
-    )
-    await writer.execute(
+    for seq, dialect, raw in rows:
+        writer.queue(
+            f"INSERT OR REPLACE INTO nodes ({NODE_COLUMNS}, skeleton)"
+            f" SELECT {NODE_COLUMNS}, ? FROM nodes WHERE seq = ?",
+            (msgspec.json.encode(Skeleton.of(stored(dialect, raw))), seq),
+        )
+    writer.queue(
         "UPDATE conversations SET title = '', purged_at = max(?, active_at) WHERE id = ?",
         (time.time(), conversation),
     )
     for table in ("latest", "snapshots", "calls", "routes"):
-        await writer.execute(f"DELETE FROM {table} WHERE conversation = ?", key)
-    await writer.execute(
+        writer.queue(f"DELETE FROM {table} WHERE conversation = ?", key)
+    writer.queue(
         "DELETE FROM comparisons WHERE ? IN (SELECT value FROM json_each(conversations))", key
     )
-    await writer.execute("INSERT INTO purges (conversation) VALUES (?)", key)
+    writer.queue("INSERT INTO purges (conversation) VALUES (?)", key)

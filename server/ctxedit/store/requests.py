@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import aiosqlite
 import anyio
 import msgspec
 
@@ -86,15 +85,15 @@ class Latest:
 _SENT = msgspec.json.Decoder(Sent)
 
 
-async def note(writer: Writer, conversation: str, exchange: str, sent: Sent) -> None:
+def note(writer: Writer, conversation: str, exchange: str, sent: Sent) -> None:
     writer.queue(
         "INSERT INTO requests (exchange, conversation, body) VALUES (?, ?, ?)"
         " ON CONFLICT (exchange) DO UPDATE SET body = excluded.body",
-        [(exchange, conversation, msgspec.json.encode(sent))],
+        (exchange, conversation, msgspec.json.encode(sent)),
     )
 
 
-async def amend(writer: aiosqlite.Connection, conversation: str, sent: Sent) -> None:
+async def amend(writer: Writer, conversation: str, sent: Sent) -> None:
     """Put this in the place of the conversation's newest request."""
     await writer.execute(
         "UPDATE requests SET body = ?"
@@ -105,11 +104,8 @@ async def amend(writer: aiosqlite.Connection, conversation: str, sent: Sent) -> 
 
 async def recent(database: Database, conversation: str, limit: int) -> list[Sent]:
     """Newest first."""
-    rows = await database.rows(
-        "SELECT body FROM requests WHERE conversation = ? ORDER BY id DESC LIMIT ?",
-        (conversation, limit),
-    )
-    return [_SENT.decode(body) for (body,) in rows]
+    sql = "SELECT body FROM requests WHERE conversation = ? ORDER BY id DESC LIMIT ?"
+    return [_SENT.decode(body) for body in await database.column(sql, (conversation, limit))]
 
 
 async def of_all_chats(database: Database, limit: int, holding: int) -> list[tuple[Sent, bool]]:
@@ -136,7 +132,7 @@ async def keep_latest(database: Database, by_conversation: Mapping[str, Latest])
             writer.queue(
                 "INSERT OR REPLACE INTO latest SELECT ?1, ?2, ?3, ?4, ?5 WHERE NOT EXISTS"
                 " (SELECT 1 FROM conversations WHERE id = ?1 AND purged_at >= active_at)",
-                [row],
+                row,
             )
 
 

@@ -33,7 +33,7 @@ _INDEXED = (*SEARCHED, Kind.STANDING)
 
 async def index_some(database: Database) -> bool:
     """Index one batch. Returns whether there was anything to do."""
-    [(done,)] = await database.rows("SELECT message FROM search_progress")
+    done = await database.value("SELECT message FROM search_progress")
     rows = await database.rows(
         "SELECT id, dialect, raw FROM messages WHERE id > ? ORDER BY id LIMIT ?", (done, _BATCH)
     )
@@ -41,14 +41,12 @@ async def index_some(database: Database) -> bool:
         return False
     words = [(id, _words(stored(name, raw).text_of(*_INDEXED))) for id, name, raw in rows]
     async with database.transaction() as writer:
-        moved = await writer.execute(
-            "UPDATE search_progress SET message = ? WHERE message = ?", (rows[-1][0], done)
-        )
-        if moved.rowcount:
-            # A purge may have taken a message since it was read.
-            await writer.executemany(
-                "INSERT INTO search (rowid, words) SELECT id, ?2 FROM messages WHERE id = ?1", words
-            )
+        claim = "UPDATE search_progress SET message = ? WHERE message = ?"
+        # A purge may have taken a message since it was read.
+        insert = "INSERT INTO search (rowid, words) SELECT id, ?2 FROM messages WHERE id = ?1"
+        if await writer.execute(claim, (rows[-1][0], done)):
+            for row in words:
+                writer.queue(insert, row)
     return True
 
 

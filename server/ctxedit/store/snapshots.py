@@ -14,8 +14,8 @@ async def add(database: Database, name: str, conversation: str, body: bytes) -> 
 
 
 async def get(database: Database, name: str) -> bytes | None:
-    rows = await database.rows("SELECT body FROM snapshots WHERE name = ?", (name,))
-    return zstd.decompress(rows[0][0]) if rows else None
+    body = await database.value("SELECT body FROM snapshots WHERE name = ?", (name,))
+    return zstd.decompress(body) if body else None
 
 
 async def names(database: Database) -> list[str]:
@@ -37,8 +37,8 @@ async def add_comparison(
 
 
 async def comparison(database: Database, id: str) -> bytes | None:
-    rows = await database.rows("SELECT body FROM comparisons WHERE id = ?", (id,))
-    return zstd.decompress(rows[0][0]) if rows else None
+    body = await database.value("SELECT body FROM comparisons WHERE id = ?", (id,))
+    return zstd.decompress(body) if body else None
 
 
 async def comparisons(database: Database) -> list[tuple[bytes, int, list[str]]]:

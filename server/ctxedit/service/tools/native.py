@@ -177,7 +177,7 @@ class Native:
                 )
                 await requests.amend(writer, id, ended)
             if last is None or moment is Moment.REQUEST:
-                await requests.note(writer, id, secrets.token_hex(8), now)
+                requests.note(writer, id, secrets.token_hex(8), now)
         if moment is Moment.REST:
             await search.index_some(database)
 

@@ -65,8 +65,8 @@ class RequestLog:
         if size < _CHECKED_AT_ONCE and cached.check.is_warm(second_pass) and (due := self._due()):
             self._check = self._checked(due)
         async with self._repository.saving(cached) as writer:
-            await requests.note(writer, id, turn.id, self._as_sent())
-            await self._close_answered(writer)
+            requests.note(writer, id, turn.id, self._as_sent())
+            self._close_answered(writer)
             if scene:
                 await calls.record(writer, id, turn.id, new, scene)
         self._unwritten = ()
@@ -75,7 +75,7 @@ class RequestLog:
             if due := self._due():
                 self._check = await anyio.to_thread.run_sync(self._checked, due)
                 async with self._repository.database.transaction() as writer:
-                    await requests.note(writer, id, turn.id, self._as_sent())
+                    requests.note(writer, id, turn.id, self._as_sent())
 
     @cached_property
     def _totals(self) -> tuple[int, int]:
@@ -120,16 +120,16 @@ class RequestLog:
         found = turn.cached.check(second_pass, sent, turn.reading.systems, nodes)
         return Check(proof.edits_hash(second_pass.state), found, tuple(sorted(projected.taken_out)))
 
-    async def _close_answered(self, writer: Writer) -> None:
+    def _close_answered(self, writer: Writer) -> None:
         """Forget the calls of the request that this one follows: they have had their answer."""
         id, fresh = self._turn.view.conversation.id, self._unwritten
         if (before := fresh[0].parent if fresh else None) and before.observed:
             asked = next((node for node in before.lineage() if not node.observed), None)
             if asked and markers.may_call_in(before.message.text_of(Kind.ANSWER)):
-                await calls.close_in_text(writer, id, asked.id)
+                calls.close_in_text(writer, id, asked.id)
         results = [node for node in fresh if Kind.RESULT in node.message.kinds]
         if results:
             above = dropwhile(lambda node: not node.message.by_model, results[-1].lineage())
             if asked := next((node for node in above if not node.message.by_model), None):
                 answers = [node.message for node in results if node.depth > asked.depth]
-                await calls.close(writer, id, asked.id, answers)
+                calls.close(writer, id, asked.id, answers)
