@@ -57,18 +57,18 @@ class Consent:
     def clear_command(self, asked: commands.Clear) -> commands.Clear:
         """After a yes, the turn that asked stays too, so that its follow-up survives."""
         confirmed = structs.replace(asked, keep_turns=asked.keep_turns + 1)
-        is_yes = self.may_clear and _asking_message(self.view)
+        is_yes = self.may_clear and _turn_before_yes(self.view)
         plan = planning.plan(self.view, confirmed, policy.TOOL) if is_yes else None
         return confirmed if plan and self._is_confirmed_clear(plan) else asked
 
     def _is_confirmed_clear(self, plan: Plan) -> bool:
-        return _was_agreed_in_chat(self.view, _question(self.view, plan, CLEAR_QUESTION))
+        return was_agreed_in_chat(self.view, _question(self.view, plan, CLEAR_QUESTION))
 
     def _confirmed(self, plan: Plan, grounds: Grounds) -> Actor:
         if isinstance(grounds, Actor):
             return grounds
         question = _question(self.view, plan, grounds)
-        if self.answer == Answer(question.key, True) or _was_agreed_in_chat(self.view, question):
+        if self.answer == Answer(question.key, True) or was_agreed_in_chat(self.view, question):
             return Actor.USER
         raise Unconfirmed(with_stakes(question, self.view, plan))
 
@@ -107,22 +107,30 @@ class Consent:
         return _ask(plan)
 
 
-def _question(view: ConversationView, plan: Plan, text: str) -> Question:
-    """The key names the chat and the change, so a yes covers that and nothing else."""
-    # A model that repeats a call words its summary anew.
-    changes = [c.targets if isinstance(c, Exclude) else c for c in plan.changes]
-    key = f"{digest(view.conversation.id, text, *changes):016x}"[-RECEIPT_DIGITS:]
+def question_about(conversation: str, text: str, *changes: object) -> Question:
+    """Its key names the chat, the words and the change, so a yes covers those and nothing else."""
+    key = f"{digest(conversation, text, *changes):016x}"[-RECEIPT_DIGITS:]
     return Question(text, Receipt.QUESTION + key)
 
 
-def _asking_message(view: ConversationView) -> Node | None:
-    """The user's message before the latest, if the latest is a yes."""
-    if view.prompt is None or not view.says_yes:
-        return None
-    return view.prompt_before(view.prompt.depth)
+def _question(view: ConversationView, plan: Plan, text: str) -> Question:
+    # A model that repeats a call words its summary anew.
+    changes = [c.targets if isinstance(c, Exclude) else c for c in plan.changes]
+    return question_about(view.conversation.id, text, *changes)
 
 
-def _was_agreed_in_chat(view: ConversationView, asked: Question) -> bool:
+def previous_turn(view: ConversationView) -> Sequence[Node]:
+    """From the user's message before the latest, up to the latest: what that one can answer."""
+    asking = view.prompt_before(view.prompt.depth) if view.prompt else None
+    return view.path[asking.depth : view.prompt.depth + 1] if asking and view.prompt else []
+
+
+def _turn_before_yes(view: ConversationView) -> Sequence[Node]:
+    """Empty unless the user's latest message is a yes."""
+    return previous_turn(view) if view.says_yes else []
+
+
+def was_agreed_in_chat(view: ConversationView, asked: Question) -> bool:
     return any(asked.key in node.message.receipts for node in _turn_before_yes(view))
 
 
@@ -310,15 +318,10 @@ def _ask(plan: Plan) -> Grounds:
     return "Change what the model receives of this chat?"
 
 
-def _turn_before_yes(view: ConversationView) -> Sequence[Node]:
-    asking = _asking_message(view)
-    return view.path[asking.depth : view.prompt.depth + 1] if asking and view.prompt else []
-
-
 def _amounts_to_clear(view: ConversationView, plan: Plan) -> bool:
     """Whether nothing would be left of what the user wrote before the turn that asked."""
     going = set(plan.blocks)
-    asking = _asking_message(view) or view.prompt
+    asking = next(iter(_turn_before_yes(view)), view.prompt)
     earlier = view.kept(asking.depth if asking else None)
     return all(block in going for block in earlier if block.kind in (Kind.USER, Kind.SUMMARY))
 

@@ -17,8 +17,8 @@ from anyio import to_thread
 
 from ctxedit.core import words
 from ctxedit.core.edits import Actor
-from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
-from ctxedit.core.messages import Kind, digest
+from ctxedit.core.markers import Receipt
+from ctxedit.core.messages import Kind
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import advice
 from ctxedit.service import commands, deferred
@@ -38,7 +38,7 @@ from ctxedit.service.results import (
     new_receipt,
     stamped,
 )
-from ctxedit.service.tools import arguments
+from ctxedit.service.tools import arguments, consent
 from ctxedit.service.view import ConversationView
 
 # How the key of the dialog begins. After a space comes the key of one that was agreed to before it.
@@ -175,7 +175,8 @@ class GoingLive:
             " next message is a yes, make this call again. If it is not, go by this:"
             f" {soft_result(self._declined).message}"
         )
-        message = stamped(stamped(message, self._defer(done)), self._keyed(text).key)
+        key = consent.question_about(self._session, text).key
+        message = stamped(stamped(message, self._defer(done)), key)
         return Result(Status.NEEDS_CONFIRMATION, message, Effect.SOFT, Reason.UNCONFIRMED)
 
     async def set(self, *, on: bool) -> Result | Question:
@@ -184,8 +185,8 @@ class GoingLive:
             not_ours = "Nothing to switch off: ctxedit has not changed this app's base URL."
             return Result(Status.OK, "Real clears are on already." if on else not_ours)
         text = await self._question() if on else _OFF_QUESTION
-        question, view = self._keyed(text), self.view
-        is_yes_in_chat = view and view.says_yes and self._was_asked_last_turn(text)
+        question, view = consent.question_about(self._session, text), self.view
+        is_yes_in_chat = view and consent.was_agreed_in_chat(view, question)
         if not (self.answer == Answer(question.key, True) or is_yes_in_chat):
             if self.caller.can_ask and self.answer is None:
                 return question
@@ -263,29 +264,21 @@ class GoingLive:
         return f"{_ON} {terms}"
 
     async def _is_question_open(self) -> bool:
+        """Whether the turn before this one asked to switch real clears on."""
         with suppress(CtxeditError):
             if self._marker.exists() and not self.switch.is_on():
-                return self._was_asked_last_turn(await self._question())
+                question = consent.question_about(self._session, await self._question())
+                return question.key in self._receipts_of_previous_turn()
         return False
 
     def _last_deferred(self) -> str:
-        return min(deferred.waiting(self.home).intersection(self._recent_receipts()), default="")
+        waiting = deferred.waiting(self.home)
+        return min(waiting.intersection(self._receipts_of_previous_turn()), default="")
 
-    def _keyed(self, text: str) -> Question:
-        """The key names the chat and the terms, so a yes covers those and nothing else."""
-        key = f"{digest(self._session, text):016x}"[-RECEIPT_DIGITS:]
-        return Question(text, Receipt.QUESTION + key)
-
-    def _was_asked_last_turn(self, text: str) -> bool:
-        return self._keyed(text).key in self._recent_receipts()
-
-    def _recent_receipts(self) -> list[str]:
-        """Those in this turn and the one before it."""
-        view = self.view
-        if not (view and view.prompt):
-            return []
-        first = view.prompt_before(view.prompt.depth) or view.prompt
-        return [receipt for node in view.path[first.depth :] for receipt in node.message.receipts]
+    def _receipts_of_previous_turn(self) -> list[str]:
+        """Not of this turn: the user's latest message cannot answer what was asked after it."""
+        nodes = consent.previous_turn(self.view) if self.view else ()
+        return [receipt for node in nodes for receipt in node.message.receipts]
 
 
 def is_dialog(answer: Answer) -> bool:
