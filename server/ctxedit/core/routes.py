@@ -80,11 +80,16 @@ def batches_on(
 def trims_in_force(
     batches: Iterable[Batch], nodes: Mapping[int, Node], state: EditState
 ) -> dict[Target, Trim]:
-    """Each under its call and under its result. A later trim of a call replaces an earlier one."""
+    """Each under the blocks that it shortens. A later trim of a call replaces an earlier one."""
     found: dict[Target, Trim] = {}
     for trim in {t.result: t for batch in batches for t in batch.trims}.values():
-        if all(is_unclaimed(each, nodes[each.node], state) for each in (trim.call, trim.result)):
+        if not is_unclaimed(trim.call, nodes[trim.call.node], state):
+            continue
+        if is_unclaimed(trim.result, nodes[trim.result.node], state):
             found[trim.call] = found[trim.result] = trim
+        elif trim.arguments and trim.result in state.rewordings and trim.result not in state.pinned:
+            # New words for the result are no reason to send the call's bulky arguments again.
+            found[trim.call] = trim
     return found
 
 

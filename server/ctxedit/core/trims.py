@@ -1,7 +1,8 @@
 """Finished calls that the gateway shortens by itself, and how that becomes part of a projection.
 
 Trims are made in batches, and a `Route` carries each batch. They yield to the log: a call that has
-since been pinned, restored, reworded or removed is left to that edit.
+since been pinned, restored or removed is left to that edit. One whose result is reworded keeps its
+shortened arguments.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -67,10 +68,10 @@ def shorten(
     """The last step on a draft. A call that the host or an earlier step has changed stays so."""
     places = dict(_untouched(draft, nodes, rewritten, {target.node for target in trims}))
     for target, trim in trims.items():
-        if target == trim.result and trim.call in places and trim.result in places:
-            draft.put_text(places[trim.result], trim.stand_in)
-            if trim.arguments:
-                draft.put_text(places[trim.call], trim.arguments)
+        is_intact = all(each in places for each in (trim.call, trim.result) if each in trims)
+        text = trim.stand_in if target == trim.result else trim.arguments
+        if is_intact and text:
+            draft.put_text(places[target], text)
 
 
 def _untouched(
