@@ -28,11 +28,11 @@ def is_yes(message: str) -> bool:
     units = UNIT.findall(text)
     if not units:
         return bool(_THUMBS_UP.intersection(text))
+    if not any(_agrees(words) for words in _readings(units)):
+        return False
     # The "no" of "yeah no" must not pass for Portuguese.
     alone = (roles_of(tag(units, [each], _NOT_READ)) for each in languages().values())
-    if any(Role.YES in roles and roles & _REFUSING - {Role.IDIOM} for roles in alone):
-        return False
-    return any(_agrees(words) for words in _readings(units))
+    return not any(Role.YES in roles and roles & _REFUSING - {Role.IDIOM} for roles in alone)
 
 
 def _readings(units: Sequence[str]) -> Iterator[list[Word]]:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
-from itertools import dropwhile, groupby, takewhile
+from itertools import dropwhile, groupby
 
-from ctxedit.guard.clauses import Clause, Word, read, roles_of
+from ctxedit.guard.clauses import Clause, Word, read, roles_of, words_before
 from ctxedit.guard.politeness import made_direct
 from ctxedit.guard.roles import (
     COURTESY,
@@ -43,10 +43,8 @@ class Change(StrEnum):
 _NOT_READ = KEPT_THINGS | {Role.HINT, Role.RESET, Role.REDO, Role.CONTENT, Role.YES, Role.OPENER}
 _NOUNS = frozenset({Role.CHAT, Role.RECORD, Role.MESSAGE, Role.REFERENCE})
 _DESCRIBING = COURTESY | GRAMMAR | OBJECTS | _NOUNS | {Role.PART, Role.ABOUT, Role.REMOVED}
-_REDOING = (_DESCRIBING | VERBS | {Role.REAPPLY, Role.UNDO, Role.EDIT}) - {
-    Role.MESSAGE,
-    Role.RECORD,
-}
+_MESSAGES = frozenset({Role.MESSAGE, Role.RECORD})
+_REDOING = (_DESCRIBING | VERBS | {Role.REAPPLY, Role.UNDO, Role.EDIT}) - _MESSAGES
 _EVERYDAY = (Change.DROP_MEDIA, Change.REPLACE_EVERYWHERE, Change.REDO)
 _OF_THE_CHAT = SPEECH | {Role.CHAT, Role.RECORD, Role.OUTPUT, Role.SAVING, Role.REMOVED}
 _EDGES = " .,;:!?¿¡。、…()*"
@@ -87,10 +85,9 @@ def _spaced(text: str) -> str:
 
 def _is_for_later(change: Change, clause: Clause) -> bool:
     """As "drop m3 once we ship" is. A topic or a new wording may hold any word."""
-    own = list(takewhile(lambda word: not word.fits({Role.ABOUT, *SPEECH}), clause.words))
+    own = words_before(clause.words, {Role.ABOUT, *SPEECH})
     if change in (Change.EDIT, Change.REPLACE_EVERYWHERE):
-        own = [word for word in own if Role.LATER not in word.roles]
-        own = list(takewhile(lambda word: Role.INTO not in word.roles, own))
+        own = words_before((word for word in own if Role.LATER not in word.roles), {Role.INTO})
     return any(word.fits({Role.IF, Role.LATER}) and not word.fits(_DESCRIBING) for word in own)
 
 
@@ -132,7 +129,7 @@ def _spans_the_chat(clause: Clause) -> bool:
 
 
 def _redoes(clause: Clause, before: Sequence[Clause]) -> bool:
-    named = {Role.RECORD, Role.MESSAGE} if clause.has(Role.UNDO, *VERBS) else set()
+    named = _MESSAGES if clause.has(Role.UNDO, *VERBS) else frozenset()
     if not (clause.is_only(_REDOING | named) and _orders(clause, {Role.REAPPLY})):
         return False
     # A word that also means "repeat" has to stand alone, or to name the change.
@@ -153,10 +150,8 @@ def _excludes(clause: Clause, before: Sequence[Clause]) -> bool:
     # "Summarise our conversation" wants an answer, not a change.
     if clause.has(Role.SAVING) and clause.is_only(_DESCRIBING | {Role.CONDENSE}):
         return True
-    some = clause.has(Role.PART, Role.REFERENCE, Role.SAVING) or clause.roles >= {
-        Role.EARLIER,
-        Role.MESSAGE,
-    }
+    earlier_messages = clause.roles >= {Role.EARLIER, Role.MESSAGE}
+    some = earlier_messages or clause.has(Role.PART, Role.REFERENCE, Role.SAVING)
     rewords = clause.has(Role.EDIT) and not clause.has(Role.SAVING)
     return some and not rewords and _aims_at_chat(clause, {Role.CONDENSE})
 
@@ -237,7 +232,7 @@ def _orders(clause: Clause, verbs: Set[Role]) -> bool:
     if not clause.has(*verbs) or (clause.is_question and not clause.has(Role.ASK)):
         return False
     if clause.verb_first:
-        lead = takewhile(lambda word: not word.fits(verbs), clause.words)
+        lead = words_before(clause.words, verbs)
         return all(word.fits(COURTESY | {Role.YES, Role.REFERENCE}) for word in lead)
     return not any(word.fits(HEDGES) and not word.fits(_DESCRIBING) for word in clause.words)
 
@@ -277,8 +272,7 @@ class _Phrase:
     @property
     def is_elsewhere(self) -> bool:
         """As in "the first message in the queue"."""
-        tail = takewhile(lambda word: not word.fits(_NOUNS | SPEECH), reversed(self.words))
-        roles = roles_of(tail)
+        roles = roles_of(words_before(reversed(self.words), _NOUNS | SPEECH))
         if self.following is None or Role.ABOUT in roles:
             return False
         if self.roles >= {Role.CHAT, Role.SAID} and not self.following.roles:
@@ -292,7 +286,7 @@ class _Phrase:
         roles = self.roles
         if self.is_compound:
             return False
-        owners = roles_of(takewhile(lambda word: Role.MESSAGE not in word.roles, self.words))
+        owners = roles_of(words_before(self.words, {Role.MESSAGE}))
         if Role.REFERENCE in roles or (Role.MESSAGE in roles and owners & {Role.MINE, Role.OURS}):
             return True
         if not self.governed or self.is_elsewhere:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from ctxedit.guard.lexicon import Language, languages
 from ctxedit.guard.roles import COURTESY, GRAMMAR, OBJECTS, VERBS, Role
@@ -29,6 +29,8 @@ _JOINERS = frozenset({Role.AND, Role.SO})
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """A word or a set phrase, with all that it could mean. An unknown one has no roles."""
+
     text: str
     roles: frozenset[Role]
 
@@ -38,6 +40,8 @@ class Word:
 
 @dataclass(frozen=True)
 class Clause:
+    """The unit that the guard judges. `line`, `sentence` and `piece` number its place."""
+
     words: tuple[Word, ...]
     languages: tuple[Language, ...]
     line: int
@@ -88,6 +92,16 @@ class Clause:
 
 def roles_of(words: Iterable[Word]) -> frozenset[Role]:
     return frozenset(role for word in words for role in word.roles)
+
+
+def words_before(words: Iterable[Word], roles: Set[Role]) -> list[Word]:
+    """The words up to the first that has one of the roles; all of them if none has."""
+    return list(takewhile(lambda word: not word.fits(roles), words))
+
+
+def count_leading(words: Iterable[Word], roles: Set[Role]) -> int:
+    """How many words at the start have one of the roles."""
+    return len(list(takewhile(lambda word: word.fits(roles), words)))
 
 
 def read(message: str, ignoring: Set[Role] = frozenset()) -> list[Clause]:

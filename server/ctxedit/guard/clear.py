@@ -10,7 +10,7 @@ from dataclasses import replace
 from enum import StrEnum
 from itertools import pairwise, takewhile
 
-from ctxedit.guard.clauses import Clause, read, roles_of, tag
+from ctxedit.guard.clauses import Clause, count_leading, read, roles_of, tag, words_before
 from ctxedit.guard.lexicon import unjudged
 from ctxedit.guard.politeness import made_direct
 from ctxedit.guard.request import ACCOUNTED, Aim, aim, clears_it, ends_in_request, split_run_ons
@@ -111,7 +111,7 @@ def _complains_of_chat(clause: Clause) -> bool:
 
 def _blames_a_part(complaint: Clause) -> bool:
     """As "your answer in this chat is wrong" and "this chat has a wrong date" do."""
-    subject = roles_of(takewhile(lambda word: Role.CHAT not in word.roles, complaint.words))
+    subject = roles_of(words_before(complaint.words, {Role.CHAT}))
     describes = complaint.verb_first and any(
         Role.BURDEN in a.roles and not b.fits(ACCOUNTED | {Role.BURDEN})
         for a, b in pairwise(complaint.words)
@@ -163,7 +163,7 @@ def _runs_into_request(clause: Clause) -> bool:
 
 def _runs_on_from_request(clause: Clause) -> bool:
     """Whether a reason or a new task may follow a request, as in "clear chat dont need it"."""
-    known = sum(1 for _ in takewhile(lambda word: word.fits(ACCOUNTED), clause.words))
+    known = count_leading(clause.words, ACCOUNTED)
     request, rest = replace(clause.cut(0, known), mark=""), clause.cut(known)
     if len(rest.words) < 2 or aim(request) is not Aim.NAMED:
         return False

@@ -22,12 +22,15 @@ _CHOICE = re.compile(r"\(([^()]*)\)")
 _HELD_KEY = re.compile(r"(.)\1{2,}")
 _WORTH_CORRECTING = OBJECTS | {Role.RESTART, Role.PLEASE, Role.ASK, Role.THANKS, Role.AND, Role.NOT}
 _WORTH_CORRECTING |= {Role.OUTPUT}
+_WORTH_UNGLUING = frozenset({Role.WIPE, Role.FORGET, Role.CHAT})
 _SHORTEST_TYPO, _LONGEST_TYPO = 3, 24
 _LONG_WORD = 8  # letters; from here on, two slips still leave no doubt
 
 
 @dataclass(frozen=True, eq=False)
 class Language:
+    """One file of languages/: its phrases with their roles, and how to read typos in them."""
+
     code: str
     scripts: Sequence[str]
     letters: str
@@ -113,11 +116,7 @@ class Language:
         if unit not in self.vocabulary and _SHORTEST_TYPO < len(unit) <= _LONGEST_TYPO:
             for at in range(3, len(unit) - 2):
                 short, long = sorted((unit[:at], unit[at:]), key=len)
-                if Role.FILLER in self.roles(short) and self.roles(long) & {
-                    Role.WIPE,
-                    Role.FORGET,
-                    Role.CHAT,
-                }:
+                if Role.FILLER in self.roles(short) and self.roles(long) & _WORTH_UNGLUING:
                     return unit[:at], unit[at:]
         return (unit,)
 

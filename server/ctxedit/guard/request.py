@@ -9,7 +9,7 @@ from dataclasses import replace
 from enum import IntEnum
 from itertools import dropwhile, groupby, islice, takewhile
 
-from ctxedit.guard.clauses import Clause, Word, roles_of
+from ctxedit.guard.clauses import Clause, Word, count_leading, roles_of, words_before
 from ctxedit.guard.roles import (
     ACTIONS,
     COURTESY,
@@ -24,7 +24,7 @@ from ctxedit.guard.roles import (
 )
 
 ACCOUNTED = ACTIONS | OBJECTS | COURTESY | GRAMMAR
-_SEAMS = frozenset({Role.PLEASE, Role.THANKS})
+_POLITE = frozenset({Role.PLEASE, Role.THANKS})
 _LONGEST_REQUEST = 20  # words
 
 
@@ -73,9 +73,7 @@ def _object(clause: Clause) -> Aim:
         return Aim.NAMED if has(Role.FORGET) else Aim.IMPLIED
     if has(Role.EARLIER) and has(Role.CONTENT) and not casual:
         return Aim.IMPLIED
-    forgets = (
-        has(Role.FORGET) and has(Role.ALL, Role.RECORD) and not clause.has(Role.POINTER, Role.MINE)
-    )
+    forgets = has(Role.FORGET) and has(Role.ALL, Role.RECORD) and not has(Role.POINTER)
     empties = has(Role.WIPE) and has(Role.ALL) and has(Role.RECORD)
     return Aim.UNSTATED if forgets or empties else Aim.NONE
 
@@ -93,7 +91,7 @@ def _picks_a_part(clause: Clause) -> bool:
         # 会話から消して names where to delete, and not what.
         return sum(names for names, _ in groupby(word.fits(OBJECTS) for word in words)) < 2
     # FORGET may take its object with "from": "olvídate de la conversación".
-    before = roles_of(takewhile(lambda word: Role.SOURCE not in word.roles, words))
+    before = roles_of(words_before(words, {Role.SOURCE}))
     return (
         clause.has(Role.SOURCE) and bool(before & VERBS) and not before & (OBJECTS | {Role.FORGET})
     )
@@ -113,7 +111,7 @@ def _reads_as_request(clause: Clause) -> bool:
         return False
     if clause.has(Role.ASPECT) and not clause.has(Role.PLEASE, Role.ASK):
         return False
-    before = list(takewhile(lambda word: not word.fits(ACTIONS), clause.words))
+    before = words_before(clause.words, ACTIONS)
     if any(word.fits({Role.IF}) for word in before):
         return False
     # "Everything above clear" is no order.
@@ -155,7 +153,7 @@ def split_run_ons(clauses: Sequence[Clause]) -> Iterator[Clause]:
 
 def ends_in_request(clause: Clause) -> int | None:
     """Where a request starts that has other words before it, and none after."""
-    known = sum(1 for _ in takewhile(lambda word: word.fits(ACCOUNTED), reversed(clause.words)))
+    known = count_leading(reversed(clause.words), ACCOUNTED)
     first = max(len(clause.words) - min(known, _LONGEST_REQUEST), 1)
     return next((at for at in range(first, len(clause.words)) if aim(clause.cut(at))), None)
 
@@ -175,18 +173,20 @@ def _start_of_request(clause: Clause) -> int | None:
 
 def _end_of_request(clause: Clause) -> int | None:
     words = clause.words
-    known = sum(1 for _ in takewhile(lambda word: word.fits(ACCOUNTED), words))
+    known = count_leading(words, ACCOUNTED)
     if known == len(words) or not clause.cut(0, known).has(*ACTIONS):
         return None
     for at in range(known, max(known - 6, 0), -1):
         linked = Role.LINK in words[at - 1].roles and not _is_ending(words[at])
         # A "please" or a "thanks" closes the request, or opens what comes next.
-        is_seam = any(word.fits(_SEAMS) for word in words[at - 1 : at + 1]) and len(words) - at > 2
-        is_seam = is_seam and not (_is_ending(words[at]) or Role.OPENER in words[at - 1].roles)
+        is_break = (
+            any(word.fits(_POLITE) for word in words[at - 1 : at + 1]) and len(words) - at > 2
+        )
+        is_break = is_break and not (_is_ending(words[at]) or Role.OPENER in words[at - 1].roles)
         # 清空之后 ("after clearing") is an order only before another order.
         if linked and Role.IF in words[at - 1].roles and not _is_order(clause.cut(at)):
             return None
-        starts = linked or is_seam or Role.OPENER in words[at].roles
+        starts = linked or is_break or Role.OPENER in words[at].roles
         if starts and aim(replace(clause.cut(0, at), mark="")):
             return at
     return None
