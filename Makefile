@@ -18,7 +18,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 test-quick: $(READY)
-	$(BIN)/pytest -q -n auto -m "not slow" tests/core tests/service
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" tests/core tests/service
 
 # make stories N=200 FIRST=5000 STORIES="--without fork". tests/stories/__init__.py has more.
 N ?= 5000

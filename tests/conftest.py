@@ -10,8 +10,6 @@ from hypothesis import settings
 
 from ctxedit.cli import main
 from ctxedit.hosts.registry import HOSTS
-from ctxedit.service.editor.opening import Editor
-from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,6 +17,17 @@ settings.load_profile("seeded")
 # The tests may be run from a host's shell, and the commands under test must not take it for theirs.
 for variable in ["AI_AGENT", *(v for h in HOSTS for v in (h.shell_marker, h.shell_session) if v)]:
     os.environ.pop(variable, None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that runs in several dialects counts as slow in all but the first."""
+    first = {}
+    for item in items:
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        dialect = params.get("world") or params.get("dialect")
+        if first.setdefault(item.nodeid.partition("[")[0], dialect) != dialect:
+            item.add_marker("slow")
 
 
 def pytest_collection_finish():
@@ -34,12 +43,17 @@ def anyio_backend():
 @pytest.fixture
 async def world(request, tmp_path):
     """Anthropic's dialect, unless the test names others by indirect parametrisation."""
+    # The SDKs take seconds to import, and the process that only hands out tests needs none.
+    from tests.support.world import World
+
     async with World.running(tmp_path / "home", getattr(request, "param", "anthropic")) as running:
         yield running
 
 
 @pytest.fixture
 async def editor(world):
+    from ctxedit.service.editor.opening import Editor
+
     async with Editor.at(world.home) as editor:
         yield editor
 
