@@ -1,5 +1,6 @@
 """A chat whose clear was asked for before the gateway saw any of it."""
 
+import aiohttp
 import pytest
 
 from ctxedit.core import words
@@ -114,6 +115,14 @@ async def test_a_side_request_that_comes_first_is_withheld(world):
     sent = len(world.provider.requests)
     with pytest.raises(Exception, match="Send a message in this chat"):
         await chat.post(transcript(chat))
+    assert len(world.provider.requests) == sent
+
+
+async def test_a_plain_completion_that_comes_first_is_withheld(world):
+    await cleared_off_the_gateway(world)
+    sent, url = len(world.provider.requests), f"{world.gateway}/test/v1/completions"
+    async with aiohttp.request("POST", url, json={"prompt": "\n".join(TURNS[0])}) as response:
+        assert "Send a message in this chat" in await response.text()
     assert len(world.provider.requests) == sent
 
 

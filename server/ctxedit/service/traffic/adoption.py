@@ -5,6 +5,7 @@ on that, under the receipt that the call was given. From there on it is an edit 
 """
 
 import copy
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -96,10 +97,10 @@ class Adoption:
                 turn.view.conversation.add_reply(node.parent, node.message, turn.edits_before, ())
         return turn
 
-    def require_no_quotes(self, reading: Reading) -> None:
+    def require_no_quotes(self, texts: Callable[[], list[str]]) -> None:
         """For a side request about no known chat. It cannot be redacted, so it has to wait."""
         waiting = deferred.waiting(self._home)
-        text = "\n".join(reading.texts()) if waiting else ""
+        text = "\n".join(texts()) if waiting else ""
         quoted = words.openings_in(text)
         for receipt in waiting:
             with suppress(OSError, msgspec.DecodeError):

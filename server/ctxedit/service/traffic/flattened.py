@@ -1,11 +1,11 @@
 """Taking removed text out of a side request that holds a chat as plain text."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 
-from ctxedit.core import markers, notes, removed
+from ctxedit.core import notes, removed
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Cut, EditState
 from ctxedit.core.messages import Kind
@@ -13,49 +13,19 @@ from ctxedit.core.nodes import Node
 from ctxedit.core.passages import Kept, Passage, Passages
 from ctxedit.core.second_pass import SecondPass
 from ctxedit.dialects import extras, wire
-from ctxedit.dialects.base import MALFORMED, Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
-from ctxedit.service.repository import Repository
-from ctxedit.service.traffic import quotes
 from ctxedit.service.traffic.quotes import Quoted
 from ctxedit.service.view import ConversationView
 
 
-class _Layout(NamedTuple):
-    # The field with the messages or the prompt, and the one that wraps it, if any.
-    key: str
-    envelope: str = ""
-
-
 async def redact(
-    request: Request, sources: Sequence[Quoted], receipts: Sequence[str]
+    body: bytes, sources: Sequence[Quoted], receipts: Sequence[str], key: str, envelope: str = ""
 ) -> bytes | None:
-    """The body without what these chats have removed, or None if it holds none of that."""
-    layout = _Layout(request.dialect.key, request.envelope)
-    return await _redact(request.body, layout, sources, receipts)
+    """The body without what these chats have removed, or None if it holds none of that.
 
-
-async def redact_prompt(repository: Repository, body: bytes) -> bytes | None:
-    """The same for a plain completion, and the chats that it quotes."""
-    try:
-        document = wire.loads(body)
-    except RecursionError:
-        raise
-    except MALFORMED:
-        return None
-    text = "\n".join(extras.texts_in(document)) if isinstance(document, dict) else ""
-    wants_title = quirks.may_ask_for_title([], text)
-    quoted = await quotes.find(repository, [text], "", one_is_enough=wants_title)
-    sources = [q for q in quoted if q.has_several([]) or (wants_title and q.has_a_seen_part)]
-    return await _redact(
-        body, _Layout("prompt"), quotes.likeliest(sources), markers.receipts_in(text)
-    )
-
-
-async def _redact(
-    body: bytes, layout: _Layout, sources: Sequence[Quoted], receipts: Sequence[str]
-) -> bytes | None:
+    `key` is the field with the messages or the prompt, and `envelope` the one around it, if any.
+    """
     edited = []
     for source in sources:
         conversation, logs = source.conversation, []
@@ -72,7 +42,7 @@ async def _redact(
     def rewrite() -> bytes | None:
         before = after = wire.loads_exact(body)
         for second_pass, path in edited:
-            after = _cleaned(after, layout, second_pass, path)
+            after = _cleaned(after, key, envelope, second_pass, path)
         return None if after == before else wire.dumps(after)
 
     return await anyio.to_thread.run_sync(rewrite) if edited else None
@@ -87,17 +57,19 @@ def _require_text(conversation: Conversation, state: EditState) -> None:
         )
 
 
-def _cleaned(document: Any, layout: _Layout, second_pass: SecondPass, path: list[Node]) -> Any:
+def _cleaned(
+    document: Any, key: str, envelope: str, second_pass: SecondPass, path: list[Node]
+) -> Any:
     def in_prompt(text: str) -> str:
         return second_pass.in_any_text(_without_cleared_summary(text, second_pass.state, path))
 
     def in_fields(holder: dict[str, Any]) -> dict[str, Any]:
-        prompts = {k: v for k, v in holder.items() if k in (layout.key, *extras.SYSTEM_FIELDS)}
-        rest = {k: v for k, v in holder.items() if k not in (*prompts, layout.envelope)}
+        prompts = {k: v for k, v in holder.items() if k in (key, *extras.SYSTEM_FIELDS)}
+        rest = {k: v for k, v in holder.items() if k not in (*prompts, envelope)}
         cleaned = extras.everywhere(rest, second_pass.in_setting)
         return {**holder, **cleaned, **extras.everywhere(prompts, in_prompt)}
 
-    inner = {layout.envelope: in_fields(document[layout.envelope])} if layout.envelope else {}
+    inner = {envelope: in_fields(document[envelope])} if envelope else {}
     return in_fields(document) | inner
 
 

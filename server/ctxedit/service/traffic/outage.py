@@ -2,15 +2,18 @@
 
 from itertools import chain
 
-import anyio
+from anyio.to_thread import run_sync
 
 from ctxedit.core import markers
+from ctxedit.core.alignment import History
 from ctxedit.errors import CtxeditError
+from ctxedit.hosts import quirks
 from ctxedit.hosts.quirks import Side
 from ctxedit.service import typed
 from ctxedit.service.repository import Repository
 from ctxedit.service.traffic.recognition import Reading
 from ctxedit.store import health, index_fingerprints
+from ctxedit.store.edited import Index
 
 _WITHHELD = "This chat has edits that cannot be applied, so nothing was sent."
 
@@ -18,34 +21,35 @@ _WITHHELD = "This chat has edits that cannot be applied, so nothing was sent."
 async def require_unedited(repository: Repository, reading: Reading, problem: CtxeditError) -> None:
     if not reading.is_known_side and typed.command_in(reading.request):
         raise CtxeditError(f"Nothing was changed. {problem}")
-    if await _may_be_edited(repository, reading):
+    if await run_sync(_may_be_edited, repository.database.index, reading):
         raise CtxeditError(f"{_WITHHELD} {problem}")
 
 
-async def require_nothing_lost(repository: Repository, reading: Reading) -> None:
-    """A store can work well and still not be the one that the edits were written to."""
-    lost = await repository.lost_edits()
-    if lost and await _may_be_edited(repository, reading, lost):
-        raise CtxeditError(f"{_WITHHELD} {health.lost_edits(repository.database.path)}")
+async def require_nothing_lost(repository: Repository, request: Reading | str) -> None:
+    """A store can work well and still not be the one that the edits were written to.
+
+    `request` is a chat's, or the text of a plain completion.
+    """
+    database, lost = repository.database, await repository.lost_edits()
+    if not lost:
+        return
+    if await run_sync(_may_be_edited, database.index, request, lost):
+        raise CtxeditError(f"{_WITHHELD} {health.lost_edits(database.path)}")
 
 
-async def _may_be_edited(
-    repository: Repository, reading: Reading, among: set[str] | None = None
-) -> bool:
-    history = reading.history
-
-    def look() -> bool:
-        is_flattened = reading.side in (Side.FLATTENED, Side.GUESSED) or reading.wants_title
+def _may_be_edited(index: Index, request: Reading | str, among: set[str] | None = None) -> bool:
+    if isinstance(request, str):
+        text, is_flattened = request, quirks.may_ask_for_title([], request)
+        history = History([], "")
+    else:
+        history = request.history
+        is_flattened = request.side in (Side.FLATTENED, Side.GUESSED) or request.wants_title
         may_quote = is_flattened or not history.answered
-        text = reading.request.body.decode("utf-8", "replace") if may_quote else ""
-        found = chain(
-            index_fingerprints.of_sessions(history.kin),
-            index_fingerprints.of_messages(history.messages),
-            index_fingerprints.of_flattened(text if is_flattened else ""),
-        )
-        receipts = {*history.receipts, *markers.receipts_in(text)}
-        return repository.database.index.may_cover(
-            found, receipts, among, index_fingerprints.of_flattened(text)
-        )
-
-    return await anyio.to_thread.run_sync(look)
+        text = request.request.body.decode("utf-8", "replace") if may_quote else ""
+    found = chain(
+        index_fingerprints.of_sessions(history.kin),
+        index_fingerprints.of_messages(history.messages),
+        index_fingerprints.of_flattened(text if is_flattened else ""),
+    )
+    receipts = {*history.receipts, *markers.receipts_in(text)}
+    return index.may_cover(found, receipts, among, index_fingerprints.of_flattened(text))

@@ -1,29 +1,27 @@
 """A request on its way to the provider: recognise its chat, and apply the edits in force."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import anyio
 
 from ctxedit.config import ConfigFile
-from ctxedit.core import references
+from ctxedit.core import markers
 from ctxedit.core.alignment import Alignment
-from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit
-from ctxedit.core.nodes import Node
+from ctxedit.dialects import extras, wire
 from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
 from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
 from ctxedit.hosts import registry
 from ctxedit.hosts.quirks import Side
-from ctxedit.service import typed
+from ctxedit.service import deferred, typed
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.projecting import Projected, projected
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
-from ctxedit.service.traffic import flattened, outage
+from ctxedit.service.traffic import flattened, outage, quotes
 from ctxedit.service.traffic.adoption import Adoption
 from ctxedit.service.traffic.exchange import Exchange
 from ctxedit.service.traffic.incoming import LARGE_BYTES, Incoming
@@ -35,7 +33,7 @@ from ctxedit.service.traffic.recognition import (
     recognise,
 )
 from ctxedit.service.traffic.recorder import Recorder
-from ctxedit.service.traffic.side_reply import SideReply, Subject, Watcher
+from ctxedit.service.traffic.side_reply import SideReply, Watcher
 from ctxedit.service.traffic.tool_calls import Offer
 from ctxedit.service.traffic.turn import RecordedTurn, record
 from ctxedit.service.view import ConversationView
@@ -72,7 +70,9 @@ class RequestPipeline:
         self._one_at_a_time = anyio.CapacityLimiter(1)
 
     def has_any_edits(self) -> bool:
-        return bool(self._repository.database.index.confirmed())
+        """Whether any chat has an edit, or a clear that waits for it."""
+        database = self._repository.database
+        return bool(database.index.confirmed() or deferred.waiting(database.path.parent))
 
     async def pass_on(self, incoming: Incoming) -> Forwarding:
         await self._recorder.keep_up(len(incoming.body))
@@ -105,7 +105,20 @@ class RequestPipeline:
     async def pass_on_prompt(self, body: bytes) -> Forwarding:
         """A plain completion is never a turn, but hosts use it for side requests."""
         await self._repository.catch_up()
-        return Forwarding(await flattened.redact_prompt(self._repository, body))
+        try:
+            document = wire.loads(body)
+        except RecursionError:
+            raise
+        except MALFORMED:
+            return Forwarding()
+        text = "\n".join(extras.texts_in(document)) if isinstance(document, dict) else ""
+        await outage.require_nothing_lost(self._repository, text)
+        sources = await quotes.in_plain_completion(self._repository, text)
+        if not sources:
+            self._adoption.require_no_quotes(lambda: [text])
+        return Forwarding(
+            await flattened.redact(body, sources, markers.receipts_in(text), "prompt")
+        )
 
     async def _read(self, dialect: Dialect, body: bytes) -> Request | None:
         if len(body) < LARGE_BYTES:
@@ -127,32 +140,22 @@ class RequestPipeline:
             case StructuredSide(found, is_guess):
                 as_turn = partial(self._late_turn, reading) if is_guess and is_chat else None
                 assert found.tip is not None
-                depths = range(found.tip.depth + 1)
-                subject = self._subject(reading, found.conversation, found.tip, depths)
-                watcher = SideReply(self._recorder, reading.request.dialect, subject, as_turn)
+                chat, depths = found.conversation, range(found.tip.depth + 1)
+                watcher = SideReply(self._recorder, reading, chat, found.tip, depths, as_turn)
                 return Forwarding(_read_only(reading, found, is_side=True), watcher)
             case FlattenedSide() as side:
                 return await self._flattened(reading, side)
 
     async def _flattened(self, reading: Reading, side: FlattenedSide) -> Forwarding:
-        watcher = None
         if not side.sources:
-            self._adoption.require_no_quotes(reading)
-        for source in side.sources[:1]:
-            subject = self._subject(reading, source.conversation, source.newest, source.depths)
-            watcher = SideReply(self._recorder, reading.request.dialect, subject)
-        body = await flattened.redact(reading.request, side.sources, side.receipts)
-        return Forwarding(body, watcher)
-
-    def _subject(
-        self, reading: Reading, conversation: Conversation, newest: Node, depths: Iterable[int]
-    ) -> Subject:
-        path = conversation.newest_below(newest, reading.history.session).path()
-        undos = tuple(
-            e.receipt for e in ConversationView.of(conversation, path).entries if e.is_undo
+            self._adoption.require_no_quotes(reading.texts)
+            return Forwarding()
+        request, first = reading.request, side.sources[0]
+        watcher = SideReply(self._recorder, reading, first.conversation, first.newest, first.depths)
+        body = await flattened.redact(
+            request.body, side.sources, side.receipts, request.dialect.key, request.envelope
         )
-        cached, sources = self._repository.cache_entry(conversation), references.spans(depths)
-        return Subject(cached, newest, sources, len(conversation.edits), undos)
+        return Forwarding(body, watcher)
 
     async def _late_turn(self, reading: Reading) -> Exchange:
         turn = record(self._repository, reading, await self._repository.locate(reading.history))

@@ -7,56 +7,54 @@ Some requests only look like side requests. A model that answers one by calling 
 it was a turn of the chat, and the MCP server has to find that call.
 """
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
-from ctxedit.core import markers
+from ctxedit.core import markers, references
+from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
-from ctxedit.core.references import Spans
 from ctxedit.dialects import wire
-from ctxedit.dialects.base import MALFORMED, Dialect
+from ctxedit.dialects.base import MALFORMED
 from ctxedit.dialects.stream import Events
 from ctxedit.errors import to_show
-from ctxedit.service.memory import CacheEntry
 from ctxedit.service.traffic.exchange import Exchange
+from ctxedit.service.traffic.recognition import Reading
 from ctxedit.service.traffic.recorder import Recorder
+from ctxedit.service.view import ConversationView
 
 # In bytes. The rest of a longer reply is passed on unread.
 _MOST_HELD = 8 * 2**20
 
 
-@dataclass(frozen=True)
-class Subject:
-    """The chat that a side request is about."""
-
-    cached: CacheEntry
-    # The newest of its messages that the request holds.
-    newest: Node
-    # The depths of all those that it holds.
-    sources: Spans
-    # The length of its log when the request was sent.
-    edits_before: int
-    # The receipts of the undos that held then.
-    undos: tuple[str, ...]
-
-
 class SideReply:
-    """Watches a reply in an `Exchange`'s place. `as_turn` begins one, if the reply calls for it."""
+    """Watches the reply to a side request, as an `Exchange` does a turn's."""
 
     def __init__(
         self,
         recorder: Recorder,
-        dialect: Dialect,
-        subject: Subject,
+        reading: Reading,
+        conversation: Conversation,
+        newest: Node,
+        depths: Iterable[int],
         as_turn: Callable[[], Awaitable[Exchange]] | None = None,
     ) -> None:
+        """The request holds the conversation's messages at `depths`, up to `newest`.
+
+        `as_turn` records it as a turn after all, if the reply calls ctxedit.
+        """
         self._recorder = recorder
-        self._dialect = dialect
-        self._subject = subject
+        self._dialect = reading.request.dialect
+        self._cached = recorder.repository.cache_entry(conversation)
+        self._newest = newest
+        self._sources = references.spans(depths)
         self._as_turn = as_turn
-        self._reply = dialect.reply()
+        # The answer is written under the log as it is now, whatever is added before it comes.
+        path = conversation.newest_below(newest, reading.history.session).path()
+        entries = ConversationView.of(conversation, path).entries
+        self._undos = [edit.receipt for edit in entries if edit.is_undo]
+        self._edits_before = len(conversation.edits)
+        self._reply = self._dialect.reply()
         self._events = Events()
         self._held = bytearray()
         self._status = 0
@@ -99,14 +97,13 @@ class SideReply:
         if self._is_kept:
             return
         self._is_kept = True
-        subject = self._subject
         for item in self._reply.items():
             message = self._dialect.message(wire.dumps(item))
             if Kind.ANSWER in message.kinds:
-                subject.cached.conversation.add_side_reply(
-                    subject.newest, message, subject.edits_before, subject.undos, subject.sources
+                self._cached.conversation.add_side_reply(
+                    self._newest, message, self._edits_before, self._undos, self._sources
                 )
-                self._recorder.write(partial(self._recorder.repository.save, subject.cached))
+                self._recorder.write(partial(self._recorder.repository.save, self._cached))
 
 
 Watcher = Exchange | SideReply
