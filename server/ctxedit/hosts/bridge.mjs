@@ -6,9 +6,12 @@ import { existsSync, readFileSync } from "node:fs";
 const VERSION = 1;
 const PATIENCE_MS = 60_000;
 
-// What may follow /ctx.
-export const COMMANDS = ["editor", "clear", "undo", "context"];
-export const USAGE = "ctxedit: use /ctx, /ctx clear, /ctx undo or /ctx context.";
+/** The request for the words after /ctx. Throws if they are no command. */
+export function commandIn(words) {
+  const op = words.trim() || "editor";
+  if (["editor", "clear", "undo", "context"].includes(op)) return op;
+  throw new Error("ctxedit: use /ctx, /ctx clear, /ctx undo or /ctx context.");
+}
 
 // The MCP server's tools, which the adapter's own replace.
 export const isMcpTwin = (name) => name.startsWith("mcp__ctxedit__");
@@ -17,6 +20,7 @@ export class Bridge {
   #host;
   #wiring = JSON.parse(readFileSync(new URL("wiring.json", import.meta.url), "utf8"));
   #python;
+  #warned;
   #queue = Promise.resolve();
 
   constructor(host) {
@@ -35,7 +39,7 @@ export class Bridge {
     try {
       return (await this.ask("tools")).tools;
     } catch (error) {
-      warn(error.message);
+      this.#warnOnce(warn, error.message);
       return [];
     }
   }
@@ -55,13 +59,18 @@ export class Bridge {
     if (await this.#mayHaveEdits(branch)) {
       throw new Error(`${cause} This chat has edits, so nothing was sent to the model.`);
     }
-    warn(`${cause} This chat has no edits, so it goes on without ctxedit.`);
+    this.#warnOnce(warn, `${cause} This chat has no edits, so it goes on without ctxedit.`);
     return null;
   }
 
   close() {
     this.#python?.close();
     this.#python = undefined;
+  }
+
+  #warnOnce(warn, text) {
+    if (text !== this.#warned) warn(text);
+    this.#warned = text;
   }
 
   async #exchange({ history = [], ...request }) {

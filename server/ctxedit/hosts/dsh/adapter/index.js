@@ -2,7 +2,7 @@
 //
 // dsh's own way to rewrite history puts one message in the place of many, for good. Undo needs
 // them back, so the session's log is left alone and each request is changed on its way out.
-import { Bridge, COMMANDS, isMcpTwin, USAGE } from "./bridge.mjs";
+import { Bridge, commandIn, isMcpTwin } from "./bridge.mjs";
 
 export const name = "ctxedit";
 export const inject = ["llm", "sessions", "tools"];
@@ -10,13 +10,8 @@ export const inject = ["llm", "sessions", "tools"];
 export async function apply(ctx) {
   const bridge = new Bridge("dsh");
   const projected = new WeakSet();
-  let warned;
+  const warn = console.error;
   ctx.effect(() => () => bridge.close());
-
-  function warn(text) {
-    if (text !== warned) console.error(text);
-    warned = text;
-  }
 
   // dsh's interface still changes between releases, and that must not stop every chat.
   function project({ purpose, model }, session) {
@@ -64,8 +59,9 @@ export async function apply(ctx) {
   });
 
   ctx.inject(["commands"], (ctx) => {
-    async function run(op, agent) {
+    async function run(words, agent) {
       try {
+        const op = commandIn(words);
         if (op === "clear" || op === "undo") await agent.whenIdle();
         const { text, url } = await bridge.ask(op, branchOf(agent.session), { browse: true });
         // dsh logs a command's result, and the editor's address holds its token.
@@ -83,11 +79,7 @@ export async function apply(ctx) {
       name: "ctx",
       description: "See and edit what the model receives",
       input: { hint: "[undo | context]" },
-      handler: ({ agent, rawInput }) => {
-        const op = rawInput.trim() || "editor";
-        if (COMMANDS.includes(op)) return run(op, agent);
-        return { kind: "error", text: USAGE };
-      },
+      handler: ({ agent, rawInput }) => run(rawInput, agent),
     });
   });
 

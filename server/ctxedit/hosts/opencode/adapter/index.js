@@ -27,13 +27,10 @@ export default async function ctxedit({ client }) {
   const failures = new Map();
   /** @type {Promise<unknown>} */
   let recording = Promise.resolve();
-  let warned = "";
 
   /** @param {string} message */
   function warn(message) {
-    const body = { message, variant: "warning" };
-    if (message !== warned) client.tui.showToast({ body }).catch(() => {});
-    warned = message;
+    client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {});
   }
 
   /**
@@ -189,10 +186,9 @@ export default async function ctxedit({ client }) {
       const failure = failures.get(sessionID);
       if (agent !== "title") failures.delete(sessionID);
       if (failure) throw failure;
-      if (
-        agent === "title" &&
-        Object.keys(await changesFor((await read(sessionID)).branch)).length
-      ) {
+      if (agent !== "title") return;
+      const { branch } = await read(sessionID);
+      if (Object.keys(await changesFor(branch)).length) {
         throw new Error("ctxedit: a title would be made from the chat as it was before its edits.");
       }
     },

@@ -1,5 +1,5 @@
 // ctxedit for Pi. Python works out what the model should receive, and this makes it so.
-import { Bridge, COMMANDS, isMcpTwin, USAGE } from "./bridge.mjs";
+import { Bridge, commandIn, isMcpTwin } from "./bridge.mjs";
 import { branchOf, persist, receiptsIn, reviseCompaction, wantedIn } from "./session.js";
 
 export default function (pi) {
@@ -7,21 +7,16 @@ export default function (pi) {
   // Edits in the session file that the store does not know. They stay, as if they were Pi's own.
   const orphans = new Set();
   let hasTools = false;
-  let warned;
 
   const tell = (ctx, text, level = "info") =>
     ctx.hasUI ? ctx.ui.notify(text, level) : console.error(text);
-
-  function warn(ctx, text) {
-    if (text !== warned) tell(ctx, text, "warning");
-    warned = text;
-  }
+  const warnIn = (ctx) => (text) => tell(ctx, text, "warning");
 
   /** Bring Pi's context edits into line. Returns what to send, unless Pi has just that already. */
   async function sync(ctx, moment) {
     const manager = ctx.sessionManager;
     const branch = { ...branchOf(manager, orphans), moment, model: ctx.model?.id };
-    const answer = await bridge.project(branch, (text) => warn(ctx, text));
+    const answer = await bridge.project(branch, warnIn(ctx));
     if (!answer) return undefined;
     const known = new Set([...answer.receipts, ...orphans]);
     const unknown = receiptsIn(manager).filter((receipt) => !known.has(receipt));
@@ -50,15 +45,16 @@ export default function (pi) {
 
   async function offerTools(ctx) {
     if (hasTools) return;
-    for (const tool of await bridge.tools((text) => warn(ctx, text))) {
+    for (const tool of await bridge.tools(warnIn(ctx))) {
       const execute = (id, given, _signal, _update, ctx) => call(ctx, tool.name, id, given);
       pi.registerTool({ ...tool, label: tool.name, executionMode: "sequential", execute });
       hasTools = true;
     }
   }
 
-  async function command(ctx, op) {
+  async function command(ctx, words) {
     try {
+      const op = commandIn(words);
       if (op === "clear" || op === "undo") await ctx.waitForIdle();
       const { text } = await ask(ctx, op, { browse: ctx.mode === "tui" });
       if (ctx.isIdle()) await sync(ctx, "rest");
@@ -127,7 +123,7 @@ export default function (pi) {
     guarded(async ({ preparation: { userWantsSummary, entriesToSummarize: entries } }, ctx) => {
       if (!userWantsSummary) return;
       const branch = branchOf(ctx.sessionManager, orphans, ctx.sessionManager.getBranch());
-      const answer = await bridge.project(branch, (text) => warn(ctx, text));
+      const answer = await bridge.project(branch, warnIn(ctx));
       if (!answer?.receipts.length) return;
       const wanted = wantedIn(branch, answer.changes);
       const messages = entries.splice(0).flatMap(({ id }) => wanted.get(id) ?? []);
@@ -145,11 +141,7 @@ export default function (pi) {
   });
   pi.registerCommand("ctx", {
     description: "See and edit what the model receives; /ctx undo takes back the last change",
-    handler: async (words, ctx) => {
-      const op = words.trim() || "editor";
-      if (COMMANDS.includes(op)) return command(ctx, op);
-      tell(ctx, USAGE, "error");
-    },
+    handler: (words, ctx) => command(ctx, words),
   });
 }
 
