@@ -3,7 +3,7 @@ import stat
 import uuid
 from contextlib import closing
 
-from ctxedit.hosts.cherry_studio.backups import BACKUPS_KEPT
+from ctxedit.hosts.cherry_studio.database import BACKUPS_KEPT
 from tests.cherry.app import CLIENT, DIVIDER, text
 from tests.transcripts.desk import CLEAR, hits
 

@@ -13,7 +13,7 @@ In a host's folder, the first two are required:
 
 The rest of ctxedit asks about all hosts at once:
 
-    host.py         the words in which a host is described
+    host.py         `Host` and `Quirks`, which describe one, and the `Environment` that it runs in
     registry.py     the hosts, and their parts, which are loaded on first use
     quirks/         the session, the user's own words and side requests
     catalog.py      the skills, commands and permissions that a request lists

@@ -1,4 +1,4 @@
-"""The words in which a host is described."""
+"""The classes that describe a host, and the environment in which it finds its files."""
 
 import os
 from collections.abc import Mapping

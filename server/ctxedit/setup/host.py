@@ -1,4 +1,4 @@
-"""The words in which a host's `setup.py` describes it."""
+"""`HostSetup`, which a host's `setup.py` fills in, and what its functions return."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

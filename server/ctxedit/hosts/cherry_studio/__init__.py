@@ -4,10 +4,9 @@ A topic is a tree of rows under a root. A divider is a user row whose one part i
 the start of each turn the app reads the rows from the root to the new message, and sends those
 after the last divider. While a reply is being written, its row is `pending`.
 
-    places.py     where the database is         database.py   transactions, and the schema check
+    places.py     where the database is         database.py   transactions, schema check, backups
     topics.py     what is being answered        dividers.py   a clear and its undo
-    backups.py    a copy before each write      setup.py      the steps to paste
-    backend.py    a tool call in a topic
+    backend.py    a tool call in a topic        setup.py      the steps to paste
 
 Sources, in CherryHQ/cherry-studio: src/main/data/db/schemas/{message,topic}.ts,
 src/main/data/services/MessageService.ts, src/shared/data/types/uiParts.ts and

@@ -128,8 +128,7 @@ class _Dividers(Backend):
                 "Cherry Studio has since put the message that asked into a summary, which a divider"
                 " above it would leave in place. The user can ask for the clear again.",
             )
-        before = topic.rows[depth].id
-        await anyio.to_thread.run_sync(add_divider, topic.turn.database, before)
+        await anyio.to_thread.run_sync(add_divider, topic.turn.database, topic.rows[depth].id)
 
     async def _undo(self, divider: str) -> None:
         topic = self._topic
@@ -142,8 +141,7 @@ class _Dividers(Backend):
             )
         self._undone_for.add(asking)
         try:
-            database = topic.turn.database
-            await anyio.to_thread.run_sync(remove_divider, database, divider)
+            await anyio.to_thread.run_sync(remove_divider, topic.turn.database, divider)
         except CherryError:
             self._undone_for.discard(asking)
             raise

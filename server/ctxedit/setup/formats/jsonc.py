@@ -147,10 +147,12 @@ def _read(text: str, start: int) -> _Node:
             raise _expected(f"a JSON value{hint}", text, error.pos) from None
         return _Node(start, end, value)
 
-    node, read_child = _Node(start), _read_member if closer == "}" else _read_item
+    node = _Node(start)
     position = _skip(_GAP, text, start + 1)
     while not text.startswith(closer, position):
-        child = read_child(text, position)
+        name, value_start = _read_name(text, position) if closer == "}" else (None, position)
+        child = _read(text, value_start)
+        child.name, child.head = label(child.value) if name is None else name, position
         node.children.append(child)
         position = _skip(_GAP, text, child.end)
         if text.startswith(",", position):
@@ -165,22 +167,15 @@ def _read(text: str, start: int) -> _Node:
     return node
 
 
-def _read_member(text: str, start: int) -> _Node:
+def _read_name(text: str, start: int) -> tuple[str, int]:
+    """A member's name, and where its value starts."""
     if not text.startswith('"', start):
         raise _expected("a name in double quotes, or '}'", text, start)
     name = _read(text, start)
     colon = _skip(_GAP, text, name.end)
     if not text.startswith(":", colon):
         raise _expected("':'", text, name.end)
-    node = _read(text, _skip(_GAP, text, colon + 1))
-    node.name, node.head = name.value, start
-    return node
-
-
-def _read_item(text: str, start: int) -> _Node:
-    node = _read(text, start)
-    node.name, node.head = label(node.value), start
-    return node
+    return name.value, _skip(_GAP, text, colon + 1)
 
 
 def _expected(what: str, text: str, position: int) -> ValueError:
