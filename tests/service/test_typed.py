@@ -28,7 +28,9 @@ async def test_typed_commands_need_no_model(tmp_path, dialect, stream):
         assert "green" in world.sent.text
 
 
-@pytest.mark.parametrize("text", ["/clear the cache", "what does /clear do?", "/clearing"])
+@pytest.mark.parametrize(
+    "text", ["/clear the cache", "what does /clear do?", "/clearing", "CTX TRİM ON"]
+)
 async def test_anything_more_is_a_message_for_the_model(world, chat, text):
     await chat.say(text)
     assert world.sent.turns[-1] == ("user", text)

@@ -29,7 +29,8 @@ _CHANGES: dict[str, Command] = {
     "trim on": commands.SetTrimming(on=True),
     "trim off": commands.SetTrimming(on=False),
 }
-_WORDS = "|".join([r"clear +\d{1,4}", *_CHANGES, "context", "help"])
+# In ASCII, or Turkish `İ` and `ı` would match `i`, and give a name that is no command's.
+_WORDS = rf"clear +\d{{1,4}}|(?a:{'|'.join(_CHANGES)})|context|help"
 # Hosts have a /help and a /redo of their own, so only the first three may go without `ctx`.
 _COMMAND = re.compile(rf"(?:/(?=clear|undo|context)|/?ctx[ :])({_WORDS}) ?[.!。！]?", re.IGNORECASE)
 _THEN = re.compile(
