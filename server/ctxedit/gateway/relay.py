@@ -138,7 +138,7 @@ class Relay:
         url: URL,
         headers: CIMultiDict[str],
         body: bytes | AsyncIterable[bytes],
-        exchange: Watcher | None,
+        watcher: Watcher | None,
         cors: Mapping[str, str],
     ) -> web.StreamResponse:
         try:
@@ -155,13 +155,13 @@ class Relay:
             )
         async with upstream:
             response = _Response(upstream, cors)
-            decode = _decoder(upstream) if exchange and upstream.ok else None
-            if exchange:
-                await exchange.responded(upstream.status)
+            decode = _decoder(upstream) if watcher and upstream.ok else None
+            if watcher:
+                await watcher.responded(upstream.status)
             try:
                 await response.prepare(request)
                 async for chunk in _chunks(upstream):
-                    if exchange and decode and not await _watch(exchange, decode, chunk):
+                    if watcher and decode and not await _watch(watcher, decode, chunk):
                         decode = None
                     await response.write(chunk)
                 await response.write_eof()
@@ -202,11 +202,11 @@ async def _chunks(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         raise
 
 
-async def _watch(exchange: Watcher, decode: Decoder, chunk: bytes) -> bool:
+async def _watch(watcher: Watcher, decode: Decoder, chunk: bytes) -> bool:
     """Returns whether the reply can still be followed."""
     try:
         for piece in decode(chunk):
-            if not await exchange.watch(piece):
+            if not await watcher.watch(piece):
                 return False
     except UNDECODABLE:
         return False

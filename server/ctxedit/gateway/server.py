@@ -4,13 +4,14 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from aiohttp import web
 
 from ctxedit import __version__, access, loopback
 from ctxedit.config import Config, ConfigFile, config_path
-from ctxedit.errors import CtxeditError, to_show
+from ctxedit.errors import to_show
 from ctxedit.gateway.relay import Relay, failure
 from ctxedit.service.editor import purging
 from ctxedit.service.repository import Repository
@@ -66,28 +67,25 @@ async def _stop(task: asyncio.Task[None]) -> None:
     await asyncio.wait([task])
 
 
+@dataclass(frozen=True)
 class _Door:
-    def __init__(
-        self,
-        home: Path,
-        config: ConfigFile,
-        recorder: Recorder,
-        relay: Relay,
-        listen: tuple[str, ...],
-    ) -> None:
-        self._recorder = recorder
-        self._home = home
-        self._config = config
-        self._relay = relay
-        self._listen = listen
+    """Checks who is calling, answers ctxedit's own routes, and hands the rest to the relay."""
+
+    home: Path
+    config: ConfigFile
+    recorder: Recorder
+    relay: Relay
+    listen: tuple[str, ...]
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
-        config = self._config.last_good()
+        config = self.config.last_good()
         cors = access.cors_headers(request.method, request.headers, config)
         try:
             response = await self._answer(request, config, cors)
         except Exception as error:
-            response = _unavailable(request, to_show(error))
+            # Not 500, for which Codex shows words of its own. The header spares the retries.
+            response = failure(request.path, 503, str(to_show(error)))
+            response.headers["x-should-retry"] = "false"
         # A relayed response has been sent by now.
         if not response.prepared:
             response.headers.update(cors)
@@ -97,23 +95,16 @@ class _Door:
         self, request: web.BaseRequest, config: Config, cors: dict[str, str]
     ) -> web.StreamResponse:
         if refusal := access.refusal(request.headers, config):
-            return failure(request.path, 403, f"{refusal} {self._config.problem}".rstrip())
+            return failure(request.path, 403, f"{refusal} {self.config.problem}".rstrip())
         # For an origin that the user has not listed, CORS stays between it and the upstream.
         is_listed = access.is_listed(request.headers, config)
         if is_listed and access.is_preflight(request.method, request.headers):
             return web.Response(status=204)
         if request.path == "/_ctxedit/health":
-            about = {"version": __version__, "home": str(self._home), "pid": os.getpid()}
-            state = {"busy": bool(self._recorder.in_progress), "listen": self._listen}
+            about = {"version": __version__, "home": str(self.home), "pid": os.getpid()}
+            state = {"busy": bool(self.recorder.in_progress), "listen": self.listen}
             return web.json_response({"service": "ctxedit"} | state | about)
         if request.path == "/_ctxedit/flush":
-            await self._recorder.settle()
+            await self.recorder.settle()
             return web.Response(status=204)
-        return await self._relay.handle(request, config, cors if is_listed else {})
-
-
-def _unavailable(request: web.BaseRequest, error: CtxeditError) -> web.Response:
-    """Not 500, for which Codex shows words of its own. The header spares the user the retries."""
-    response = failure(request.path, 503, str(error))
-    response.headers["x-should-retry"] = "false"
-    return response
+        return await self.relay.handle(request, config, cors if is_listed else {})

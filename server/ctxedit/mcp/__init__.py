@@ -1,8 +1,8 @@
 """The MCP server.
 
 definitions   what it offers
-server        how it answers
+server        how it answers, and its stdio transport
 app           its picture
-stdio, http   its transports
+http          its HTTP transport
 surrogates    messages that the SDK's parser refuses
 """

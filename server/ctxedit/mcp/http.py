@@ -5,6 +5,7 @@ import hmac
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import mcp_types as types
@@ -71,19 +72,17 @@ class _Server(uvicorn.Server):
         await serving
 
 
+@dataclass(frozen=True)
 class _Gate:
     """The ASGI app in front of the transport. It answers all but the MCP requests that may pass."""
 
-    def __init__(
-        self, home: Path, config: ConfigFile, listen: tuple[str, ...], transport: ASGIApp
-    ) -> None:
-        self._home = home
-        self._config = config
-        self._listen = listen
-        self._transport = transport
+    home: Path
+    config: ConfigFile
+    listen: tuple[str, ...]
+    transport: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, config = Request(scope), self._config.last_good()
+        request, config = Request(scope), self.config.last_good()
         cors = access.cors_headers(request.method, request.headers, config)
 
         async def send_with_cors(message: Message) -> None:
@@ -92,7 +91,7 @@ class _Gate:
             await send(message)
 
         try:
-            app = self._own_answer(request, config) or self._transport
+            app = self._own_answer(request, config) or self.transport
         except CtxeditError as error:
             app = _error(503, str(error))
         await app(scope, receive, send_with_cors)
@@ -100,13 +99,13 @@ class _Gate:
     def _own_answer(self, request: Request, config: Config) -> Response | None:
         path = request.scope["path"]
         if refusal := access.refusal(request.headers, config):
-            return _error(403, f"{refusal} {self._config.problem}".rstrip())
+            return _error(403, f"{refusal} {self.config.problem}".rstrip())
         # A browser sends no token with a preflight.
         if access.is_preflight(request.method, request.headers):
             return Response(status_code=204)
         if path == "/_ctxedit/health":
-            about = {"version": __version__, "home": str(self._home), "pid": os.getpid()}
-            return JSONResponse({"service": "ctxedit-mcp", "listen": self._listen} | about)
+            about = {"version": __version__, "home": str(self.home), "pid": os.getpid()}
+            return JSONResponse({"service": "ctxedit-mcp", "listen": self.listen} | about)
         if path.rstrip("/") != PATH:
             return _error(404, f"MCP is served at {PATH}, over Streamable HTTP.")
         if not self._has_token(request):
@@ -123,7 +122,7 @@ class _Gate:
     def _has_token(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         # Read each time, so that a token that the user has replaced ends at once.
-        token = mcp_token.current(self._home)
+        token = mcp_token.current(self.home)
         is_right = hmac.compare_digest(given.strip().encode("latin-1"), token.encode())
         return is_right and scheme.lower() == "bearer"
 

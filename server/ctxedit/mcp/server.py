@@ -1,5 +1,7 @@
 """How the server answers."""
 
+import os
+import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -9,6 +11,7 @@ from typing import Any
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
@@ -18,12 +21,13 @@ from ctxedit.config import ConfigFile, config_path
 from ctxedit.core.markers import Tool
 from ctxedit.errors import to_show
 from ctxedit.hosts import quirks, registry
-from ctxedit.mcp import app, definitions, stdio
+from ctxedit.mcp import app, definitions
+from ctxedit.mcp.surrogates import MendedLines
 from ctxedit.service.backends.base import Backend
 from ctxedit.service.caller import Caller
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Answer, Question, Refusal
-from ctxedit.service.tools import reports, unmatched
+from ctxedit.service.tools import reports
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.calling import Finder, Tools
 from ctxedit.service.tools.claims import Claims
@@ -45,7 +49,10 @@ _FORM: dict[str, Any] = {
 
 
 async def serve(home: Path, switches: Switches) -> None:
-    async with Database(home / FILE_NAME) as database, stdio.streams() as (reading, writing):
+    """On stdio. The SDK leaves descriptor 0 open, so a child must be given an input of its own."""
+    stdin = os.fdopen(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False)
+    transport = stdio_server(stdin=MendedLines(stdin))
+    async with Database(home / FILE_NAME) as database, transport as (reading, writing):
         server = build(home, database, switches=switches)
         await server.run(reading, writing, server.create_initialization_options())
 
@@ -55,8 +62,9 @@ def build(
 ) -> Server[Any]:
     """A `shared` server may be called from any host or computer, so it reads no host's files."""
     repository, config = Repository(database), ConfigFile(config_path(home))
-    finders: list[Finder] = [Claims(repository)] if shared else [Claims(repository), _on_disk()]
-    tools = Tools(config, finders, partial(unmatched.on_gateway, database), switches)
+    claims = Claims(repository)
+    finders: list[Finder] = [claims] if shared else [claims, _on_disk()]
+    tools = Tools(config, finders, claims.on_gateway, switches)
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams

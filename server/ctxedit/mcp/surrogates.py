@@ -6,7 +6,10 @@ The SDK would answer the whole call with a parse error.
 
 import json
 import re
+from collections.abc import AsyncIterator
 from contextlib import suppress
+
+import anyio
 
 from ctxedit.dialects import wire
 
@@ -19,3 +22,9 @@ def mend(message: str) -> str:
         with suppress(ValueError, RecursionError):
             return json.dumps(wire.loads(message.encode()))
     return message
+
+
+class MendedLines(anyio.AsyncFile[str]):
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in super().__aiter__():
+            yield mend(line)

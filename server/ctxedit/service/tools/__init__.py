@@ -12,5 +12,5 @@ These find the chat that a call belongs to:
 claims      in the gateway's records
 native      in a session that an adapter hands over; `native_bridge` talks to the adapter
 transcript  in the host's own record on disk
-unseen      the answers when none of them does; `unmatched` chooses the advice
+unseen      the answers when none of them does
 """

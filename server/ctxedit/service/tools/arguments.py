@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ctxedit.core.markers import TOKEN_DESCRIPTION, Tool
-from ctxedit.dialects.wire import well_formed
+from ctxedit.dialects import wire
+from ctxedit.dialects.base import MALFORMED
 from ctxedit.service.commands import Part
 from ctxedit.service.results import Reason, Refusal
 
@@ -32,10 +33,12 @@ def _is_blank(value: object) -> bool:
 def _tidied(value: object) -> object:
     if isinstance(value, list):
         return [_tidied(item) for item in value if not _is_blank(item)]
-    return well_formed(value) if isinstance(value, str) else value
+    return wire.well_formed(value) if isinstance(value, str) else value
 
 
 class Arguments(BaseModel):
+    """One call of a tool. A subclass's docstring is its tool's description."""
+
     # Hosts add arguments of their own.
     model_config = ConfigDict(extra="ignore", frozen=True, coerce_numbers_to_str=True)
 
@@ -43,6 +46,13 @@ class Arguments(BaseModel):
     # For a tool that removes: its own arguments for taking less. To ignore another would take more.
     narrowed_by: ClassVar[str] = ""
     token: Annotated[str, Field(description=TOKEN_DESCRIPTION)] = ""
+
+    def is_written_in(self, arguments: str) -> bool:
+        """Whether the JSON of a call, as the model wrote it, comes to these very arguments."""
+        try:
+            return self.model_validate(wire.loads(arguments.encode())) == self
+        except MALFORMED:
+            return False
 
     @model_validator(mode="before")
     @classmethod

@@ -35,7 +35,7 @@ from ctxedit.service.tools.unseen import Unseen
 
 # Gives the backend of a call's chat, or None if the chat is not of its kind. It may raise `Retry`.
 Finder = Callable[[Arguments, Caller], Awaitable[Backend | None]]
-# See `unmatched`.
+# See `Claims.on_gateway`.
 GatewayCheck = Callable[[Arguments, Caller], Awaitable[OnGateway]]
 
 _BRANCH_COMMANDS: dict[str, Callable[[str], Command]] = {
@@ -96,16 +96,15 @@ class Tools:
     def _going_live(
         self, call: ToolCall, backend: Backend | None, caller: Caller, answer: Answer | None
     ) -> GoingLive | None:
-        """None for a call that cannot be about that, so that it pays nothing for it."""
+        """None unless the call may switch real clears, since the switch is slow to load."""
         effect = backend.effect if backend else Effect.SOFT
         is_off = effect is Effect.SOFT and caller.on_gateway is not OnGateway.YES
         is_about = isinstance(call, arguments.RealClears) or (
             isinstance(call, arguments.Changing) and (is_off or call.token)
         )
         switch = self._switches(caller.client) if self._switches and is_about else None
-        return (
-            GoingLive(switch, caller, backend.view if backend else None, answer) if switch else None
-        )
+        view = backend.view if backend else None
+        return GoingLive(switch, caller, view, answer) if switch else None
 
 
 def _can_serve(backend: Backend, call: ToolCall) -> bool:

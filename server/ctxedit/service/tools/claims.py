@@ -13,22 +13,23 @@ For a while after the gateway has failed to record something, a call with no rec
 still be one that it saw. That is a doubt too, so it is never passed off as soft or as a twin's.
 """
 
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ctxedit.core import markers
+from ctxedit.core import markers, words
 from ctxedit.core.messages import Kind, is_distinctive
-from ctxedit.core.words import words_of
-from ctxedit.dialects import DIALECTS, wire
-from ctxedit.dialects.base import MALFORMED
+from ctxedit.dialects import DIALECTS
+from ctxedit.hosts import advice
+from ctxedit.hosts.advice import OnGateway
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.caller import Caller
 from ctxedit.service.repository import Repository
-from ctxedit.service.results import Effect, Refusal, Retry
+from ctxedit.service.results import Effect, Retry
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.view import ConversationView
-from ctxedit.store import calls, missed
+from ctxedit.store import calls, missed, requests
 from ctxedit.store.calls import Record
 from ctxedit.store.database import StoreError, Writer
 
@@ -36,6 +37,11 @@ from ctxedit.store.database import StoreError, Writer
 _QUOTING = (arguments.SearchContext, arguments.EditMessage)
 # Hosts put their own words around a description, and cut it short.
 _DESCRIPTION_START = 30
+# How long a call may follow the request that led to it.
+_TURN_SECONDS = 300
+# An app that used the gateway this recently is likely to be set up for it still.
+_SET_UP_SECONDS = 7 * 24 * 3600
+_MOST_REQUESTS = 500
 
 
 class Claims:
@@ -79,6 +85,31 @@ class Claims:
             raise Retry
         return None
 
+    async def on_gateway(self, call: Arguments, caller: Caller) -> OnGateway:
+        """Whether a call that has no record may still come from a chat that the gateway serves.
+
+        A host may have it written in a side request, or in a form that the gateway cannot read. The
+        answer only chooses the advice. It rests on times, User-Agents and hashes, never on text.
+        """
+        database = self._repository.database
+        # The gateway records every call that has an id, so it would have found this one.
+        if not database.path.exists() or any(map(is_distinctive, caller.call_ids)):
+            return OnGateway.NO
+        asked = words.opening(call.request) if isinstance(call, arguments.ClearConversation) else 0
+        try:
+            recent = await requests.of_all_chats(database, _MOST_REQUESTS, holding=asked)
+        except StoreError:
+            return OnGateway.MAYBE
+        now = time.time()
+        ages = [
+            (now - sent.at, holds_words)
+            for sent, holds_words in recent
+            if advice.may_be_same_host(caller.client, sent.client)
+        ]
+        if any(holds_words and age < _TURN_SECONDS for age, holds_words in ages):
+            return OnGateway.YES
+        return OnGateway.MAYBE if any(age < _SET_UP_SECONDS for age, _ in ages) else OnGateway.NO
+
     async def _after_failure(self, call: Arguments, failed_at: int) -> Retry:
         database = self._repository.database
         await database.require_writable()
@@ -119,28 +150,20 @@ def _is_same_call(record: Record, call: Arguments) -> bool:
     description = record.scene.descriptions.get(record.call.name, "")
     is_defined_so = (call.__doc__ or "")[:_DESCRIPTION_START] in description
     is_named_so = markers.tool_named(record.call.name) is call.tool
-    return (is_defined_so or is_named_so) and _has_arguments(record, call)
-
-
-def _has_arguments(record: Record, call: Arguments) -> bool:
-    try:
-        return arguments.parse(call.tool, wire.loads(record.call.arguments.encode())) == call
-    except (Refusal, *MALFORMED):
-        return False
+    return (is_defined_so or is_named_so) and call.is_written_in(record.call.arguments)
 
 
 def _holds_arguments(record: Record, call: Arguments) -> bool:
     """Whether a reply makes this call in plain text, or under a name that says nothing."""
     given = {k: v for k, v in call.model_dump(exclude_defaults=True).items() if isinstance(v, str)}
+    values = given.values()
     if record.call != calls.IN_TEXT:
-        is_other = record.call.name in record.scene.descriptions or markers.tool_named(
-            record.call.name
-        )
+        name, written = record.call.name, record.call.arguments
+        if not given or name in record.scene.descriptions or markers.tool_named(name):
+            return False
         # A call that wraps a tool by its name may make several, so it always needs the token.
-        is_inside = not markers.tools_wrapped(record.call.arguments) and _says_all(
-            record.call.arguments, [*given, *given.values()]
-        )
-        return bool(given) and not is_other and (is_inside or _has_arguments(record, call))
+        is_inside = not markers.tools_wrapped(written) and _says_all(written, [*given, *values])
+        return is_inside or call.is_written_in(written)
     dialect = DIALECTS[record.scene.dialect]
     answer = "\n".join(
         dialect.message(raw.encode()).text_of(Kind.ANSWER) for raw in record.scene.reply
@@ -150,9 +173,10 @@ def _holds_arguments(record: Record, call: Arguments) -> bool:
         return False
     # Some forms of call give a value without the argument's name.
     keys = [] if call.tool in markers.tools_wrapped(answer) else list(given)
-    return _says_all(answer, [*keys, *given.values()])
+    return _says_all(answer, [*keys, *values])
 
 
 def _says_all(text: str, parts: Iterable[str]) -> bool:
-    said = f" {' '.join(words_of(text))} "
-    return all(f" {' '.join(words)} " in said for words in map(words_of, parts) if words)
+    """Whether a text has the words of each part in a row, however it quotes or escapes them."""
+    said = f" {' '.join(words.words_of(text))} "
+    return all(f" {' '.join(run)} " in said for run in map(words.words_of, parts) if run)

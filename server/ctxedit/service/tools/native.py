@@ -8,15 +8,15 @@ made. Every edit hangs on a message, as those from the editor do, and so follows
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from http import HTTPStatus
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ctxedit.core import forks, notes, references, tokens
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.edits import Cut, Edit, still_standing
+from ctxedit.core.edits import Cut, still_standing
 from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Kind, Message, Role, digest
 from ctxedit.core.nodes import Node
@@ -43,50 +43,53 @@ class Moment(StrEnum):
     ASIDE = "aside"
 
 
-@dataclass(frozen=True)
-class SessionPath:
-    """A session as its adapter shows it: the path that the host is on."""
+class Session(Struct):
+    """What an adapter tells of a session, besides its messages."""
 
-    session: str
-    # All that was said, in order, compacted or not.
-    history: Sequence[Message]
-    # What the host would send without ctxedit: some of those, perhaps shortened.
-    context: Sequence[Message]
+    host: str
+    session: str = ""
     forked_from: str = ""
     started_at: float = 0
     moment: Moment = Moment.ASIDE
     model: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.host}:{self.session}"
 
 
 def conversation_of(session: str) -> str:
     return f"{digest(session):016x}"[-12:]
 
 
-async def record(repository: Repository, given: SessionPath) -> "Native | None":
-    """Bring the store up to date with a session. None if nothing has been said in it."""
-    conversation = await repository.load(conversation_of(given.session))
-    # Only what was read back from the store counts, so a failed first write is done again in full.
+async def record(
+    repository: Repository, given: Session, history: Sequence[Message], context: Sequence[Message]
+) -> "Native | None":
+    """Bring the store up to date with a session. None if nothing has been said in it.
+
+    `history` is all that was said on the host's current path, compacted or not. `context` is what
+    the host would send without ctxedit: some of those messages, perhaps shortened.
+    """
+    origin = conversation = await repository.load(conversation_of(given.name))
     cached = repository.cache_entry(conversation)
-    is_new = not cached.cursor.node
-    origin = conversation
-    if is_new and given.forked_from:
-        origin = await repository.load(conversation_of(given.forked_from))
-    messages = _with_deleted([message for message in given.history if message.numbered], origin)
-    path = _grow(cached.conversation, messages)
+    # Only what was read back from the store counts, so a failed first write is done again in full.
+    if given.forked_from and not cached.cursor.node:
+        origin = await repository.load(conversation_of(f"{given.host}:{given.forked_from}"))
+    messages = _with_deleted([message for message in history if message.numbered], origin)
+    path = _grow(conversation, messages)
     # Merely opening a purged chat must not store its text again.
     if given.moment is Moment.REQUEST:
         conversation.revive(messages, path)
     if not path:
         return None
     if conversation.has_unsaved_nodes or conversation.head is not path[-1]:
-        inherited = [] if origin is conversation else _inherit(origin, cached, given, path)
-        conversation.move_head(path[-1], given.session)
+        if origin is not conversation:
+            _inherit(origin, conversation, path, given.started_at)
+        conversation.move_head(path[-1], given.name)
         conversation.note_use(time.time())
-        for edit in inherited:
-            conversation.add_edit(edit)
         await repository.save(cached)
         await repository.load(conversation.id)
-    recorded = Native(repository, cached, given, path)
+    recorded = Native(repository, cached, given, context, path)
     await recorded.note_request()
     return recorded
 
@@ -98,35 +101,37 @@ class Native:
         self,
         repository: Repository,
         cached: CacheEntry,
-        given: SessionPath,
+        given: Session,
+        context: Sequence[Message],
         path: list[Node],
     ) -> None:
-        self.repository = repository
+        self._repository = repository
         self.conversation = cached.conversation
         self._cached = cached
-        self._shown = given
+        self._given = given
+        self._context = context
         self._path = path
         by_fingerprint = {node.message.fingerprint: node for node in path}
-        self._nodes = [by_fingerprint.get(message.fingerprint) for message in given.context]
+        self._nodes = [by_fingerprint.get(message.fingerprint) for message in context]
 
     def view(self, stop: int | None = None) -> ConversationView:
         """The messages from `stop` on count as the reply in progress."""
         path = self._path[:stop]
         shown = references.spans(node.depth for node in self._nodes if node)
         return replace(
-            ConversationView.of(self.conversation, path, self._shown.session, shown=shown),
-            busy=stop is not None or self._shown.moment is Moment.REQUEST,
+            ConversationView.of(self.conversation, path, self._given.name, shown=shown),
+            busy=stop is not None or self._given.moment is Moment.REQUEST,
             reply=[node.message for node in self._path[len(path) :]],
-            compacted=any(Kind.SUMMARY in message.kinds for message in self._shown.context),
+            compacted=any(Kind.SUMMARY in message.kinds for message in self._context),
         )
 
     def projection(self) -> Projection:
         view = self.view()
         # The /clear command is no message, so until the next one the latest prompt is cleared too.
         is_current = view.prompt is not None and view.prompt.depth >= view.state.cut
-        keep_prompt = is_current and self._shown.moment is Moment.REQUEST
+        keep_prompt = is_current and self._given.moment is Moment.REQUEST
         nodes = _in_order(self._nodes)
-        projection = project(self._shown.context, nodes, view.state, keep_prompt=keep_prompt)
+        projection = project(self._context, nodes, view.state, keep_prompt=keep_prompt)
         if not (view.compacted and view.state.edits):
             return projection
         self._carry_over(view, projection.draft)
@@ -148,61 +153,54 @@ class Native:
         """For a call in the model's latest reply."""
         replies = (node.depth for node in self._path[::-1] if node.message.role is Role.ASSISTANT)
         view = replace(self.view(next(replies, None) or None), busy=True)
-        return Stored(self.repository, view, Effect.NATIVE, call_id)
+        return Stored(self._repository, view, Effect.NATIVE, call_id)
 
     async def command(self, name: str) -> str:
         """The user's own `clear`, `undo` or `context`, given between turns."""
-        text, _ = await typed.run(name, Stored(self.repository, self.view(), Effect.NATIVE))
+        text, _ = await typed.run(name, Stored(self._repository, self.view(), Effect.NATIVE))
         return text
 
     async def note_request(self) -> None:
         """Tell the editor what the host sends, and whether a reply is on its way."""
-        database, id, moment = (
-            self.repository.database,
-            self.conversation.id,
-            self._shown.moment,
-        )
+        database, id, moment = self._repository.database, self.conversation.id, self._given.moment
         last = next(iter(await requests.recent(database, id, 1)), None)
         if last and moment is Moment.ASIDE:
             return
         if last and last.status is None:
             await self._end_one_request_changes(last)
         now = self._as_sent()
+        if last and moment is Moment.REST:
+            last = structs.replace(last, shown=now.shown, compacted=now.compacted)
         async with database.transaction() as writer:
-            if last and moment is Moment.REST:
-                now = structs.replace(last, shown=now.shown, compacted=now.compacted)
             if last:
-                ended = structs.replace(
-                    now if moment is Moment.REST else last, status=HTTPStatus.OK
-                )
-                await requests.amend(writer, id, ended)
+                await requests.amend(writer, id, structs.replace(last, status=HTTPStatus.OK))
             if last is None or moment is Moment.REQUEST:
                 requests.note(writer, id, secrets.token_hex(8), now)
         if moment is Moment.REST:
             await search.index_some(database)
 
     def _as_sent(self) -> Sent:
-        given, view = self._shown, self.view()
+        given, view = self._given, self.view()
         return Sent(
             at=time.time(),
             effect=Effect.NATIVE,
             model=given.model,
-            session=given.session,
+            session=given.name,
             shown=view.shown_spans,
             compacted=view.compacted,
             status=None if given.moment is Moment.REQUEST else HTTPStatus.OK,
-            host_tokens=tokens.of_messages(given.context),
+            host_tokens=tokens.of_messages(self._context),
             sent_tokens=tokens.of_messages(self.projection().messages),
         )
 
     async def _end_one_request_changes(self, request: Sent) -> None:
-        """Only once it was answered: the host may send a failed request again."""
+        """End the edits that were for one request, once that has an answer. It may be retried."""
         later = self._path[request.shown[-1][1] if request.shown else 0 :]
         if any(node.message.role is Role.ASSISTANT and node.message.blocks for node in later):
             for edit in still_standing(self.view().log):
                 if edit.once and edit.made_at <= request.at:
                     self.conversation.add_edit(expiry(edit))
-                    await self.repository.save(self._cached)
+                    await self._repository.save(self._cached)
 
 
 def _sums_up_what_stayed(view: ConversationView, summary: Node) -> bool:
@@ -237,20 +235,14 @@ def _with_deleted(messages: Sequence[Message], known: Conversation) -> list[Mess
     return whole
 
 
-def _inherit(
-    parent: Conversation, cached: CacheEntry, given: SessionPath, path: list[Node]
-) -> list[Edit]:
-    """Copies of the parent's edits. They fit, since equal histories have equal node ids."""
+def _inherit(parent: Conversation, fork: Conversation, path: list[Node], forked_at: float) -> None:
+    """Copy the edits that held at the fork. They fit, since equal histories have equal node ids."""
     shared = [parent.nodes[node.id] for node in path if node.id in parent.nodes]
-    log = [
-        edit
-        for edit in ConversationView.of(parent, shared).entries
-        if edit.made_at <= given.started_at
-    ]
-
+    log = [e for e in ConversationView.of(parent, shared).entries if e.made_at <= forked_at]
     for edit in log:
-        _grow(cached.conversation, [node.message for node in parent.nodes[edit.origin].path()])
-    return [forks.copy_of(edit, cached.conversation.id) for edit in log]
+        _grow(fork, [node.message for node in parent.nodes[edit.origin].path()])
+    for edit in log:
+        fork.add_edit(forks.copy_of(edit, fork.id))
 
 
 def _in_order(nodes: Sequence[Node | None]) -> list[Node | None]:

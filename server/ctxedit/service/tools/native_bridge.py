@@ -21,29 +21,23 @@ from ctxedit.service.repository import Repository
 from ctxedit.service.results import Answer, Question
 from ctxedit.service.tools import native
 from ctxedit.service.tools.calling import Tools
-from ctxedit.service.tools.native import Moment, Native, SessionPath
+from ctxedit.service.tools.native import Native
 
 VERSION = 1
 _NOTHING_YET = "ctxedit: nothing has been said in this chat yet."
 
 
-class _Ask(msgspec.Struct):
+class _Ask(native.Session, kw_only=True):
     op: Literal["tools", "project", "call", "clear", "undo", "context", "editor", "typed"]
-    host: str
-    session: str = ""
-    forked_from: str = ""
-    started_at: float = 0
-    moment: Moment = Moment.ASIDE
-    model: str = ""
     # The history begins with this many messages of the one before, which are not sent again.
     known: int = 0
-    history: list[Json] = []
+    history: list[Json] = msgspec.field(default_factory=list)
     # An id stands for a message as the history has it.
-    context: list[str | Json] = []
+    context: list[str | Json] = msgspec.field(default_factory=list)
 
     tool: Tool | None = None
     call_id: str = ""
-    arguments: Json = {}
+    arguments: Json = msgspec.field(default_factory=dict)
     can_ask: bool = False
     answer: Answer | None = None
     # A message of the user's that may be a typed command.
@@ -71,12 +65,13 @@ class Bridge:
 
     async def answer(self, line: bytes) -> Json:
         try:
-            ask, session_path = self._read(line)
+            ask, context = self._read(line)
             if ask.op == "tools":
                 return {"tools": self._tools}
-            recorded = await native.record(self._repository, session_path)
+            history = [message for _, message in self._history]
+            recorded = await native.record(self._repository, ask, history, context)
             if ask.op == "editor" or ask.text.strip().lower() == "ctx":
-                return await self._editor(ask, session_path)
+                return await self._editor(ask)
             if recorded is None:
                 is_prompt = ask.op == "typed" and not typed.command_named(ask.text)
                 return {"text": "" if is_prompt else _NOTHING_YET, "changes": {}, "receipts": []}
@@ -89,19 +84,20 @@ class Bridge:
         receipts = [edit.receipt for edit in recorded.view().log]
         return answer | {"changes": changes, "receipts": receipts}
 
-    def _read(self, line: bytes) -> tuple[_Ask, SessionPath]:
+    def _read(self, line: bytes) -> tuple[_Ask, list[Message]]:
         try:
             given = wire.loads(line)
             if given["version"] != VERSION:
                 raise ValueError("it is of another version")
             ask = msgspec.convert(given, _Ask)
-            return ask, self._session_path(ask)
+            return ask, self._take_messages(ask)
         except MALFORMED as error:
             raise CtxeditError(
                 f"The adapter's request cannot be read ({error}). Run `ctxedit doctor`."
             ) from None
 
-    def _session_path(self, ask: _Ask) -> SessionPath:
+    def _take_messages(self, ask: _Ask) -> list[Message]:
+        """Bring the history up to date, and return the context."""
         form = _format_of(ask)
 
         def read(item: Json) -> Message:
@@ -111,30 +107,17 @@ class Bridge:
             raise ValueError("it goes on from one that was never made")
         self._history[ask.known :] = [(item["id"], read(item)) for item in ask.history]
         by_id = dict(self._history)
-        return SessionPath(
-            f"{ask.host}:{ask.session}",
-            [message for _, message in self._history],
-            [by_id[item] if isinstance(item, str) else read(item) for item in ask.context],
-            ask.forked_from and f"{ask.host}:{ask.forked_from}",
-            ask.started_at,
-            ask.moment,
-            ask.model,
-        )
+        return [by_id[item] if isinstance(item, str) else read(item) for item in ask.context]
 
     async def _act(self, ask: _Ask, recorded: Native) -> Json:
-        match ask.op:
-            case "project":
-                return {}
-            case "call":
-                return await self._call(ask, recorded.backend(ask.call_id))
-            case "typed":
-                name = typed.command_named(ask.text)
-                return {"text": await recorded.command(name)} if name else {}
-        return {"text": await recorded.command(ask.op)}
+        if ask.op == "call":
+            return await self._call(ask, recorded.backend(ask.call_id))
+        name = typed.command_named(ask.text) if ask.op == "typed" else ask.op
+        return {"text": await recorded.command(name)} if name and name != "project" else {}
 
-    async def _editor(self, ask: _Ask, session_path: SessionPath) -> Json:
+    async def _editor(self, ask: _Ask) -> Json:
         """From the store, since a host shows no messages of a session that it has not loaded."""
-        conversation = await self._repository.load(native.conversation_of(session_path.session))
+        conversation = await self._repository.load(native.conversation_of(ask.name))
         if conversation.head is None:
             return {"text": _NOTHING_YET}
         url = await self._open_editor(conversation.id, ask.embed_in, ask.browse)

@@ -6,9 +6,7 @@ there too. If two could be it, and a clear's `request` does not tell them apart,
 Nothing can be changed here, so the effect is soft.
 """
 
-import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,12 +19,10 @@ from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Block, Role
 from ctxedit.core.nodes import Node
 from ctxedit.core.pairs import pairs_in, step_around
-from ctxedit.dialects import wire
 from ctxedit.dialects.base import MALFORMED
 from ctxedit.hosts.transcripts import READERS, SearchHints, Transcript, TranscriptReader
 from ctxedit.service.backends.soft import Soft
 from ctxedit.service.caller import Caller
-from ctxedit.service.results import Refusal
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.view import ConversationView
@@ -39,6 +35,8 @@ _START_UP_SECONDS = 60
 
 
 class Transcripts:
+    """The `Finder` for chats that are only in a host's transcript."""
+
     def __init__(self, started_at: float) -> None:
         """A transcript that has not changed since the server started is some other chat's."""
         self._since = started_at - _START_UP_SECONDS
@@ -70,7 +68,7 @@ class Transcripts:
         """The transcripts that hold the call, among those that grew since the last look."""
         found = {}
         with suppress(OSError, RuntimeError, *MALFORMED):
-            hints = SearchHints(os.environ, Path.home(), Path.cwd(), caller.meta, caller.call_ids)
+            hints = SearchHints(meta=caller.meta, call_ids=caller.call_ids)
             for path in list(reader.files(hints)):
                 with suppress(OSError, *MALFORMED):
                     status = path.stat()
@@ -106,19 +104,14 @@ def _start_of_reply(transcript: Transcript) -> int:
 
 
 def _waits_for(transcript: Transcript, call: Arguments) -> bool:
-    return bool(transcript.messages) and any(_may_be(block, call) for block in _open(transcript))
-
-
-def _open(transcript: Transcript) -> Iterator[Block]:
+    """Whether the step in progress has this call, with no result yet."""
     messages = transcript.messages
-    for pair in pairs_in(messages, range(_start_of_reply(transcript), len(messages))):
-        if pair.result is None:
-            yield messages[pair.call[0]].blocks[pair.call[1]]
+    step = range(_start_of_reply(transcript) if messages else 0, len(messages))
+    unanswered = (pair.call for pair in pairs_in(messages, step) if pair.result is None)
+    return any(_may_be(messages[at].blocks[index], call) for at, index in unanswered)
 
 
 def _may_be(block: Block, call: Arguments) -> bool:
     if markers.tool_named(block.name) is call.tool:
-        with suppress(Refusal, *MALFORMED):
-            return arguments.parse(call.tool, wire.loads(block.text.encode())) == call
-        return False
+        return call.is_written_in(block.text)
     return call.tool in markers.tools_wrapped(block.text)
