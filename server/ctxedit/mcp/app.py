@@ -17,7 +17,7 @@ from ctxedit import phrases
 from ctxedit.service.results import Result
 
 URI = "ui://ctxedit/context.html"
-TOOL_META = {"ui": {"resourceUri": URI}}
+TOOL_META: dict[str, Any] = {"ui": {"resourceUri": URI}}
 EXTENSION = "io.modelcontextprotocol/ui"
 
 _MIME_TYPE = "text/html;profile=mcp-app"

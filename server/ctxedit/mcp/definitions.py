@@ -25,11 +25,8 @@ _OUTPUT = {
     "required": ["status", "message"],
 }
 # A tool that the user's words must trigger cannot wait behind a search for tools.
-_ALWAYS_LOADED = (Tool.CLEAR, Tool.UNDO)
-_META: dict[Tool, dict[str, Any]] = {
-    **{tool: {"anthropic/alwaysLoad": True} for tool in _ALWAYS_LOADED},
-    Tool.INSPECT: app.TOOL_META,
-}
+_ALWAYS_LOADED: dict[str, Any] = {"anthropic/alwaysLoad": True}
+_META = {Tool.CLEAR: _ALWAYS_LOADED, Tool.UNDO: _ALWAYS_LOADED, Tool.INSPECT: app.TOOL_META}
 _SCHEMA_KEYS = ("type", "items", "enum", "description")
 _READ_ONLY = (Tool.SEARCH, Tool.INSPECT)
 # Any other refusal is the tool doing its job, and a model should not try to get round it.

@@ -36,7 +36,7 @@ def save(home: Path, receipt: str, clear: DeferredClear) -> None:
 
 
 def waiting(home: Path) -> set[str]:
-    """Their receipts."""
+    """The receipts of the clears that are not made yet."""
     with suppress(FileNotFoundError, NotADirectoryError):
         return {path.name for path in (home / _FOLDER).iterdir() if not path.suffix}
     return set()

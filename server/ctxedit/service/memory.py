@@ -41,7 +41,7 @@ class CacheEntry:
 
     conversation: Conversation
     cursor: Cursor = field(default_factory=Cursor)
-    # Those of its latest turn and of the one before, if this process has seen them.
+    # The frames of its latest turn and of the one before, if this process has seen them.
     frame: Frame | None = None
     frame_before: Frame | None = None
     # Estimates: what cannot be shed, and what can.
@@ -71,7 +71,7 @@ class CacheEntry:
                 self._rewritten.add(message)
 
     def note_growth(self) -> None:
-        """Weighing walks the whole tree, so a large one is not weighed after every request."""
+        """Estimate its size again. That walks the whole tree, so a large one skips some turns."""
         self._until_weighing -= 1
         if self._until_weighing <= 0:
             self.weigh()

@@ -131,6 +131,7 @@ def _in_system(second_pass: SecondPass, text: str) -> Road | None:
 
 
 def _road_of(second_pass: SecondPass, message: Message, node: Node | None) -> Road | None:
+    """How removed text came to be in a message. None if it holds none."""
     is_seen = node is not None and node.observed
     # The model cannot have quoted what it did not get, so any likeness is chance.
     if message.role is Role.SYSTEM or (
@@ -149,7 +150,7 @@ def _road_of(second_pass: SecondPass, message: Message, node: Node | None) -> Ro
 
 
 def _asks_to_clear(state: EditState, node: Node) -> bool:
-    """In the very words of an earlier request to clear. The model's call repeats them."""
+    """Whether this asks for a clear in an earlier request's words, or is the call with them."""
     if node.observed and node.message.has_ours:
         node = next((above for above in node.lineage() if above.message.is_prompt), node)
     clears = {e.anchor for e in state.edits if e.exchange and isinstance(e.changes[0], Cut)}

@@ -74,7 +74,7 @@ class Repository:
                 self._seen[log] = last
 
     async def lost_edits(self) -> set[str]:
-        """Those that were acknowledged, and that the store does not have."""
+        """The ids of the edits that were acknowledged, and that the store does not have."""
         await self._follow_file()
         if self._lost is None:
             # In this order, since an edit is committed before it is confirmed.

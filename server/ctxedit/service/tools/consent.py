@@ -49,6 +49,7 @@ class Consent:
     may_clear: bool
 
     def authorise(self, command: Command, plan: Plan) -> Actor:
+        """On whose word the plan is made. Raises `Refusal` or `Unconfirmed`."""
         return self._confirmed(plan, self._grounds(command, plan))
 
     def require_reading_removed(self) -> None:

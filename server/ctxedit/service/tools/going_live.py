@@ -134,7 +134,7 @@ class GoingLive:
         return await self.offer(done, partial(soft.cleared, command=command))
 
     async def offer(self, done: Done, soft_result: Callable[[Caller], Result]) -> Result | Question:
-        """For a soft change that has passed the guard."""
+        """Offer real clears after a soft change that the user asked for. Else, its own result."""
         is_users = done.edit and done.edit.actor is Actor.USER
         if not (is_users or isinstance(done.command, commands.Clear)):
             return soft_result(self.caller)
@@ -201,7 +201,7 @@ class GoingLive:
         return Result(Status.APPLIED, f"{_NOW_ON} {step}".strip())
 
     async def _turn_on(self, receipt: str) -> Result:
-        """`receipt`: that of the deferred clear, if the change is one."""
+        """Switch on after a yes. `receipt` is the deferred clear's, if the change is one."""
         self._remember()
         follows = await to_thread.run_sync(self.switch.turn_on)
         if follows is Follows.AFTER_RESTART:
@@ -227,7 +227,10 @@ class GoingLive:
         return Result(Status.APPLIED, stamped(message, receipt), Effect.SOFT)
 
     def _defer(self, done: Done) -> str:
-        """Returns the receipt. A reference may name another message there, so none is deferred."""
+        """Leave a clear for the gateway to make, and return its receipt. Empty for other changes.
+
+        The gateway may number the messages differently, so one with `keep` is not deferred.
+        """
         if not isinstance(done.command, commands.Clear) or done.command.keep:
             return ""
         nodes = {*done.plan.whole, *(block.node for block in done.plan.blocks)}

@@ -89,7 +89,7 @@ class Adoption:
         return is_made
 
     def _record(self, missed: Reading, found: Alignment | None) -> RecordedTurn:
-        """As if it had come through the gateway."""
+        """Record a request, and its replies as if the gateway had seen them written."""
         turn = record(self._repository, missed, found)
         # A side request is known by the replies that it quotes, so these have to count as seen.
         for node in turn.fresh:
@@ -98,7 +98,7 @@ class Adoption:
         return turn
 
     def require_no_quotes(self, texts: Callable[[], list[str]]) -> None:
-        """For a side request about no known chat. It cannot be redacted, so it has to wait."""
+        """Refuse a side request that quotes a chat whose clear is not made yet."""
         waiting = deferred.waiting(self._home)
         text = "\n".join(texts()) if waiting else ""
         quoted = words.openings_in(text)

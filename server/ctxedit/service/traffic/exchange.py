@@ -157,7 +157,7 @@ class Exchange:
             self._recorder.note_missed()
 
     def _show_progress(self) -> None:
-        """That is one more write, so it waits while the store is behind with the others."""
+        """Save an unfinished exchange for the editor. While the store is behind, try later."""
         if self._recorder.is_behind:
             self.open()
         else:

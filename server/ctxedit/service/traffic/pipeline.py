@@ -158,6 +158,7 @@ class RequestPipeline:
         return Forwarding(body, watcher)
 
     async def _late_turn(self, reading: Reading) -> Exchange:
+        """Record a request that was sent as a side request, and has proved to be a turn."""
         turn = record(self._repository, reading, await self._repository.locate(reading.history))
         return Exchange(self._recorder, turn, Projected())
 

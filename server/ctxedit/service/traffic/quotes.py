@@ -61,7 +61,10 @@ class Quoted:
     summaries: list[Quote] = field(default_factory=list)
 
     def has_several(self, messages: Sequence[Message]) -> bool:
-        """Not counting what a summary repeats, or one of the request's own messages (a preset)."""
+        """Whether enough is quoted to make a side request, with no other evidence.
+
+        What a summary repeats does not count, nor a whole one of the request's own `messages`.
+        """
         whole = {block.text.strip() for message in messages for block in message.blocks}
         own = [
             quote
@@ -86,14 +89,14 @@ class Quoted:
 
     @property
     def newest(self) -> Node:
-        """Of the messages that are quoted, or that a quoted summary was written from."""
+        """The newest message that is quoted, or that a quoted summary was written from."""
         summed_up = (last_shared(self.paths[0], summary.node) for summary in self.summaries)
         nodes = [self.paths[0][0], *filter(None, summed_up), *(quote.node for quote in self.quotes)]
         return max(nodes, key=lambda node: node.depth)
 
     @property
     def depths(self) -> set[int]:
-        """Of the same messages."""
+        """The depths of all the messages that are quoted or summed up."""
         spans = (span for q in self.summaries for span in q.node.sources or [(0, q.node.depth)])
         return references.depths_in(spans) | {quote.node.depth for quote in self.quotes}
 
@@ -212,12 +215,13 @@ def _is_telling(quote: Quote) -> bool:
 
 
 def _ends(conversation: Conversation) -> list[Node]:
+    """Its first and its newest messages, and its latest aside."""
     newest = islice(conversation.head.lineage() if conversation.head else (), _RECENT_NODES)
     return [*newest, *conversation.asides[-1:], *islice(conversation.nodes.values(), _RECENT_NODES)]
 
 
 def _paths(conversation: Conversation, session: str) -> list[list[Node]]:
-    """The current one first. With no session to go by, a fork may have spoken last."""
+    """The paths that a request may quote, the current one first. A fork may have spoken last."""
     edits = [] if session in conversation.heads else list(conversation.edits.values())
     origins = (conversation.nodes[edit.origin] for edit in edits[: -_RECENT_EDITS - 1 : -1])
     ends = [conversation.head_of(session), *map(conversation.newest_below, origins)]

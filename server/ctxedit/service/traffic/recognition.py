@@ -61,6 +61,9 @@ class FlattenedSide:
     receipts: Sequence[str] = ()
 
 
+Recognised = Turn | StructuredSide | FlattenedSide
+
+
 @dataclass
 class Reading:
     """A request, with what its headers and the hosts' tables say of it."""
@@ -99,7 +102,7 @@ class Reading:
         return Frame(digest(opening), self.request.dialect.has_tools(self.request))
 
     def texts(self) -> list[str]:
-        """Decoded piece by piece: no other thread runs during one call of the decoder.
+        """All of its strings. Each message is decoded alone, so that other threads get a turn.
 
         Not a `cached_property`, whose lock in Python 3.11 would make all requests wait for one.
         """
@@ -120,9 +123,7 @@ class Reading:
         return self.side in (Side.STRUCTURED, Side.FLATTENED)
 
 
-async def recognise(
-    repository: Repository, reading: Reading
-) -> Turn | StructuredSide | FlattenedSide:
+async def recognise(repository: Repository, reading: Reading) -> Recognised:
     history = reading.history
     try:
         found = await repository.locate(history)
@@ -144,7 +145,7 @@ async def recognise(
 
 
 async def _best_of_quoted(repository: Repository, history: History, found: Alignment) -> Alignment:
-    """The chat itself may not have been looked at, if the host has added to every reply."""
+    """Try the chats that it quotes too: `locate` misses one whose replies the host has changed."""
     # A chat that fits better is quoted where this one stops fitting.
     start = max(0, len(found.nodes) - NEWEST) if found.placed.exact else 0
     texts = [block.text for message in history.messages[start:] for block in message.blocks]
@@ -155,9 +156,8 @@ async def _best_of_quoted(repository: Repository, history: History, found: Align
     return (others and alignment.align(history, [found.conversation, *others])) or found
 
 
-async def _by_quotes(
-    repository: Repository, reading: Reading
-) -> Turn | StructuredSide | FlattenedSide:
+async def _by_quotes(repository: Repository, reading: Reading) -> Recognised:
+    """What a request is that continues no known chat, going by the chats that it quotes."""
     history, side = reading.history, reading.side
     if side is Side.STRUCTURED and not (reading.compacts or history.answered):
         return FlattenedSide()
@@ -194,6 +194,7 @@ async def _by_quotes(
 
 
 async def _is_side_of(repository: Repository, reading: Reading, quoted: Quoted) -> bool:
+    """Whether a request that no host's table knows is a side request of a chat that it quotes."""
     history, conversation = reading.history, quoted.conversation
     is_own = history.session in conversation.sessions
     # The user pasted a transcript, and has gone on from the answer: that is a chat of its own.
@@ -235,6 +236,7 @@ async def _goes_on_unseen(repository: Repository, reading: Reading, quoted: Quot
 async def _only_looks_like_a_rewind(
     repository: Repository, reading: Reading, found: Alignment
 ) -> bool:
+    """Whether a request that stops short of its chat's end is the host's, and not the user's."""
     history, conversation, tip = reading.history, found.conversation, found.tip
     if tip is None or found.is_at_end or len(found.nodes) < history.answered:
         return False

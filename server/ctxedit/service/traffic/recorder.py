@@ -21,7 +21,7 @@ SOON_SECONDS = 0.2
 _IDLE_SECONDS = 5
 _REPEAT_SECONDS = 60
 _MOST_WRITES = 8
-# In bytes, if all were the size of the request that waits. So a small chat seldom does.
+# In bytes: the most that unwritten requests may hold, if each is the size of the new one.
 _MOST_HELD = 6 * 2**20
 _KEEP_UP_SECONDS = 0.25
 
@@ -95,6 +95,7 @@ class Recorder:
     def keep_latest(
         self, conversation: str, request: Request, path: str, sent: bytes | None
     ) -> None:
+        """Store a chat's latest request whole, soon. A newer one meanwhile takes its place."""
         self._latest[conversation] = request, path, sent
         if len(self._latest) >= _MOST_WRITES:
             self._write_latest_now()

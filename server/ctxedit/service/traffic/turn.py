@@ -1,4 +1,4 @@
-"""A turn's request, added to its conversation."""
+"""A turn's request, added to its conversation. Under another session id, that begins a fork."""
 
 import secrets
 import time
@@ -8,16 +8,15 @@ from functools import cached_property
 from itertools import islice
 from typing import Self
 
-from ctxedit.core import placement, references, wrapping
+from ctxedit.core import forks, in_force, placement, references, words, wrapping
 from ctxedit.core.alignment import Alignment
 from ctxedit.core.edits import Edit
 from ctxedit.core.messages import Kind, Message
-from ctxedit.core.nodes import Node, Placed
+from ctxedit.core.nodes import Node, Origin, Placed, Rewritten
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.dialects.base import Dialect
 from ctxedit.service.memory import CacheEntry
 from ctxedit.service.repository import Repository
-from ctxedit.service.traffic import forking
 from ctxedit.service.traffic.recognition import Reading
 from ctxedit.service.view import ConversationView
 
@@ -71,8 +70,9 @@ class RecordedTurn:
 def record(repository: Repository, reading: Reading, found: Alignment | None) -> RecordedTurn:
     """Add what is new in a request to its conversation, or begin one."""
     history = reading.history
-    if found and forking.is_fork(history, found):
-        found = forking.fork(repository, reading, found)
+    sessions = found.conversation.sessions if found else ()
+    if found and history.session and sessions and history.session not in sessions:
+        found = _fork(repository, reading, found)
     cached = repository.cache_entry(found.conversation) if found else repository.start()
     conversation = cached.conversation
     placed, head = (found.placed, found.tip) if found else (Placed([], []), None)
@@ -100,13 +100,55 @@ def record(repository: Repository, reading: Reading, found: Alignment | None) ->
     return RecordedTurn(id, reading, cached, placed, fresh, view, len(conversation.edits))
 
 
+def _fork(repository: Repository, reading: Reading, found: Alignment) -> Alignment:
+    """The same alignment, in a new conversation with a copy of the edits that hold there."""
+    original, history, tip = found.conversation, reading.history, found.tip
+    assert tip is not None
+    log = in_force.entries_on(original, tip.path(), history.session, history.receipts)
+    # A summary in the system prompt may be the answer on another path.
+    quoted = words.openings_in("\n".join(reading.systems)) if reading.systems else set()
+    summaries = (
+        node
+        for node in original.nodes.values()
+        if node.observed
+        and not original.newest_child(node)
+        and words.opening(node.message.text_of(Kind.ANSWER)) in quoted
+    )
+    copy = repository.start().conversation
+    forks.copy_into(
+        copy, history.session, original, log, [tip, *filter(None, found.nodes), *summaries]
+    )
+
+    def own(node: Node) -> Node:
+        return copy.nodes[node.id]
+
+    def own_block(origin: Origin) -> Origin:
+        return Origin(own(origin.node), origin.position)
+
+    rewritten = {
+        index: Rewritten(
+            {at: own_block(origin) for at, origin in each.origins.items()},
+            tuple(map(own, each.nodes)),
+        )
+        for index, each in found.placed.rewritten.items()
+    }
+    nodes = [node and own(node) for node in found.nodes]
+    placed = replace(found.placed, nodes=nodes, rewritten=rewritten)
+    matches = [
+        replace(match, origin=own_block(match.origin), merged=tuple(map(own, match.merged)))
+        for match in found.matches
+    ]
+    return Alignment(copy, placed, own(tip), matches)
+
+
 def _keep_variants(found: Alignment, dialect: Dialect) -> None:
-    """So that a changed message is known again, and goes when the one that it stands for does."""
+    """Store the host's new forms of a message, so that they are removed when the original is."""
     for node, block in placement.new_variants(found.conversation, found.placed, found.matches):
         message = dialect.message(dialect.encode_changed(Message(node.message.role, (block,))))
         found.conversation.add_variant(node, message)
 
 
 def _echoes(message: Message, reading: Reading) -> bool:
+    """Whether the system prompt holds the words of this prompt too."""
     text = message.text_of(Kind.USER).strip(" \n.!") if message.is_prompt else ""
     return bool(text) and any(text in system for system in reading.systems)
