@@ -179,10 +179,9 @@ def _end_of_request(clause: Clause) -> int | None:
     for at in range(known, max(known - 6, 0), -1):
         linked = Role.LINK in words[at - 1].roles and not _is_ending(words[at])
         # A "please" or a "thanks" closes the request, or opens what comes next.
-        is_break = (
-            any(word.fits(_POLITE) for word in words[at - 1 : at + 1]) and len(words) - at > 2
-        )
-        is_break = is_break and not (_is_ending(words[at]) or Role.OPENER in words[at - 1].roles)
+        is_polite = any(word.fits(_POLITE) for word in words[at - 1 : at + 1])
+        goes_on = _is_ending(words[at]) or Role.OPENER in words[at - 1].roles
+        is_break = is_polite and len(words) - at > 2 and not goes_on
         # 清空之后 ("after clearing") is an order only before another order.
         if linked and Role.IF in words[at - 1].roles and not _is_order(clause.cut(at)):
             return None
