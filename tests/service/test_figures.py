@@ -229,7 +229,7 @@ async def test_geminis_thoughts_are_not_context(world, look):
 
 
 @pytest.mark.parametrize("caches", [True, False], ids=["cache", "no cache"])
-@pytest.mark.parametrize("steps", [1, 60])
+@pytest.mark.parametrize("steps", [1, pytest.param(60, marks=pytest.mark.slow)])
 async def test_money_saved_is_the_difference_of_two_bills(world, metered, look, do, steps, caches):
     bills = []
     for is_edited in (False, True):
@@ -334,6 +334,7 @@ async def test_instruction_files_in_a_system_prompt_are_listed(world, look, syst
     assert {share.category: share.tokens for share in found.usage.shares}["instructions"] > 0
 
 
+@pytest.mark.slow
 async def test_the_figures_follow_trimming(world, editor, metered, look):
     meters = []
     for setting in ("false", "true"):
