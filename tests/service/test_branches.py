@@ -107,6 +107,26 @@ async def test_an_undo_never_leaves_two_branches_with_one_name(world, chat, edit
     assert list((await editor.open()).view.branches.names.values()) == ["main", "original", "b"]
 
 
+@pytest.mark.parametrize("name", ["b", "the-longest-name-that-a-branch-may-have1"])
+async def test_a_branch_that_a_rewind_brings_back_leaves_its_name_to_a_newer_one(
+    world, chat, editor, name
+):
+    await do(world, CreateBranch(name), Exclude(("m1-m2",)), SwitchBranch("main"))
+    before = len(chat.history)
+    await branch(chat, "Delete that branch", "delete", name)
+    assert (await branch(chat, "Yes", "delete", name))["status"] == "applied"
+    await do(world, CreateBranch(name, switch=False))
+    del chat.history[before:]
+    await chat.say("Something else")
+    await world.settle()
+    names = (await editor.open()).view.branches.names
+    assert list(names.values()) == ["main", "original", f"{name}-old", name]
+    await do(world, SwitchBranch(f"{name}-old"))
+    assert await heard(chat) == ["Pixel"]
+    await do(world, SwitchBranch(name))
+    assert await heard(chat) == ["green", "Pixel"]
+
+
 async def test_the_model_crosses_the_users_edits_only_on_their_word(world, chat):
     assert (await branch(chat, "Try something", "create", "trial"))["status"] == "applied"
     assert (await branch(chat, "Carry on", "switch", "main"))["status"] == "applied"

@@ -60,6 +60,11 @@ def key_of(view: ConversationView, name: str) -> str:
     return key
 
 
+def key_named(view: ConversationView, name: str) -> str:
+    """The same, where a name has to be given."""
+    return view.branches.named(name) or key_of(view, require_name(name, "branch"))
+
+
 def diff(
     view: ConversationView, first: str, second: str, *, switches: bool = True
 ) -> list[Difference]:
@@ -103,7 +108,7 @@ def report(view: ConversationView) -> str:
 
 def diff_report(view: ConversationView, name: str) -> str:
     """For the model: which blocks differ on a branch, without their text."""
-    found = diff(view, "", require_name(name, "branch"), switches=False)
+    found = diff(view, "", view.branches.names[key_named(view, name)], switches=False)
     lines = [f"{d.ref}: {d.before_state} -> {d.after_state}" for d in found[:50]]
     lines += [f"and {len(found) - 50} more"] if len(found) > 50 else []
     return "\n".join([f"From {active(view)} to {name}:", *(lines or ["no difference"])])

@@ -150,7 +150,12 @@ class ConversationView:
 
     @cached_property
     def branches(self) -> Branches:
-        return Branches(self.log)
+        found = Branches(self.log)
+        # A rewind past a deletion brings a branch back, although a newer one may have its name.
+        for key in reversed(found.names):
+            while found.named(found.names[key]) != key:
+                found.names[key] += "-old"
+        return found
 
     @cached_property
     def shown(self) -> set[int]:

@@ -6,7 +6,7 @@ from ctxedit.core import references
 from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Switch
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
-from ctxedit.service.branches import differing, key_of, require_name, size_of
+from ctxedit.service.branches import differing, key_named, key_of, require_name, size_of
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView
@@ -30,7 +30,7 @@ def create(view: ConversationView, command: commands.CreateBranch) -> Plan:
 
 
 def switch(view: ConversationView, command: commands.SwitchBranch) -> Plan:
-    key = key_of(view, require_name(command.name, "branch"))
+    key = key_named(view, command.name)
     label = Phrase("did.switch", name=view.branches.names[key])
     if key == view.branches.active:
         return Plan((), label, [Phrase("remark.alreadyActive")])
@@ -39,7 +39,7 @@ def switch(view: ConversationView, command: commands.SwitchBranch) -> Plan:
 
 def delete(view: ConversationView, command: commands.DeleteBranch) -> Plan:
     name = command.name
-    key = key_of(view, require_name(name, "branch"))
+    key = key_named(view, name)
     if key in (MAIN, ORIGINAL):
         raise Refusal(Reason.PROTECTED, Phrase("refusal.builtInBranch", name=name))
     if key == view.branches.active:
