@@ -7,7 +7,6 @@ import click
 
 from ctxedit.cli._shared.script import Script, reads_chat
 from ctxedit.cli.hook import host_event
-from ctxedit.service import measuring
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.setup import daemon
 from ctxedit.setup.routes import Routes
@@ -38,14 +37,13 @@ async def command(script: Script) -> None:
         effect = "live" if routes.is_route(url) else "soft"
         script.print({"effect": effect}, f"ctxedit: {effect.replace('soft', 'not live')}")
         return
-    view, upcoming, config = workspace.view, workspace.upcoming, script.editor.config.current()
+    config = script.editor.config.current()
     # With the host's own word, a status line need not wait for the list of models to load.
     match event:
         case {"context_window": {"context_window_size": int(stated)}} if stated > 0:
             config = replace(config, windows={"": stated})
-    contents = measuring.contents_of(view, upcoming)
-    usage = measuring.usage_of(view, contents, workspace.last, upcoming, config)
-    saved = max(0, measuring.saving(view, measuring.unedited(view, upcoming), contents))
+    usage = workspace.measurement.usage(workspace.last, config)
+    saved = workspace.measurement.saved_tokens
     used = f"{'~' * usage.estimated}{usage.used:,} tokens"
     parts = [
         workspace.effect,

@@ -12,7 +12,7 @@ All that they show comes from one view:
 view          a conversation at one moment, with all edits applied; `blocks` are its parts
 projecting    from a view and a request to the bytes that are sent; `overrides` is the last step
 upcoming      the same for the request that is still to come
-measuring     its size; `usage` sorts that into categories
+measuring     its size, and what a plan would save; `usage` sorts the size into categories
 calibration   how a chat's estimates compare with its provider's counts
 billing       what its requests cost, and what they would have cost unedited
 sources       the tools, files and commands that fill it
@@ -30,7 +30,6 @@ All that they change goes through one pipeline:
 
 commands      what can be asked for; `policy` has the ways in which front ends differ
 planning      what a command comes to, or why it cannot be done
-impact        how many tokens a plan saves
 execute       from a command, through consent, to a commit
 backends      where the commit takes effect; `caller` is who made a tool call
 deferred      clears that wait for their chat to reach the gateway

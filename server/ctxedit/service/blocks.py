@@ -1,10 +1,10 @@
 """A block of a conversation, with what the edits in force do to it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ctxedit.core import tokens
-from ctxedit.core.edits import BlockEdit, Cut, EditState, Exclude, Replace, Target
+from ctxedit.core import references, tokens
+from ctxedit.core.edits import BlockEdit, Cut, EditState, Replace, Target
 from ctxedit.core.messages import Block, Kind, Role
 from ctxedit.core.nodes import Node
 from ctxedit.core.trims import Trim
@@ -31,6 +31,10 @@ class BlockRef:
         return self.original.kind
 
     @property
+    def position(self) -> tuple[int, int]:
+        return self.node.depth, self.index
+
+    @property
     def ref(self) -> str:
         only = len(self.node.message.blocks) == 1
         return self.node.ref if only else f"{self.node.ref}.{self.index + 1}"
@@ -38,6 +42,11 @@ class BlockRef:
     @property
     def target(self) -> Target:
         return Target(self.node.id, self.address)
+
+    @property
+    def tool(self) -> str:
+        """For a call, the tool's name."""
+        return self.original.name if self.kind is Kind.CALL else ""
 
     @property
     def removed(self) -> bool:
@@ -66,8 +75,7 @@ class BlockRef:
     @property
     def summary(self) -> str:
         """The text that stands in for the range that it is in, if any."""
-        change = self.block_edit.change if self.block_edit else None
-        return change.summary if isinstance(change, Exclude) else ""
+        return self.block_edit.summary if self.block_edit else ""
 
     @property
     def tokens(self) -> int:
@@ -106,3 +114,20 @@ def blocks_in(node: Node, state: EditState, trims: Mapping[Target, Trim]) -> lis
         )
         for index, (block, address) in enumerate(named)
     ]
+
+
+def in_order(blocks: Iterable[BlockRef]) -> list[BlockRef]:
+    return sorted(blocks, key=lambda block: block.position)
+
+
+def depths_of(blocks: Iterable[BlockRef]) -> set[int]:
+    return {block.node.depth for block in blocks}
+
+
+def describe(blocks: Iterable[BlockRef]) -> str:
+    """The messages that hold them, such as `m1-m4, m7`."""
+    return references.describe(depths_of(blocks))
+
+
+def size_of(blocks: Iterable[BlockRef]) -> int:
+    return sum(block.tokens for block in blocks)

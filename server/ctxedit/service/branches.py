@@ -102,7 +102,7 @@ def report(view: ConversationView) -> str:
     for key, name in view.branches.names.items():
         other, mark = view.with_branch(key), " (active)" * (key == view.branches.active)
         changes = "; ".join(edit.label for edit in other.state.edits[-5:]) or "no edits"
-        lines.append(f"{name}{mark}: about {size_of(other):,} tokens; {changes}")
+        lines.append(f"{name}{mark}: about {other.size:,} tokens; {changes}")
     return "\n".join(lines)
 
 
@@ -131,10 +131,6 @@ def differing(one: ConversationView, other: ConversationView) -> list[tuple[Sent
             sides = (_sent(view, node, d, index) for view, d in zip(views, drafts, strict=True))
             found += [(a, b) for a, b in zip(*sides, strict=True) if a != b]
     return found
-
-
-def size_of(view: ConversationView) -> int:
-    return sum(block.tokens for block in view.received())
 
 
 def _text(sent: SentBlock, summaries: set[str]) -> str:

@@ -77,6 +77,11 @@ def scales(oldest_first: Iterable[Sent]) -> Iterator[Scale]:
         yield scale
 
 
+async def calibrated(database: Database, view: ConversationView) -> ConversationView:
+    """The view with its chat's scale, so that its sizes are in the provider's tokens."""
+    return replace(view, scale=await of_chat(database, view))
+
+
 async def of_chat(database: Database, view: ConversationView) -> Scale:
     """Up to the newest request that was counted, with its reply."""
     recent = await requests.recent(database, view.conversation.id, _LOOK_BACK)
@@ -112,9 +117,8 @@ async def _older_total(database: Database, view: ConversationView, sent: Sent) -
     if (latest := await requests.latest(database, view.conversation.id)) is None:
         return 0
     known = [node.message for node in view.path]
-    return sent.sent_tokens + frame_size(
-        _read(latest.dialect, latest.sent or latest.received, known)
-    )
+    request = _read(latest.dialect, latest.sent or latest.received, known)
+    return sent.sent_tokens + frame_size(request)
 
 
 def _read(dialect: str, body: bytes, known: Sequence[Message]) -> Request:

@@ -162,7 +162,7 @@ def _sections(view: ConversationView) -> list[_Section]:
         _Section(f"{_FENCE}summary of {each.refs}", each.text, each.blocks[0], each)
         for each in summaries.in_force(view)
     ]
-    return sorted(sections, key=lambda section: (section.block.node.depth, section.block.index))
+    return sorted(sections, key=lambda section: section.block.position)
 
 
 def _same(one: str, other: str) -> bool:

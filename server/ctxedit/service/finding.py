@@ -76,7 +76,7 @@ class Scope:
         for block in self.view.blocks(node):
             if block.summary and block in self._summary_places:
                 yield Found(block, Version.SUMMARY, block.summary)
-            if block.kind not in self.kinds or (node.depth, block.index) in self.view.ours:
+            if block.kind not in self.kinds or block.position in self.view.ours:
                 continue
             text = (self.stand_ins and stand_in(self.view, block)) or last_wording(self.view, block)
             if self.removed_too or not block.removed:

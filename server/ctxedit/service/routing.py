@@ -32,6 +32,7 @@ from ctxedit.router import cache
 from ctxedit.router.cache import Cache, CacheVerdict, Sizes
 from ctxedit.router.choice import Choice, Chooser, RankedTurn, Why
 from ctxedit.router.trimming import CROWDED
+from ctxedit.service.blocks import size_of
 from ctxedit.service.trim_index import TrimIndex
 from ctxedit.service.view import ConversationView
 
@@ -53,10 +54,6 @@ class Decision:
     left_out: Sequence[RankedTurn]
     credit: float
     is_change: bool
-
-
-def is_on(log: Sequence[Edit], config: Config) -> bool:
-    return edits.is_on(Routing, log, config.router_enabled)
 
 
 def trims(log: Sequence[Edit], config: Config) -> bool:
@@ -95,9 +92,10 @@ class Router:
     def __init__(self, *, may_wait: bool = False) -> None:
         """`may_wait`: for the list of models. Otherwise it goes by the config until that is in."""
         self._may_wait, self._is_indexing = may_wait, False
+        # The latest answers of `_price_and_window` and `_switches`, after what each was asked.
         self._model: tuple[object, Price | None, int | None] | None = None
-        self.forget_index()
         self._switch: tuple[Sequence[Edit], Config, bool, bool] | None = None
+        self.forget_index()
 
     def forget_index(self) -> None:
         self._chooser = Chooser()
@@ -140,9 +138,12 @@ class Router:
         try:
             if request.dialect.remote_history(request):
                 return send_all
+            chooses_turns = is_routed and _awaits_choice(view)
+            if not (chooses_turns or is_trimmed):
+                return route
             price, window = self._price_and_window(request, config)
             prices = cache_of(config, idle, request.body, price)
-            if is_routed and _awaits_choice(view):
+            if chooses_turns:
                 route = self._routed(view.with_route(route), request, config, prices)
             if is_trimmed:
                 route = self._trimmed(view.with_route(route), request, prices, window)
@@ -165,16 +166,15 @@ class Router:
         if not decision.is_change:
             return view.route
         spans = tuple(turn.span for turn in decision.left_out)
-        return Route(end.id, spans, decision.credit, view.route.trimmed if view.route else 0)
+        return Route(end.id, spans, decision.credit, view.trimmed_tokens)
 
     def _price_and_window(
         self, request: Request, config: Config
     ) -> tuple[Price | None, int | None]:
         model = request.dialect.model(request, "")
         if not (self._may_wait or _listing(model).done()):
-            return windows.configured(model, config.prices), windows.configured(
-                model, config.windows
-            )
+            price = windows.configured(model, config.prices)
+            return price, windows.configured(model, config.windows)
         is_for_an_hour = bool(request.last and b'"1h"' in request.last.raw)
         if not (self._model and self._model[0] == (model, config, is_for_an_hour)):
             price = models.price_of(model, config, hour_cache=is_for_an_hour)
@@ -259,7 +259,7 @@ class Router:
     def _unread(self, view: ConversationView, stop: int) -> list[Node]:
         """What the index lacks above a depth. One that holds anything else is begun anew."""
         nodes = [node for node in view.path[:stop] if node.depth in view.shown]
-        under = view.log, len(view.conversation.purged), view.route.trimmed if view.route else 0
+        under = view.log, len(view.conversation.purged), view.trimmed_tokens
         if under != self._indexed_under or nodes[: len(self.indexed)] != self.indexed:
             self._chooser, self.indexed, self._indexed_under = Chooser(self._chooser), [], under
         return nodes[len(self.indexed) :]
@@ -267,7 +267,8 @@ class Router:
     def _switches(self, log: Sequence[Edit], config: Config) -> tuple[bool, bool]:
         """Whether the router is on, and whether trimming is."""
         if not (self._switch and self._switch[0] == log and self._switch[1] is config):
-            self._switch = log, config, is_on(log, config), trims(log, config)
+            is_routed = edits.is_on(Routing, log, config.router_enabled)
+            self._switch = log, config, is_routed, trims(log, config)
         return self._switch[2:]
 
 
@@ -313,9 +314,7 @@ def _index(
     elif not claimed.isdisjoint(node.id for node in nodes):
         kept = Why.CLAIMED
     span = nodes[0].depth, nodes[-1].depth + 1
-    turn = RankedTurn(
-        span, sum(block.tokens for block in blocks), sum(map(begins_reply, nodes)), kept
-    )
+    turn = RankedTurn(span, size_of(blocks), sum(map(begins_reply, nodes)), kept)
     texts = ("\n".join(b.text for b in m if b.kind in _RANKED) for m in messages if m)
     chooser.add(turn, list(texts))
 

@@ -8,7 +8,7 @@ from ctxedit.core import excerpts
 from ctxedit.core.messages import Kind
 from ctxedit.router.runs import Run
 from ctxedit.service import finding
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, depths_of
 from ctxedit.service.view import ConversationView
 
 LARGEST = 5
@@ -33,11 +33,10 @@ class Source:
         """The call's file or command, or else its first text, such as an address."""
         if self.call is None or self.is_ours:
             return ""
-        run = Run(self.tool, self.call.text, "", 0)
+        run = Run(self.tool, self.call.text, "")
         if run.path:
-            return finding.excerpt(
-                run.path, max(len(run.path) - _LONGEST_SUBJECT, 0), _LONGEST_SUBJECT
-            )
+            start = max(len(run.path) - _LONGEST_SUBJECT, 0)
+            return finding.excerpt(run.path, start, _LONGEST_SUBJECT)
         first = next((value for value in run.values.values() if isinstance(value, str)), "")
         return finding.excerpt(run.command or first, 0, _LONGEST_SUBJECT)
 
@@ -49,11 +48,10 @@ class Source:
 def of(view: ConversationView) -> list[Source]:
     """Each block that the model receives, the largest first."""
     blocks = sorted(view.received(), key=lambda block: -block.tokens)
-    pairs = view.pairs_around(sorted({b.node.depth for b in blocks if b.kind is Kind.CALL}))
+    pairs = view.pairs_around(depths_of(b for b in blocks if b.kind is Kind.CALL))
     calls = {block: call for call, result in pairs if not call.removed for block in (call, result)}
     return [
-        Source(b, calls.get(b), (b.node.depth, b.index) in view.ours, view.scale.part(b.tokens))
-        for b in blocks
+        Source(b, calls.get(b), b.position in view.ours, view.scale.part(b.tokens)) for b in blocks
     ]
 
 

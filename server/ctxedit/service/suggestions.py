@@ -36,6 +36,9 @@ REASONS = {
 _CITABLE = re.compile(r"\b(?:_*[^\W_]+(?:[._]+[^\W_]+)+|[A-Za-z][a-z]+[A-Z]\w+|\d{4,})")
 _LISTED = 8
 
+# A call and its result.
+_Pair = tuple[BlockRef, BlockRef]
+
 
 class Suggestion(Struct, frozen=True):
     ref: str
@@ -79,7 +82,7 @@ class Item:
 def review(view: ConversationView, prices: Cache) -> Review:
     found = [item.suggestion for item in items(view)]
     saved = sum(suggestion.saved_tokens for suggestion in found)
-    sent = view.scale.part(sum(block.tokens for block in view.received()))
+    sent = view.scale.part(view.size)
     payback = prices.payback(saved, sent - saved)
     outlook = cache.outlook(sum(map(begins_reply, view.path)))
     return Review(found, saved, payback, bool(found) and prices.pays(saved, sent - saved, outlook))
@@ -101,14 +104,15 @@ def note(cause: Cause) -> str:
 
 
 def items(view: ConversationView) -> Iterator[Item]:
-    runs = _runs(view)
+    pairs = [(call, result) for call, result in view.pairs_around(range(len(view.path))) if result]
+    runs = _runs(view, pairs)
     citations = _Citations(view)
     # The note for an output that was dropped earlier says that a later one is still there.
     pointers = {note(Cause.DUPLICATE), note(Cause.SUPERSEDED)}
     dropped = [
-        Run(call.original.name, call.text, result.original.text, 0)
-        for call, result in view.pairs_around(range(len(view.path)))
-        if result and result.edited and result.text.partition("\n")[0] in pointers
+        Run(call.original.name, call.text, result.original.text)
+        for call, result in pairs
+        if result.edited and result.text.partition("\n")[0] in pointers
     ]
     outputs, files = {r.output for r in dropped}, {r.reading[0] for r in dropped if r.reading}
 
@@ -133,7 +137,7 @@ def items(view: ConversationView) -> Iterator[Item]:
         yield Item(suggestion, call, result)
 
 
-def _runs(view: ConversationView) -> dict[Run, tuple[BlockRef, BlockRef]]:
+def _runs(view: ConversationView, pairs: Sequence[_Pair]) -> dict[Run, _Pair]:
     """The finished calls whose output the model receives as the tool gave it."""
     ages, age = {}, 0
     for node in reversed(view.path):
@@ -142,18 +146,17 @@ def _runs(view: ConversationView) -> dict[Run, tuple[BlockRef, BlockRef]]:
     received = view.shown - view.left_out
     return {
         Run(call.original.name, call.text, result.text, ages[result.node.depth]): (call, result)
-        for call, result in view.pairs_around(range(len(view.path)))
-        if result
-        and result.node.depth in received
+        for call, result in pairs
+        if result.node.depth in received
         and not (call.removed or result.removed or result.edited or result.trim)
         and not result.node.message.purged
-        and (call.node.depth, call.index) not in view.ours
+        and call.position not in view.ours
     }
 
 
 class _Citations:
     def __init__(self, view: ConversationView) -> None:
-        self._chat = view
+        self._view = view
 
     def draw_on(self, run: Run, result: BlockRef) -> bool:
         """Whether the user or the model later names its file, or something that it first gave."""
@@ -168,7 +171,7 @@ class _Citations:
     @cached_property
     def _said(self) -> Sequence[BlockRef]:
         kinds = (Kind.USER, Kind.ANSWER, Kind.CALL)
-        return [block for block in self._chat.kept() if block.kind in kinds]
+        return [block for block in self._view.kept() if block.kind in kinds]
 
     @cached_property
     def _first_said(self) -> dict[str, int]:

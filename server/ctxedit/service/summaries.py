@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ctxedit.core import tokens
-from ctxedit.core.edits import Exclude
 from ctxedit.core.messages import Kind
 from ctxedit.dialects import session_formats
 from ctxedit.service.blocks import BlockRef
@@ -46,7 +45,7 @@ def in_force(view: ConversationView) -> list[Summary]:
     summarised = {
         node
         for node, block_edits in view.state.targeted.items()
-        if any(isinstance(e.change, Exclude) and e.change.summary for e in block_edits.values())
+        if any(each.summary for each in block_edits.values())
     }
     ranges: dict[int, list[BlockRef]] = {}
     for node in view.path if summarised else ():

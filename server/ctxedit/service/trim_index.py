@@ -13,7 +13,6 @@ from ctxedit.core.pairs import begins_reply, pairs_in
 from ctxedit.core.routes import Route
 from ctxedit.core.trims import Batch, Trim
 from ctxedit.dialects import responses_items, wire
-from ctxedit.hosts import catalog
 from ctxedit.hosts.tool_results import is_more_than_output
 from ctxedit.router import cache
 from ctxedit.router.cache import Cache
@@ -24,20 +23,16 @@ from ctxedit.service.view import ConversationView
 
 
 def must_stay(call: BlockRef, result: BlockRef) -> bool:
-    return holds_instructions(result) or is_more_than_output(call.original, result.original)
-
-
-def holds_instructions(result: BlockRef) -> bool:
-    """Whether a tool's result is more than output, such as a loaded skill."""
-    has_standing = result.kind is Kind.RESULT and Kind.STANDING in result.node.message.kinds
-    return bool(has_standing or result.original.loads or catalog.skill_loaded(result.original))
+    """Whether a tool's result is more than output, so that nothing may shorten it unasked."""
+    is_with_instructions = Kind.STANDING in result.node.message.kinds
+    return is_with_instructions or is_more_than_output(call.original, result.original)
 
 
 class TrimIndex:
     """A `Trimmer` that follows one path under one set of edits. Only what is new costs any time."""
 
     def __init__(self, view: ConversationView) -> None:
-        self._under, self._trimmed = _grounds(view), view.route.trimmed if view.route else 0
+        self._under, self._trimmed = _grounds(view), view.trimmed_tokens
         self._state, self._batches = view.state, view.batches
         self._left_out, self._left_out_tokens = view.left_out, 0
         self._trimmer = Trimmer()
@@ -50,8 +45,7 @@ class TrimIndex:
 
     def fits(self, view: ConversationView) -> bool:
         """Whether the view only adds messages to what was read."""
-        trimmed = view.route.trimmed if view.route else 0
-        is_same = (_grounds(view), trimmed) == (self._under, self._trimmed)
+        is_same = (_grounds(view), view.trimmed_tokens) == (self._under, self._trimmed)
         return is_same and (self._last is None or is_on(view.path, self._last))
 
     def catch_up(self, view: ConversationView, at_most: int | None = None) -> bool:

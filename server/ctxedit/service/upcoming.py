@@ -16,7 +16,7 @@ from ctxedit.dialects.reader import RequestReader
 from ctxedit.service.projecting import Projected, projected
 from ctxedit.service.routing import Router
 from ctxedit.service.view import ConversationView
-from ctxedit.store.requests import Latest, Sent
+from ctxedit.store.requests import Latest
 
 PLACEHOLDER = "[your next message]"
 
@@ -58,10 +58,6 @@ class UpcomingRequest:
             return None
         reply = [n for n in view.path[tip.depth + 1 :] if n.message.dialect == latest.dialect]
         return cls(view, latest, reader, received, placed, reply)
-
-    def is_of(self, sent: Sent) -> bool:
-        """The body is written a moment after the request's row, so it can be the one before."""
-        return bool(sent.shown) and sent.shown[-1][1] + len(self.reply) == len(self.view.path)
 
     @cached_property
     def sent(self) -> Request:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -14,8 +13,6 @@ from ctxedit.hosts import catalog
 from ctxedit.phrases import Phrase
 
 CELLS = 100
-
-_T = TypeVar("_T")
 
 
 class Category(StrEnum):
@@ -72,7 +69,7 @@ class Usage(Struct, frozen=True):
 
 
 def tally(
-    messages: Iterable[Message], systems: Sequence[str] = (), tools: Sequence[Definition] = ()
+    messages: Iterable[Message], systems: Sequence[str], tools: Sequence[Definition]
 ) -> Counter[Category]:
     """Estimates for the parts of a request. `tools`: those that the model receives."""
     counts = Counter({Category.TOOLS: sum(tokens.estimate(tool.text) for tool in tools)})
@@ -93,31 +90,18 @@ def tally(
     return counts
 
 
-def measure(
-    counts: Mapping[Category, int],
-    used: int,
-    scale: float = 1.0,
-    *,
-    estimated: bool = True,
-    whole: bool = False,
-    reported: int | None = None,
-    window: int | None = None,
-    output_limit: int | None = None,
-) -> Usage:
-    """`used` is divided in proportion to the `counts`."""
-    sizes = _apportioned({category: counts.get(category, 0) for category in Category}, used)
+def shares(counts: Counter[Category], used: int, window: int | None, reserved: int) -> list[Share]:
+    """`used` is divided in proportion to the `counts`. `reserved`: the room for the reply."""
+    sizes = _apportioned({category: counts[category] for category in Category}, used)
     if window:
         room = max(0, window - used)
-        sizes[Category.RESERVED] = min(output_limit or 0, room)
+        sizes[Category.RESERVED] = min(reserved, room)
         sizes[Category.FREE] = room - sizes[Category.RESERVED]
     full, cells = window or used or 1, _cells(sizes)
-    shares = [
+    return [
         Share(c, str(Phrase(f"category.{c}")), size, round(100 * size / full, 1), cells[c])
         for c, size in sizes.items()
     ]
-    percent = round(100 * used / window, 1) if window else None
-    grid = [category for category, count in cells.items() for _ in range(count)]
-    return Usage(used, estimated, whole, reported, window, percent, shares, grid, scale)
 
 
 def _category(role: Role, block: Block) -> Category:
@@ -144,7 +128,7 @@ def _cells(sizes: Mapping[Category, int]) -> dict[Category, int]:
     return cells
 
 
-def _apportioned(weights: Mapping[_T, int], total: int) -> dict[_T, int]:
+def _apportioned(weights: Mapping[Category, int], total: int) -> dict[Category, int]:
     """Whole numbers in proportion, by the largest remainders."""
     whole = sum(weights.values())
     if not whole:

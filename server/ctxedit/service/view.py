@@ -1,6 +1,6 @@
 """The one answer to "what does the model receive?"."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -30,7 +30,7 @@ from ctxedit.core.tokens import Scale
 from ctxedit.core.trims import Batch, Trim
 from ctxedit.core.wrapping import Wrapped
 from ctxedit.hosts import catalog, quirks
-from ctxedit.service.blocks import BlockRef, blocks_in
+from ctxedit.service.blocks import BlockRef, blocks_in, size_of
 from ctxedit.service.results import Reason, Refusal
 
 # For the model and for a person.
@@ -189,6 +189,10 @@ class ConversationView:
             return {}
         return routes.trims_in_force(self.batches.values(), self.conversation.nodes, self.state)
 
+    @property
+    def trimmed_tokens(self) -> int:
+        return self.route.trimmed if self.route else 0
+
     @cached_property
     def routed_log(self) -> Sequence[Edit]:
         """What a request is projected with: the log, and the router's choice on top."""
@@ -263,20 +267,29 @@ class ConversationView:
     def is_pinned(self, block: BlockRef) -> bool:
         return bool(self.state.pinned) and block.target in self.state.pinned
 
-    def received(self) -> Iterator[BlockRef]:
+    def received(self) -> list[BlockRef]:
         """The blocks that the model receives."""
         left_out = self.left_out
-        kept = self.kept()
-        return (b for b in kept if b.node.depth not in left_out or b.kind is Kind.STANDING)
+        return [b for b in self._kept if b.node.depth not in left_out or b.kind is Kind.STANDING]
 
-    def kept(self, stop: int | None = None, skip: Container[Node] = ()) -> Iterator[BlockRef]:
+    def kept(self, stop: int | None = None) -> Iterable[BlockRef]:
         """The blocks above a depth that no edit has removed. The router may yet leave some out."""
+        return self._kept if stop is None else self.kept_in(self.path[:stop])
+
+    def kept_in(self, nodes: Iterable[Node]) -> Iterator[BlockRef]:
         state = self.state
-        for node in self.path[:stop]:
-            if node in skip:
-                continue
+        for node in nodes:
             if node.depth in self.shown and (node.depth >= state.cut or state.singles_out(node)):
                 yield from (block for block in self.blocks(node) if not block.removed)
+
+    @cached_property
+    def _kept(self) -> tuple[BlockRef, ...]:
+        return tuple(self.kept_in(self.path))
+
+    @cached_property
+    def size(self) -> int:
+        """An estimate for the blocks that the model receives."""
+        return size_of(self.received())
 
     def projection(self) -> Projection:
         """What the model receives between turns, from the stored messages alone."""
@@ -286,19 +299,19 @@ class ConversationView:
             [node.message for node in nodes], nodes, state, keep_prompt=False, trims=self.trims
         )
 
-    def pairs_around(self, depths: Sequence[int]) -> Iterator[tuple[BlockRef, BlockRef | None]]:
-        """Each call, with its result, in the steps that hold these sorted depths."""
-        for step in steps_around(self._messages, depths):
+    def pairs_around(self, depths: Iterable[int]) -> Iterator[tuple[BlockRef, BlockRef | None]]:
+        """Each call, with its result, in the steps that hold these depths."""
+        for step in steps_around(self._messages, sorted(depths)):
             for pair in pairs_in(self._messages, step):
                 result = self._block(*pair.result) if pair.result else None
                 yield self._block(*pair.call), result
 
     @cached_property
     def ours(self) -> set[tuple[int, int]]:
-        """Where ctxedit's own calls and their results are: a depth and an index for each."""
+        """The positions of ctxedit's own calls and their results."""
         depths = [node.depth for node in self.path if node.message.has_ours]
         return {
-            (block.node.depth, block.index)
+            block.position
             for call, result in self.pairs_around(depths)
             if call.original.may_be_ours
             and (
@@ -346,9 +359,7 @@ class ConversationView:
         texts = [
             (block.node, text)
             for block in self.kept()
-            if wanted
-            and wanted in (text := _plain(block.text))
-            and (block.node.depth, block.index) not in self.ours
+            if wanted and wanted in (text := _plain(block.text)) and block.position not in self.ours
         ]
         # The user's request usually holds the quote too.
         earlier = [(node, text) for node, text in texts if node is not self.prompt] or texts

@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable
 
 from ctxedit.core.edits import Edit
-from ctxedit.service import calibration, impact
+from ctxedit.service import calibration
 from ctxedit.service.backends.base import Backend
+from ctxedit.service.measuring import Measurement
 from ctxedit.service.planning import Plan
 from ctxedit.service.policy import Policy
 from ctxedit.service.repository import Repository
@@ -19,6 +20,8 @@ Precondition = Callable[[Writer, str], Awaitable[None]]
 
 
 class Stored(Backend):
+    """For a chat on the gateway or with a native adapter. A commit appends to its log."""
+
     def __init__(
         self,
         repository: Repository,
@@ -34,10 +37,11 @@ class Stored(Backend):
         self._precondition = precondition
 
     async def saving(self, plan: Plan, policy: Policy) -> int:
+        # Measuring projects the whole chat twice, which is too slow for a model that waits.
         if policy.in_chat:
-            return impact.estimated(plan, await calibration.of_chat(self.database, self.view))
+            return plan.estimated_saving(await calibration.of_chat(self.database, self.view))
         latest = await requests.latest(self.database, self.view.conversation.id)
-        return impact.measured(plan, self.view, UpcomingRequest.of(self.view, latest))
+        return Measurement(self.view, UpcomingRequest.of(self.view, latest)).saving_of(plan)
 
     async def commit(self, receipt: str, edit: Edit | None) -> None:
         if not (edit or self._precondition):

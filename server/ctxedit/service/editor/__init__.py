@@ -9,6 +9,5 @@ branch_list the branches, each with its edits and the size of its next request
 savings     what the router would choose, and what is safe to drop
 snapshots   a request, frozen; `sharing` writes one to a file and reads it back
 export      a conversation as JSON or Markdown
-config_file the settings, which the editor follows even through a mistake in their file
 purging     deleting a conversation's text, on request or by age
 """

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ctxedit.core.edits import MAIN, ORIGINAL
-from ctxedit.service import labels, measuring
+from ctxedit.service import labels
 from ctxedit.service.editor.workspace import Workspace
 
 
@@ -23,15 +23,11 @@ def listing(workspace: Workspace) -> list[Listed]:
 
 
 def _listed(workspace: Workspace, key: str) -> Listed:
-    known, upcoming = workspace.view.branches, workspace.upcoming
-    if upcoming and key != known.active:
-        upcoming = upcoming.on_branch(key)
-    view = upcoming.view if upcoming else workspace.view.with_branch(key)
-    estimated = measuring.contents_of(view, upcoming).size
+    known, view = workspace.view.branches, workspace.view.with_branch(key)
     return Listed(
         known.names[key],
         key == known.active,
         key in (MAIN, ORIGINAL),
         [labels.of(view.conversation, edit) for edit in view.state.edits],
-        view.scale.whole(estimated) if upcoming else view.scale.part(estimated),
+        workspace.measurement.under(view).used_tokens,
     )

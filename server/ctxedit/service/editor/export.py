@@ -14,7 +14,7 @@ from msgspec import Struct
 from ctxedit.core.edits import Override
 from ctxedit.core.messages import Kind, Role
 from ctxedit.hosts import catalog
-from ctxedit.service import measuring, overrides
+from ctxedit.service import overrides
 from ctxedit.service.editor.inspection import Inspection
 from ctxedit.service.editor.inventory import Inventory, Part
 from ctxedit.service.editor.views import Status
@@ -44,7 +44,7 @@ def export(workspace: Workspace, inspection: Inspection, format: Format, resolve
         blocks, system = list(resolved_blocks(workspace)), inspection.system
         tools, changed = inspection.tools.loaded, []
     else:
-        hosts = Inventory(view, measuring.unedited(view, workspace.upcoming))
+        hosts = Inventory(view, workspace.measurement.unedited)
         blocks, system = list(_raw(workspace)), hosts.system()
         tools, changed = hosts.tools().loaded, list(view.state.overrides.values())
     if format == "markdown":

@@ -63,7 +63,7 @@ def entries(view: ConversationView) -> list[Entry]:
             e.id,
             labels.of(view.conversation, e),
             e.actor,
-            _place(e),
+            "chat" if e.exchange or e.call_id else "editor",
             e.made_at,
             e.saved_tokens,
             state(e),
@@ -118,9 +118,5 @@ def _subject(
         pairs = enumerate(zip(before or block.original.text, written, strict=False))
         same = next((index for index, (old, new) in pairs if old != new), 0)
         text = f"…{written[same - _LEAD :]}" if same > 2 * _LEAD else written
-    name = block.original.name if block.kind is Kind.CALL else ""
-    return Subject(block.ref, block.kind, name, " ".join(text[: 4 * _EXCERPT].split())[:_EXCERPT])
-
-
-def _place(edit: Edit) -> str:
-    return "chat" if edit.exchange or edit.call_id else "editor"
+    excerpt = " ".join(text[: 4 * _EXCERPT].split())[:_EXCERPT]
+    return Subject(block.ref, block.kind, block.tool, excerpt)

@@ -1,8 +1,4 @@
-"""What the model receives, measured and sorted. Inspecting changes nothing.
-
-inspection = await inspect(editor, workspace)
-last, upcoming = last_request(workspace), next_request(workspace)
-"""
+"""What the model receives, measured and sorted. Inspecting changes nothing."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,7 +10,7 @@ from ctxedit.core.messages import Kind, Message
 from ctxedit.dialects import wire
 from ctxedit.hosts import catalog
 from ctxedit.phrases import Phrase
-from ctxedit.service import billing, calibration, measuring, proof, routing
+from ctxedit.service import billing, calibration, proof, routing
 from ctxedit.service.billing import Bill
 from ctxedit.service.editor.inventory import Inventory, Part, Shelf
 from ctxedit.service.editor.opening import Editor
@@ -24,7 +20,7 @@ from ctxedit.service.results import Effect
 from ctxedit.service.usage import Usage
 from ctxedit.service.view import ConversationView
 from ctxedit.store import requests
-from ctxedit.store.requests import Finding, Sent
+from ctxedit.store.requests import Finding, Latest, Sent
 
 _ROWS = 200
 _NEARLY_AN_HOUR = 3599
@@ -107,14 +103,12 @@ class Body(Struct, frozen=True):
 async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     every = await requests.recent(editor.database, workspace.id, _MOST_BILLED)
     live = [sent for sent in reversed(every) if sent.effect == Effect.LIVE]
-    view, last = workspace.view, workspace.last
+    view, last, measurement = workspace.view, workspace.last, workspace.measurement
     upcoming, config = workspace.upcoming, editor.config.current()
-    whole, contents = measuring.unedited(view, upcoming), measuring.contents_of(view, upcoming)
-    usage = measuring.usage_of(view, contents, last, upcoming, config)
-    body = workspace.latest.received if workspace.latest else b""
-    hour_cache = not routing.cache_of(config, _NEARLY_AN_HOUR, body).is_cold
-    listed = Inventory(view, contents)
-    dropped, blanked = measuring.lost_reasoning(view, whole.messages, contents.messages)
+    hour_cache = not routing.cache_of(config, _NEARLY_AN_HOUR, workspace.body).is_cold
+    listed = Inventory(view, measurement.edited)
+    dropped, blanked = measurement.lost_reasoning
+    sent = upcoming.sent if upcoming else measurement.edited
     return Inspection(
         conversation=workspace.id,
         version=workspace.version,
@@ -123,8 +117,8 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
         upstream=last.upstream,
         has_request=upcoming is not None,
         remote_history=last.remote_history,
-        usage=usage,
-        saved_tokens=max(0, measuring.saving(view, whole, contents)),
+        usage=measurement.usage(last, config),
+        saved_tokens=measurement.saved_tokens,
         system=listed.system(),
         instructions=listed.instructions(),
         resources=listed.resources(),
@@ -132,9 +126,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
         commands=listed.commands(),
         tools=listed.tools(),
         permissions=listed.permissions(),
-        compaction=_compaction(
-            view, listed, upcoming.sent.messages if upcoming else contents.messages
-        ),
+        compaction=_compaction(view, listed, sent.messages),
         dropped_reasoning=dropped,
         blanked_reasoning=blanked,
         proof=await proof.of_chat(editor.database, workspace.id, view.state),
@@ -151,19 +143,13 @@ def window_hint(inspection: Inspection) -> Phrase:
 def last_request(workspace: Workspace) -> Body | None:
     """The bytes that the provider last received."""
     latest = workspace.latest
-    if latest is None:
-        return None
-    text = _text(latest.sent or latest.received)
-    return Body(latest.dialect, latest.path.partition("?")[0], text, latest.sent is not None)
+    return _body(latest, latest.sent or latest.received, bool(latest.sent)) if latest else None
 
 
 def next_request(workspace: Workspace) -> Body | None:
     """A preview: the host may add reminders of its own, and trim or compact."""
-    upcoming = workspace.upcoming
-    if upcoming is None:
-        return None
-    latest, is_edited = upcoming.latest, bool(workspace.view.state.edits)
-    return Body(latest.dialect, latest.path.partition("?")[0], _text(upcoming.next.body), is_edited)
+    upcoming, is_edited = workspace.upcoming, bool(workspace.view.state.edits)
+    return _body(upcoming.latest, upcoming.next.body, is_edited) if upcoming else None
 
 
 # By the names that the front ends offer.
@@ -201,5 +187,6 @@ def _rows(oldest_first: Sequence[Sent]) -> Iterator[Row]:
         )
 
 
-def _text(body: bytes) -> str:
-    return body.decode("utf-8", "replace")
+def _body(latest: Latest, body: bytes, projected: bool) -> Body:
+    path = latest.path.partition("?")[0]
+    return Body(latest.dialect, path, body.decode("utf-8", "replace"), projected)

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
 from ctxedit.hosts import catalog
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, depths_of
 from ctxedit.service.measuring import Contents
 from ctxedit.service.view import ConversationView
 
@@ -41,10 +41,10 @@ class Inventory:
     """Sorts the parts of a request that are not the chat into the lists that the editor shows."""
 
     def __init__(self, view: ConversationView, contents: Contents) -> None:
-        self._chat = view
+        self._view = view
         self._scale = view.scale
         self._contents = contents
-        self._blocks = list(view.received())
+        self._blocks = view.received()
         self._standing = [
             *contents.systems,
             *(b.text for m in contents.messages for b in m.blocks if b.kind is Kind.STANDING),
@@ -82,19 +82,16 @@ class Inventory:
         lists = (listing for text in self._standing for listing in catalog.skill_lists(text))
         listed = dict(skill for listing in lists for skill in catalog.skills_listed(listing))
         loaded = {b: name for b in self._blocks if (name := catalog.skill_loaded(b.original))}
+        outputs = [(n, b) for n, b in self._results if catalog.is_skill_tool(n) and b not in loaded]
         return Shelf(
             [Item(name, about, self._size(name + about)) for name, about in listed.items()],
             [self._item(name, block) for block, name in loaded.items()],
-            [
-                self._item(n, b)
-                for n, b in self._results
-                if catalog.is_skill_tool(n) and b not in loaded
-            ],
+            [self._item(name, block) for name, block in outputs],
         )
 
     def skills_as_sent(self) -> Shelf:
         """The same, with the loaded ones as the branch has switched, reworded or added them."""
-        shelf, state = self.skills(), self._chat.state
+        shelf, state = self.skills(), self._view.state
         loaded = [
             Item(own.name, own.text, self._size(own.text))
             for own in state.overrides.values()
@@ -125,11 +122,7 @@ class Inventory:
         return Shelf(
             [Item(name, about) for name, about in named.items() if name not in loaded],
             [Item(t.name, t.description, self._size(t.text)) for t in loaded.values()],
-            [
-                self._item(name, block)
-                for name, block in self._results
-                if not catalog.is_skill_tool(name)
-            ],
+            [self._item(name, b) for name, b in self._results if not catalog.is_skill_tool(name)],
         )
 
     def part(self, text: str, title: str = "") -> Part:
@@ -143,7 +136,7 @@ class Inventory:
 
     def _named_results(self) -> Iterator[tuple[str, BlockRef]]:
         results = {block for block in self._blocks if block.kind is Kind.RESULT}
-        for call, result in self._chat.pairs_around(sorted({b.node.depth for b in results})):
+        for call, result in self._view.pairs_around(depths_of(results)):
             if result and result in results:
                 yield call.original.name, result
 

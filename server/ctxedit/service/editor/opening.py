@@ -15,17 +15,17 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ctxedit.config import ConfigFile, config_path
+from ctxedit.config import Config, ConfigFile, config_path
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
+from ctxedit.errors import CtxeditError
 from ctxedit.hosts import registry, shells
 from ctxedit.phrases import Phrase
 from ctxedit.service import calibration, finding, policy
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import previews
-from ctxedit.service.editor.config_file import ForgivingConfigFile
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import Match
 from ctxedit.service.editor.workspace import Workspace
@@ -40,6 +40,22 @@ from ctxedit.store.requests import Sent
 
 # A reply that has not ended by now belongs to a gateway that was killed.
 _LONGEST_REPLY_SECONDS = 3600
+
+
+class _ForgivingConfigFile(ConfigFile):
+    """A mistake in the file does not stop the editor, which shows `problem` instead.
+
+    The last good settings hold meanwhile, or else the defaults. They have no upstreams, so that a
+    comparison never goes to a provider that the file may have meant to replace.
+    """
+
+    def current(self) -> Config:
+        try:
+            config, self.problem = super().current(), ""
+        except CtxeditError as error:
+            self.problem = str(error)
+            return replace(self._loaded[1] if self._loaded else Config(), upstreams={})
+        return config
 
 
 class Editor:
@@ -59,7 +75,7 @@ class Editor:
     @asynccontextmanager
     async def at(cls, home: Path) -> AsyncIterator["Editor"]:
         async with Database(home / FILE_NAME) as database:
-            yield cls(Repository(database), ForgivingConfigFile(config_path(home)))
+            yield cls(Repository(database), _ForgivingConfigFile(config_path(home)))
 
     async def stamp(self) -> int:
         """Changes whenever any process writes to the store, or the settings do. Cheap to poll."""
@@ -96,7 +112,7 @@ class Editor:
         head = conversation.nodes[position.head] if position else conversation.head
         assert head is not None
         view = self._view(conversation, head.path(), last)
-        view = replace(view, scale=await calibration.of_chat(self.database, view))
+        view = await calibration.calibrated(self.database, view)
         latest = await requests.latest(self.database, listed.id)
         return Workspace(view, listed.title, last, latest, concealed)
 
@@ -161,12 +177,10 @@ class Editor:
         async def require_no_other_edit(writer: Writer, _: str) -> None:
             workspace.require_edit_count(await conversations.count_edits(writer, workspace.id))
 
-        backend = Stored(
-            self.repository, workspace.view, workspace.effect, "", require_no_other_edit
-        )
+        view, effect = workspace.view, workspace.effect
+        backend = Stored(self.repository, view, effect, precondition=require_no_other_edit)
         done = await execute(command, backend, policy.EDITOR, once=once)
-        entry = done.edit.id if done.edit else ""
-        return previews.describe(workspace.view, done.plan, workspace.effect, entry)
+        return previews.describe(view, done.plan, effect, done.edit.id if done.edit else "")
 
     async def search(
         self, workspace: Workspace, query: str, kinds: Sequence[finding.Filter] = ()

@@ -4,6 +4,7 @@ from msgspec import Struct, structs
 
 from ctxedit.core import edits, notes
 from ctxedit.service import planning
+from ctxedit.service.blocks import size_of
 from ctxedit.service.editor import reliance
 from ctxedit.service.planning import Plan
 from ctxedit.service.results import Effect
@@ -37,8 +38,7 @@ class Preview(Struct, frozen=True):
 
 
 def describe(view: ConversationView, plan: Plan, effect: Effect, edit: str = "") -> Preview:
-    blocks = [*(block for node in plan.whole for block in view.blocks(node)), *plan.blocks]
-    blocks.sort(key=lambda block: (block.node.depth, block.index))
+    blocks = plan.all_blocks(view)
     new = {c.target: c.text for c in plan.changes if isinstance(c, edits.Replace)}
     differences = [Difference(b.ref, b.text, new[b.target]) for b in plan.blocks if b.target in new]
     summaries = {
@@ -87,5 +87,5 @@ def _uncached(view: ConversationView, plan: Plan) -> int:
     if not depths:
         return 0
     first = min(depths)
-    following = sum(block.tokens for block in view.received() if block.node.depth >= first)
+    following = size_of(block for block in view.received() if block.node.depth >= first)
     return max(0, view.scale.part(following) - plan.saved_tokens)

@@ -41,7 +41,7 @@ def find(view: ConversationView, going: Sequence[BlockRef]) -> list[Reliance]:
     if not going:
         return []
     gone = set(going)
-    staying = [b for b in view.kept() if b not in gone and (b.node.depth, b.index) not in view.ours]
+    staying = [b for b in view.kept() if b not in gone and b.position not in view.ours]
     sources = _sources(going[-_NEAR:])
     answered = {b.node.depth + 1: b for b in going if b.kind in (Kind.USER, Kind.RESULT)}
     later = (block for block in staying if block.node.depth > going[0].node.depth)

@@ -78,7 +78,7 @@ class Trimmed(Struct, frozen=True):
 def trimmed(editor: Editor, workspace: Workspace) -> Trimmed:
     view, calls = workspace.view, []
     depths = {view.conversation.nodes[target.node].depth for target in view.trims}
-    for call, result in view.pairs_around(sorted((depths & view.shown) - view.left_out)):
+    for call, result in view.pairs_around((depths & view.shown) - view.left_out):
         if result and result.trim:
             run = Run(call.original.name, call.text, "")
             saved = sum(tokens.of_block(block.original) - block.tokens for block in (call, result))
@@ -104,7 +104,7 @@ def routed(
     stop = turn_start(view.prompt) if workspace.busy and view.prompt else len(view.path)
     prices, router = _cache(editor, workspace), Router()
     prices = replace(prices, is_cold=True) if fresh else prices
-    can_search = bool(workspace.latest and routing.can_search(workspace.latest.received))
+    can_search = routing.can_search(workspace.body)
     decision = router.decide(
         view, stop, prompt, config.router_budget, prices, can_search=can_search
     )
@@ -122,7 +122,7 @@ def routed(
         size = view.scale.part(turn.tokens)
         turns.append(RoutedTurn(refs, opening, size, sent, why, reason, words))
     return Routed(
-        on=routing.is_on(view.log, config),
+        on=view.is_routed,
         live=workspace.effect is Effect.LIVE,
         budget=config.router_budget,
         verdict=verdict,
@@ -139,6 +139,6 @@ def suggested(editor: Editor, workspace: Workspace) -> Review:
 
 def _cache(editor: Editor, workspace: Workspace) -> Cache:
     idle = time.time() - workspace.view.conversation.active_at
-    body = workspace.latest.received if workspace.latest else b""
     config, last = editor.config.current(), workspace.last
-    return routing.cache_of(config, idle, body, models.price_of(last.model, config, last.upstream))
+    price = models.price_of(last.model, config, last.upstream)
+    return routing.cache_of(config, idle, workspace.body, price)

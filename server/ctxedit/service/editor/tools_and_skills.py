@@ -15,7 +15,6 @@ from ctxedit.phrases import Phrase
 from ctxedit.service import commands, document
 from ctxedit.service.editor.inventory import Inventory
 from ctxedit.service.editor.workspace import Workspace
-from ctxedit.service.measuring import Contents
 from ctxedit.service.results import Reason, Refusal
 
 _SKILL_NAME = re.compile(r"[\w.:-]{1,64}")
@@ -47,10 +46,10 @@ class OverrideRequest(Struct, frozen=True, forbid_unknown_fields=True):
 
 def listing(workspace: Workspace) -> list[ToolOrSkill]:
     """Empty where ctxedit has seen no request."""
-    view, upcoming = workspace.view, workspace.upcoming
-    if upcoming is None:
+    view = workspace.view
+    if workspace.upcoming is None:
         return []
-    hosts = Inventory(view, Contents.of(upcoming.received))
+    hosts = Inventory(view, workspace.measurement.unedited)
     skills, tools = hosts.skills(), hosts.tools()
     about = {item.name: item.description for item in skills.available}
     # Each one's description and size, which are the host's where it has the skill or tool.

@@ -4,13 +4,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from ctxedit.core import tokens
 from ctxedit.core.messages import Kind, Role
-from ctxedit.phrases import Phrase
 from ctxedit.service import finding
 from ctxedit.service.blocks import BlockRef
-from ctxedit.service.finding import Found, Version
-from ctxedit.service.summaries import Summary
+from ctxedit.service.finding import Version
 from ctxedit.service.view import ConversationView
 
 
@@ -33,7 +30,7 @@ class Status(StrEnum):
     BLANKED = "blanked"
 
 
-_SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED, Status.TRIMMED, Status.OVERRIDDEN)
+SENT = (Status.INCLUDED, Status.EDITED, Status.PROTECTED, Status.TRIMMED, Status.OVERRIDDEN)
 
 
 class BlockView(Struct, frozen=True, omit_defaults=True):
@@ -83,7 +80,7 @@ class BlockView(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_sent(self) -> bool:
-        return self.status in _SENT
+        return self.status in SENT
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -123,59 +120,7 @@ def status_of(view: ConversationView, block: BlockRef) -> Status:
     return Status.PROTECTED if is_current or block.kind is Kind.STANDING else Status.INCLUDED
 
 
-def match_of(view: ConversationView, found: Found, terms: list[str], lost: Status | None) -> Match:
-    block, version, _ = found
-    status = lost or status_of(view, block)
-    sent = version is Version.SUMMARY or (version is Version.CURRENT and status in _SENT)
-    snippet = finding.snippet(found, terms)
-    message = block.node.depth + 1
-    return Match(block.ref, message, found.kind, status, snippet, block.cleared, version, sent)
-
-
-def view_of(
-    view: ConversationView,
-    block: BlockRef,
-    *,
-    turn: int,
-    hidden: bool,
-    summary: Summary | None,
-    leaving: bool,
-    lost: Status | None,
-) -> BlockView:
-    original, size = block.original, view.scale.part(tokens.of_block(block.original))
-    status = lost or status_of(view, block)
-    trim = block.trim if status is Status.TRIMMED else None
-    is_overridden = status is Status.OVERRIDDEN
-    text = (finding.stand_in if trim or is_overridden else finding.last_wording)(view, block)
-    is_reworded = block.edited or text != original.text
-    return BlockView(
-        ref=block.ref,
-        message=block.node.depth + 1,
-        turn=turn,
-        role=block.node.message.role,
-        kind=block.kind,
-        origin=_origin(block),
-        status=status,
-        text=text,
-        tokens=view.scale.part(tokens.estimate(text)) if is_reworded else size,
-        original_tokens=size,
-        original=original.text if is_reworded else None,
-        name=original.name if block.kind is Kind.CALL else "",
-        cleared=block.cleared,
-        pinned=view.is_pinned(block),
-        hidden=hidden,
-        summary=block.summary,
-        summary_at=summary.place.ref if summary else "",
-        summary_of=summary.refs if summary else "",
-        summary_tokens=view.scale.part(summary.tokens) if summary else 0,
-        leaving=leaving,
-        edit=block.block_edit.edit.id if block.block_edit else "",
-        read_only=Phrase("readOnly.overridden") if is_overridden else block.read_only,
-        trimmed=Phrase(f"trim.{trim.reason}") if trim else "",
-    )
-
-
-def _origin(block: BlockRef) -> str:
+def origin_of(block: BlockRef) -> str:
     if block.node.message.role is Role.ASSISTANT:
         return "model"
     return {Kind.RESULT: "tool", Kind.USER: "user", Kind.MEDIA: "user"}.get(block.kind, "host")

@@ -5,21 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ctxedit.core import edits
+from ctxedit.core import edits, tokens
 from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind, Role
 from ctxedit.core.nodes import is_on, turn_start
 from ctxedit.phrases import Phrase
-from ctxedit.service import (
-    commands,
-    document,
-    finding,
-    impact,
-    measuring,
-    planning,
-    policy,
-    summaries,
-)
+from ctxedit.service import commands, document, finding, planning, policy, summaries
 from ctxedit.service.blocks import BlockRef
 from ctxedit.service.commands import Command
 from ctxedit.service.editor import history, previews, views
@@ -27,6 +18,7 @@ from ctxedit.service.editor.history import Entry
 from ctxedit.service.editor.previews import Preview
 from ctxedit.service.editor.views import BlockView, Match, Place, Status
 from ctxedit.service.finding import Found, Version
+from ctxedit.service.measuring import Measurement
 from ctxedit.service.planning.reword import texts_of
 from ctxedit.service.planning.selection import blocks_of
 from ctxedit.service.planning.undo import redoable
@@ -51,6 +43,8 @@ class Workspace:
     def __post_init__(self) -> None:
         self.id, self.busy = self.view.conversation.id, self.view.busy
         self.effect = Effect(self.last.effect)
+        # The latest request as the host sent it.
+        self.body = self.latest.received if self.latest else b""
         self._edit_count = len(self.view.conversation.edits)
         self.version = f"{self._edit_count}-{self.view.path[-1].id}"
 
@@ -81,7 +75,7 @@ class Workspace:
     def places(self) -> list[Place]:
         marked = {target.node for target in self.hidden}
         hidden = {
-            (node.depth, block.index)
+            block.position
             for node in self.view.path
             if node.id in marked
             for block in self.view.blocks(node)
@@ -114,18 +108,22 @@ class Workspace:
 
     def preview(self, command: Command) -> Preview:
         plan = planning.plan(self.view, command, policy.EDITOR)
-        plan.saved_tokens = impact.measured(plan, self.view, self.upcoming)
+        plan.saved_tokens = self.measurement.saving_of(plan)
         return previews.describe(self.view, plan, self.effect)
 
     @cached_property
     def upcoming(self) -> UpcomingRequest | None:
         return UpcomingRequest.of(self.view, self.latest)
 
+    @cached_property
+    def measurement(self) -> Measurement:
+        return Measurement(self.view, self.upcoming)
+
     def matches(
         self, terms: list[str], kinds: Sequence[finding.Filter], scores: Mapping[int, float]
     ) -> list[Match]:
         found = finding.matches(self._scope(kinds), terms, scores) if terms else []
-        return [views.match_of(self.view, each, terms, self._loss(each.block)) for each in found]
+        return [self._match(each, terms) for each in found]
 
     def holding(self, terms: list[str], kinds: Sequence[finding.Filter]) -> list[str]:
         """The keys of what holds the terms as typed. Quick enough for each key press."""
@@ -165,9 +163,9 @@ class Workspace:
 
     @cached_property
     def _system(self) -> str:
-        request = self.upcoming.next if self.upcoming else None
-        if request is None:
+        if self.upcoming is None:
             return ""
+        request = self.upcoming.next
         systems = (m for m in request.messages if m.role is Role.SYSTEM)
         texts = (block.text for message in systems for block in message.blocks)
         return "\n".join([*request.dialect.system_texts(request), *texts]).casefold()
@@ -203,27 +201,55 @@ class Workspace:
         return turns
 
     def _view(self, block: BlockRef) -> BlockView:
-        hidden = bool(self.hidden) and block.target in self.hidden
-        turn = self._turns[block.node.depth]
+        view, original, status = self.view, block.original, self._status(block)
         summary = self._summaries.get(block) if block.summary else None
-        leaving = bool(self._leaving) and block in self._leaving
-        lost = self._loss(block)
-        return views.view_of(
-            self.view, block, turn=turn, hidden=hidden, summary=summary, leaving=leaving, lost=lost
+        trim = block.trim if status is Status.TRIMMED else None
+        is_overridden = status is Status.OVERRIDDEN
+        text = (finding.stand_in if trim or is_overridden else finding.last_wording)(view, block)
+        is_reworded = block.edited or text != original.text
+        size = view.scale.part(tokens.of_block(original))
+        return BlockView(
+            ref=block.ref,
+            message=block.node.depth + 1,
+            turn=self._turns[block.node.depth],
+            role=block.node.message.role,
+            kind=block.kind,
+            origin=views.origin_of(block),
+            status=status,
+            text=text,
+            tokens=view.scale.part(tokens.estimate(text)) if is_reworded else size,
+            original_tokens=size,
+            original=original.text if is_reworded else None,
+            name=block.tool,
+            cleared=block.cleared,
+            pinned=view.is_pinned(block),
+            hidden=bool(self.hidden) and block.target in self.hidden,
+            summary=block.summary,
+            summary_at=summary.place.ref if summary else "",
+            summary_of=summary.refs if summary else "",
+            summary_tokens=view.scale.part(summary.tokens) if summary else 0,
+            leaving=bool(self._leaving) and block in self._leaving,
+            edit=block.block_edit.edit.id if block.block_edit else "",
+            read_only=Phrase("readOnly.overridden") if is_overridden else block.read_only,
+            trimmed=Phrase(f"trim.{trim.reason}") if trim else "",
         )
 
-    def _loss(self, block: BlockRef) -> Status | None:
-        return self._lost.get(block.ref) if block.original.signature else None
+    def _match(self, found: Found, terms: list[str]) -> Match:
+        block, version, status = found.block, found.version, self._status(found.block)
+        sent = version is Version.SUMMARY or (version is Version.CURRENT and status in views.SENT)
+        message, snippet = block.node.depth + 1, finding.snippet(found, terms)
+        return Match(block.ref, message, found.kind, status, snippet, block.cleared, version, sent)
+
+    def _status(self, block: BlockRef) -> Status:
+        lost = self._lost.get(block.ref) if block.original.signature else None
+        return lost or views.status_of(self.view, block)
 
     @cached_property
     def _lost(self) -> dict[str, Status]:
         """The reasoning that a change before it has cost. Only the next request shows which."""
-        view = self.view
-        if not (view.log or view.route):
+        if not (self.view.log or self.view.route):
             return {}
-        whole = measuring.unedited(view, self.upcoming).messages
-        sent = measuring.contents_of(view, self.upcoming).messages
-        dropped, blanked = measuring.lost_reasoning(view, whole, sent)
+        dropped, blanked = self.measurement.lost_reasoning
         return dict.fromkeys(dropped, Status.DROPPED) | dict.fromkeys(blanked, Status.BLANKED)
 
     @cached_property

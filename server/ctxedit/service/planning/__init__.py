@@ -10,14 +10,14 @@ exclude    chosen blocks, pins, and the clean-up suggestions
 reword     other words in a block's place
 undo       undo, redo, and restoring blocks
 branch     branches, and their skills and tools
-switches   the router and trimming, on or off
 """
 
 from typing import assert_never
 
+from ctxedit.core.edits import Routing, Trimming
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
-from ctxedit.service.planning import branch, clear, exclude, reword, switches, undo
+from ctxedit.service.planning import branch, clear, exclude, reword, undo
 from ctxedit.service.planning.plans import Plan, report, saving
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
@@ -69,9 +69,9 @@ def _by_its_planner(view: ConversationView, command: commands.Command, policy: P
             return branch.delete(view, command)
         case commands.SetOverride():
             return branch.override(view, command)
-        case commands.SetRouting():
-            return switches.set_routing(command)
-        case commands.SetTrimming():
-            return switches.set_trimming(command)
+        case commands.SetRouting(on):
+            return Plan((Routing(on),), Phrase("did.routerOn" if on else "did.routerOff"))
+        case commands.SetTrimming(on):
+            return Plan((Trimming(on),), Phrase("did.trimOn" if on else "did.trimOff"))
         case _:
             assert_never(command)

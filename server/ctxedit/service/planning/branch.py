@@ -6,7 +6,8 @@ from ctxedit.core import references
 from ctxedit.core.edits import MAIN, ORIGINAL, Drop, Fork, Switch
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands
-from ctxedit.service.branches import differing, key_named, key_of, require_name, size_of
+from ctxedit.service.blocks import depths_of
+from ctxedit.service.branches import differing, key_named, key_of, require_name
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView
@@ -62,13 +63,13 @@ def override(view: ConversationView, command: commands.SetOverride) -> Plan:
 def _moving(view: ConversationView, key: str, plan: Plan) -> Plan:
     """Add to a plan what going to a branch's edits does to the next request."""
     target = view.with_branch(key)
-    changed = [old.block for old, _ in differing(view, target)]
-    if sent := {block.node.depth for block in changed} & view.shown:
+    changed = depths_of(old.block for old, _ in differing(view, target))
+    if sent := changed & view.shown:
         plan.remarks.append(Phrase("remark.differs", refs=references.describe(sent)))
-    if gone := {block.node.depth for block in changed} - view.shown:
+    if gone := changed - view.shown:
         plan.remarks.append(Phrase("remark.gone", refs=references.describe(gone)))
     if target.state.overrides != view.state.overrides:
         plan.remarks.append(Phrase("remark.gearDiffers"))
-    plan.saved_tokens = size_of(view) - size_of(target)
+    plan.saved_tokens = view.size - target.size
     plan.differs_from = min(sent, default=None)
     return plan

@@ -9,18 +9,9 @@ from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node, turn_start
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands, summaries
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, depths_of, describe, in_order, size_of
 from ctxedit.service.planning.plans import Plan
-from ctxedit.service.planning.selection import (
-    blocks_of,
-    depths_of,
-    describe,
-    in_order,
-    size_of,
-    targets_of,
-    unfinished,
-    with_partners,
-)
+from ctxedit.service.planning.selection import blocks_of, targets_of, unfinished, with_partners
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView
@@ -64,7 +55,9 @@ def _cut(
 ) -> Plan:
     """Remove all above a depth but what is `staying`, and `also` some blocks below it."""
     whole = [] if staying else _plain_above(view, depth)
-    blocks = [b for b in view.kept(depth, set(whole)) if b.kind is not Kind.STANDING]
+    skipped = set(whole)
+    others = (node for node in view.path[:depth] if node not in skipped)
+    blocks = [b for b in view.kept_in(others) if b.kind is not Kind.STANDING]
     above = {block for block in blocks if not view.is_pinned(block)}
     reached = [each for each in summaries.in_force(view) if each.blocks[-1].node.depth < depth]
     loose = [each for each in reached if not any(map(view.is_pinned, each.blocks))]
@@ -72,7 +65,7 @@ def _cut(
     remarks: list[str] = [Phrase("remark.pinnedStay")] * has_pins
     lost = [each for each in loose if staying.isdisjoint(each.blocks)]
     above -= staying
-    for call, result in view.pairs_around(sorted({block.node.depth for block in blocks})):
+    for call, result in view.pairs_around(depths_of(blocks)):
         if call in above and result is None and not policy.takes_unanswered_calls:
             raise unfinished(call)
         stays = result and result.node.depth >= depth and result not in also
@@ -93,7 +86,7 @@ def _cut(
         if not staying.isdisjoint(each.blocks):
             changes += (Exclude(targets_of(each.blocks), each.text),)
     remarks += [Phrase("remark.kept", refs=describe(staying))] if staying else []
-    cleared = references.describe(depths_of(blocks, whole))
+    cleared = references.describe(depths_of(blocks) | {node.depth for node in whole})
     label = Phrase("did.clearRefs", refs=cleared) if cleared else Phrase("did.clear")
     saved = size_of(blocks) + tokens.of_messages([node.message for node in whole])
     saved += sum(each.tokens for each in lost)
@@ -103,7 +96,7 @@ def _cut(
 def _add_summary(view: ConversationView, plan: Plan, summary: str) -> None:
     """It takes the place of the last block that goes, which a host's window holds the longest."""
     going = [*(b for node in plan.whole[-1:] for b in view.blocks(node)), *plan.blocks]
-    if last := max(going, key=lambda block: (block.node.depth, block.index), default=None):
+    if last := max(going, key=lambda block: block.position, default=None):
         plan.changes += (Exclude((last.target,), summary),)
         plan.saved_tokens -= tokens.estimate(summary)
         plan.remarks.append(Phrase("remark.summaryStays"))

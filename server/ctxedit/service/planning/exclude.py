@@ -5,24 +5,21 @@ from collections.abc import Sequence
 from ctxedit.core import notes, tokens
 from ctxedit.core.edits import Change, Exclude, Pin, Replace
 from ctxedit.core.messages import Kind
+from ctxedit.hosts import catalog
 from ctxedit.phrases import Phrase
 from ctxedit.router.clutter import Cause
 from ctxedit.service import commands, suggestions, summaries
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, describe, in_order, size_of
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
     blocks_of,
-    describe,
-    in_order,
     require_finished,
-    size_of,
     targets_of,
     widening,
     with_partners,
 )
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Reason, Refusal
-from ctxedit.service.trim_index import holds_instructions
 from ctxedit.service.view import ConversationView
 
 _KINDS = {"tool_results": Kind.RESULT, "reasoning": Kind.REASONING, "media": Kind.MEDIA}
@@ -70,8 +67,8 @@ def exclude_only(view: ConversationView, command: commands.ExcludeOnly, policy: 
         and not (block.removed or view.is_pinned(block) or notes.is_dropped_output(block.text))
         and block.node.depth in view.shown
         and not (view.busy and block.node is view.prompt)
-        and (block.node.depth, block.index) not in view.ours
-        and not holds_instructions(block)
+        and block.position not in view.ours
+        and not _holds_instructions(block)
     ]
     if not blocks:
         raise Refusal(Reason.NO_MATCH, "The range holds nothing of that kind that could go.")
@@ -83,14 +80,20 @@ def exclude_only(view: ConversationView, command: commands.ExcludeOnly, policy: 
     return Plan(changes, Phrase("did.tidy", n=len(blocks)), [], blocks, saved)
 
 
+def _holds_instructions(block: BlockRef) -> bool:
+    """Whether a tool's result is more than output, such as a loaded skill."""
+    has_standing = block.kind is Kind.RESULT and Kind.STANDING in block.node.message.kinds
+    return bool(has_standing or block.original.loads or catalog.skill_loaded(block.original))
+
+
 def removable(view: ConversationView, asked: Sequence[BlockRef], policy: Policy) -> list[BlockRef]:
     """The blocks with their partners, unless the turn in progress needs one of them."""
     blocks = with_partners(view, asked, mending=policy.takes_unanswered_calls and not view.busy)
     require_finished(view, blocks)
-    own = (
-        {b for b in view.blocks(view.prompt) if b.is_users} if view.busy and view.prompt else set()
-    )
-    if own and not policy.changes_prompt and not own.isdisjoint(blocks):
+    if not (view.busy and view.prompt):
+        return blocks
+    own = {block for block in view.blocks(view.prompt) if block.is_users}
+    if not policy.changes_prompt and not own.isdisjoint(blocks):
         raise Refusal(
             Reason.PROTECTED,
             "The range holds the user's latest message, which always stays. Choose a range"
@@ -137,11 +140,8 @@ def tidy(view: ConversationView, command: commands.Tidy) -> Plan:
     refs, summary = command.refs, command.summary.strip()
     items = [item for item in suggestions.items(view) if not refs or item.suggestion.ref in refs]
     if not items:
-        return Plan(
-            (),
-            Phrase("did.tidyNothing"),
-            [Phrase("remark.noSuggestion") if refs else Phrase("tidy.none")],
-        )
+        remark = Phrase("remark.noSuggestion") if refs else Phrase("tidy.none")
+        return Plan((), Phrase("did.tidyNothing"), [remark])
     failed = [b for i in items if i.suggestion.cause is Cause.RETRIED for b in (i.call, i.result)]
     noted = {
         i.result: suggestions.note(i.suggestion.cause) for i in items if i.result not in failed

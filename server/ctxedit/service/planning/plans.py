@@ -17,9 +17,9 @@ from ctxedit.core.edits import (
     Undo,
 )
 from ctxedit.core.nodes import Node, last_shared
+from ctxedit.core.tokens import Scale
 from ctxedit.phrases import Phrase
-from ctxedit.service.blocks import BlockRef
-from ctxedit.service.planning.selection import depths_of
+from ctxedit.service.blocks import BlockRef, depths_of, in_order
 from ctxedit.service.policy import Policy
 from ctxedit.service.results import Effect, Reason, Refusal
 from ctxedit.service.view import ConversationView
@@ -36,6 +36,8 @@ class Plan:
     remarks: list[str] = field(default_factory=list)
     # The blocks that the model would stop receiving as they are.
     blocks: list[BlockRef] = field(default_factory=list)
+    # The planner's estimate, until `execute` puts the backend's figure here. The edit stores that,
+    # so a preview, a report and the history all give the same one.
     saved_tokens: int = 0
     # The blocks that it would receive as they were written again.
     returning: list[BlockRef] = field(default_factory=list)
@@ -44,6 +46,16 @@ class Plan:
     whole: list[Node] = field(default_factory=list)
     # The depth of the first message that a switch of branches changes.
     differs_from: int | None = None
+
+    def all_blocks(self, view: ConversationView) -> list[BlockRef]:
+        """`blocks`, with those of the messages that it takes whole, in order."""
+        return in_order([*(b for node in self.whole for b in view.blocks(node)), *self.blocks])
+
+    def estimated_saving(self, scale: Scale) -> int:
+        """In the provider's tokens, from the blocks that it names. Quicker than measuring."""
+        # The planner of an undo gives back the stored figure, which has been scaled.
+        is_undo = self.changes and isinstance(self.changes[0], Undo)
+        return self.saved_tokens if is_undo else scale.part(self.saved_tokens)
 
     def branch(self, view: ConversationView) -> str | EveryBranch:
         """The branch that its entry belongs to."""
@@ -84,7 +96,7 @@ class Plan:
             label=str(self.label),
             label_data=self.label.data if isinstance(self.label, Phrase) else None,
             made_at=time.time(),
-            took=references.spans(depths_of(self.blocks, self.whole)),
+            took=references.spans(depths_of(self.blocks) | {node.depth for node in self.whole}),
             saved_tokens=self.saved_tokens,
             exchange=view.exchange,
             session=view.session,

@@ -8,15 +8,13 @@ from ctxedit.core.edits import Change, Exclude, Replace, Restore
 from ctxedit.core.messages import Kind
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands, document, finding, summaries
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, describe, size_of
 from ctxedit.service.commands import Range
 from ctxedit.service.planning.exclude import removable, removal
 from ctxedit.service.planning.plans import Plan
 from ctxedit.service.planning.selection import (
     blocks_of,
-    describe,
     require_finished,
-    size_of,
     targets_of,
     widening,
     with_partners,
@@ -45,8 +43,7 @@ def replace_all(view: ConversationView, command: commands.ReplaceAll, policy: Po
     scope = blocks_of(view, command.refs) if command.refs else list(view.kept())
     found = [b for b in scope if b.kind in kinds and not b.removed and pattern.search(b.text)]
     if not policy.changes_prompt:
-        own = (b for b in found if (b.node.depth, b.index) not in view.ours)
-        found = [block for block in own if block.node is not view.prompt]
+        found = [b for b in found if b.position not in view.ours and b.node is not view.prompt]
 
     def replaced(text: str) -> str:
         return pattern.sub(lambda _: command.replace, text)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ctxedit.core import references
 from ctxedit.core.edits import Target
 from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.phrases import Phrase
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, depths_of, in_order
 from ctxedit.service.commands import Range
 from ctxedit.service.results import Reason, Refusal
 from ctxedit.service.view import ConversationView, Selection
@@ -27,10 +26,6 @@ def blocks_of(view: ConversationView, refs: Iterable[str | Range]) -> list[Block
     if not blocks:
         raise Refusal(Reason.INVALID_ARGUMENTS, Phrase("refusal.noSelection"))
     return in_order(blocks)
-
-
-def in_order(blocks: Iterable[BlockRef]) -> list[BlockRef]:
-    return sorted(blocks, key=lambda block: (block.node.depth, block.index))
 
 
 def is_list(text: str) -> bool:
@@ -63,8 +58,7 @@ def _between(view: ConversationView, first: Selection, last: Selection) -> list[
         block
         for node in view.nodes[start[0] : stop[0] + 1]
         for block in view.blocks(node)
-        if (node.depth, block.index) >= start
-        and (stop[1] is None or (node.depth, block.index) <= stop)
+        if block.position >= start and (stop[1] is None or block.position <= stop)
     ]
 
 
@@ -73,7 +67,7 @@ def with_partners(
 ) -> list[BlockRef]:
     """The blocks, and the other half of each call or result among them, in order."""
     chosen = set(blocks)
-    for call, result in view.pairs_around(sorted({block.node.depth for block in blocks})):
+    for call, result in view.pairs_around(depths_of(blocks)):
         if result and (call in chosen or result in chosen):
             chosen |= {call, result}
         elif call in chosen and not (call.removed or mending):
@@ -121,18 +115,6 @@ def targets_of(blocks: Sequence[BlockRef]) -> tuple[Target, ...]:
             chosen = [block for block in chosen if block.kind is Kind.STANDING]
         targets += [block.target for block in chosen]
     return tuple(targets)
-
-
-def describe(blocks: Iterable[BlockRef]) -> str:
-    return references.describe(block.node.depth for block in blocks)
-
-
-def depths_of(blocks: Iterable[BlockRef], nodes: Iterable[Node]) -> list[int]:
-    return [block.node.depth for block in blocks] + [node.depth for node in nodes]
-
-
-def size_of(blocks: Iterable[BlockRef]) -> int:
-    return sum(block.tokens for block in blocks)
 
 
 def unfinished(call: BlockRef) -> Refusal:

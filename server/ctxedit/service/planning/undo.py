@@ -20,16 +20,9 @@ from ctxedit.core.edits import (
 from ctxedit.core.markers import Receipt
 from ctxedit.phrases import Phrase
 from ctxedit.service import commands, summaries
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, depths_of, describe, size_of
 from ctxedit.service.planning.plans import Plan
-from ctxedit.service.planning.selection import (
-    blocks_of,
-    describe,
-    size_of,
-    targets_of,
-    widening,
-    with_partners,
-)
+from ctxedit.service.planning.selection import blocks_of, targets_of, widening, with_partners
 from ctxedit.service.results import Reason, Refusal, new_receipt
 from ctxedit.service.view import ConversationView
 
@@ -122,7 +115,7 @@ def restore(view: ConversationView, command: commands.Restore) -> Plan:
     label = Phrase("did.restore", refs=describe(blocks or asked))
     if not blocks:
         return Plan((), label, [Phrase("remark.alreadySo" if keeps else "remark.asWritten")])
-    _require_shown(view, {block.node.depth for block in blocks}, all_of_them=True)
+    _require_shown(view, depths_of(blocks), all_of_them=True)
     reworded = {b: edit for b in blocks if (edit := view.state.rewordings.get(b.target))}
     remarks = widening(asked, blocks)
     if reworded and not keeps:
@@ -131,7 +124,7 @@ def restore(view: ConversationView, command: commands.Restore) -> Plan:
         replace(block, block_edit=reworded.get(block) if keeps else None, trim=None)
         for block in blocks
     )
-    saved = size_of(blocks) - sum(block.tokens for block in back)
+    saved = size_of(blocks) - size_of(back)
     saved += sum(summary.tokens for summary in summaries.within(view, blocks))
     return Plan((Restore(targets_of(blocks), keeps),), label, remarks, [], saved, blocks)
 
