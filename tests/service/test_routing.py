@@ -53,7 +53,9 @@ async def test_a_prompt_gets_its_match_the_first_turn_and_the_recent_ones(world,
         workspace = await editor.open()
         assert (workspace.history(), workspace.can_undo) == ([], False)
         assert workspace.block("m5").status is Status.LEFT_OUT
-        assert FACTS[2] not in inspection.next_request(workspace).text
+        upcoming = inspection.next_request(workspace)
+        assert FACTS[2] not in upcoming.text
+        assert upcoming.projected
 
 
 async def test_the_choice_holds_through_a_tool_loop_even_with_no_cache(world):

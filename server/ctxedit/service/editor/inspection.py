@@ -148,7 +148,8 @@ def last_request(workspace: Workspace) -> Body | None:
 
 def next_request(workspace: Workspace) -> Body | None:
     """A preview: the host may add reminders of its own, and trim or compact."""
-    upcoming, is_edited = workspace.upcoming, bool(workspace.view.state.edits)
+    view, upcoming = workspace.view, workspace.upcoming
+    is_edited = bool(view.state.edits or view.left_out or view.trims)
     return _body(upcoming.latest, upcoming.next.body, is_edited) if upcoming else None
 
 
