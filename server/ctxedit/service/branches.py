@@ -126,7 +126,7 @@ def differing(one: ConversationView, other: ConversationView) -> list[tuple[Sent
     found = []
     for node in one.path:
         index = indexes.get(node.depth)
-        is_edited = any(node.depth < v.state.cut or v.state.singles_out(node) for v in views)
+        is_edited = any(view.state.touches(node) for view in views)
         if is_edited or any(index in draft.changed for draft in drafts):
             sides = (_sent(view, node, d, index) for view, d in zip(views, drafts, strict=True))
             found += [(a, b) for a, b in zip(*sides, strict=True) if a != b]

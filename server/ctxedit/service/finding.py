@@ -146,12 +146,11 @@ def matches(scope: Scope, terms: list[str], scores: Mapping[int, float]) -> Iter
 
 def best(versions: Sequence[Found], terms: list[str], *, by_stem: bool) -> Found | None:
     """The first version that holds the terms as typed, else the first that holds their stems."""
-    for wanted in [terms, list(map(_stem, terms))][: 1 + by_stem]:
-        for found in versions:
-            folded = found.folded
-            if all(term in folded for term in wanted):
-                return found
-    return None
+    for found in versions:
+        folded = found.folded
+        if all(term in folded for term in terms):
+            return found
+    return best(versions, list(map(_stem, terms)), by_stem=False) if by_stem else None
 
 
 def _subject(found: Found) -> tuple[int, bool]:

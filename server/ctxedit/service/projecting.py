@@ -32,6 +32,8 @@ _Rewritten = Mapping[int, Rewritten]
 
 @dataclass(frozen=True)
 class Projected:
+    """What is sent for a request."""
+
     # None and empty: the host's own.
     body: bytes | None = None
     messages: Sequence[Message] = ()
@@ -193,6 +195,10 @@ class Projector:
         unknown: Json,
         keep_prompt: bool,
     ) -> Projected:
+        """Project the whole request, and keep its opening if later ones can begin with that.
+
+        `system` and `unknown`: the body's fields from which the second pass took removed text.
+        """
         dialect, messages, second_pass = request.dialect, request.messages, self.second_pass
         assert second_pass is not None
         state, trimming = second_pass.state, self._routed[2]
@@ -225,7 +231,7 @@ class Projector:
         spared = (
             prompt is not None
             and (node := nodes[prompt])
-            and (_is_touched(state, node) or prompt in rewritten)
+            and (state.touches(node) or prompt in rewritten)
         )
         if keep_prompt and is_settled and not (mended.fields or spared):
             start = min(prompt or 0, turn_in_progress(messages) - 1)
@@ -235,21 +241,21 @@ class Projector:
             )
             lasting = _marked(request, projection, nodes, encoded, marks[-1:])
             self._opening = _Opening(
-                second_pass,
-                messages[:stop],
-                nodes[:stop],
-                _before(rewritten, stop),
-                projection.messages[:-UNSETTLED],
-                lasting[:-UNSETTLED],
-                mended.prefix_hash,
-                prompt or 0,
-                None if is_ordinary_turn else _turn(request),
-                loaded_tools(messages[:stop]),
-                request.field("model"),
-                system,
-                taken_out,
-                trimming,
-                lasting is not encoded,
+                second_pass=second_pass,
+                source=messages[:stop],
+                nodes=nodes[:stop],
+                rewritten=_before(rewritten, stop),
+                sent=projection.messages[:-UNSETTLED],
+                encoded=lasting[:-UNSETTLED],
+                prefix_hash=mended.prefix_hash,
+                prompt=prompt or 0,
+                turn=None if is_ordinary_turn else _turn(request),
+                deferred_tools=loaded_tools(messages[:stop]),
+                model=request.field("model"),
+                system=system,
+                taken_out=taken_out,
+                trimming=trimming,
+                is_marked=lasting is not encoded,
             )
         body = request.rebuilt(_marked(request, projection, nodes, encoded, marks), fields)
         return Projected(body, projection.messages, mended.prefix_hash, taken_out)
@@ -257,6 +263,7 @@ class Projector:
     def _continues(
         self, opening: _Opening, request: Request, nodes: list[Node | None], rewritten: _Rewritten
     ) -> bool:
+        """Whether a request is the opening, followed by messages that are sent as they are."""
         messages, length = request.messages, len(opening.source)
         return (
             messages[:length] == opening.source
@@ -282,7 +289,7 @@ class Projector:
         return not (
             message.has_ours
             or mentions.files_named(message)
-            or any(_is_touched(second_pass.state, each) for each in held)
+            or any(second_pass.state.touches(each) for each in held)
             or (second_pass.is_active and extras.has_any(message))
             or second_pass.cleaned(blocks, message, node, rewritten) != blocks
             or self._is_stale(message, opening.prefix_hash)
@@ -290,12 +297,10 @@ class Projector:
         )
 
     def _is_stale(self, message: Message, prefix_hash: int) -> bool:
-        blocks, prefix_hashes = (
-            message.blocks if message.is_signed else (),
-            self._conversation.prefix_hashes,
-        )
-        return any(
-            b.signature and prefix_hashes.get(digest(b.signature), 0) != prefix_hash for b in blocks
+        """Whether it has reasoning that was signed under other edits than today's."""
+        known = self._conversation.prefix_hashes
+        return message.is_signed and any(
+            known.get(digest(b.signature), 0) != prefix_hash for b in message.blocks if b.signature
         )
 
 
@@ -336,10 +341,6 @@ def _extend(
     opening.nodes += nodes[settled]
     opening.sent += messages[settled]
     opening.encoded += [message.raw for message in messages[settled]]
-
-
-def _is_touched(state: EditState, node: Node) -> bool:
-    return node.depth < state.cut or state.singles_out(node)
 
 
 def _turn(request: Request) -> tuple[object, ...]:

@@ -48,6 +48,8 @@ _RANKED = (Kind.USER, Kind.ANSWER, Kind.CALL, Kind.RESULT, Kind.ATTACHMENT, Kind
 
 @dataclass(frozen=True)
 class Decision:
+    """The router's choice for one prompt, weighed against the prompt cache."""
+
     verdict: CacheVerdict
     choice: Choice
     # What is left out in the end. Unless the verdict says so, that is not the new choice.
@@ -117,7 +119,7 @@ class Router:
             while is_trimmed and not self._trim_index_for(view).catch_up(view, _AT_ONCE):
                 await asyncio.sleep(0)
         except Exception:
-            # The call will fail in the same way, and deals with it.
+            # `route` will fail in the same way, and deals with it.
             self.forget_index()
         finally:
             self._is_indexing = False

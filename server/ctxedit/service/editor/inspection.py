@@ -53,6 +53,8 @@ class Compaction(Struct, frozen=True):
 
 
 class Inspection(Struct, frozen=True):
+    """All that the editors' overview pages and `ctxedit show` tell of a conversation."""
+
     conversation: str
     version: str
     effect: Effect
@@ -105,6 +107,7 @@ async def inspect(editor: Editor, workspace: Workspace) -> Inspection:
     live = [sent for sent in reversed(every) if sent.effect == Effect.LIVE]
     view, last, measurement = workspace.view, workspace.last, workspace.measurement
     upcoming, config = workspace.upcoming, editor.config.current()
+    # A cache that is still warm after nearly an hour is the dearer kind to write.
     hour_cache = not routing.cache_of(config, _NEARLY_AN_HOUR, workspace.body).is_cold
     listed = Inventory(view, measurement.edited)
     dropped, blanked = measurement.lost_reasoning
