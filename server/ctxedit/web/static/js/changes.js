@@ -1,7 +1,7 @@
 // Making a change, and saying beforehand what it would do.
 
 import { newest, post } from "./api.js";
-import { complain, note, refusalNote, toast, toasts } from "./controls.js";
+import { caution, complain, note, refusalNote, toast, toasts } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { here, refresh, store } from "./store.js";
 import { diff } from "./text.js";
@@ -78,22 +78,18 @@ export function impact({ differences = false, code = false, lead = "", pause = 1
 const warningText = (warning) => t(warning.term ? "impact.cites" : "impact.rests", warning);
 
 function effects(found, lead) {
-  const figures = [
-    saving(found.saved_tokens) || t("impact.same"),
-    found.uncached_tokens
-      ? t("impact.cache", { tokens: estimate(found.uncached_tokens) })
-      : t("impact.noCache"),
-  ];
+  const { saved_tokens, uncached_tokens: lost } = found;
+  const cache = t(lost ? "impact.cache" : "impact.noCache", { tokens: estimate(lost) });
   return [
     found.changes_anything &&
       h(
         "p.figures",
         lead && h("span", lead),
-        h("strong", figures[0]),
-        h("span", { title: t("impact.cacheWhy") }, figures[1]),
+        h("strong", saving(saved_tokens) || t("impact.same")),
+        h("span", { title: t("impact.cacheWhy") }, cache),
       ),
     found.remarks.map((remark) => note("info", sentence(remark))),
-    found.warnings.map((warning) => note("warning", warningText(warning), "caution")),
+    found.warnings.map((warning) => caution(warningText(warning))),
   ];
 }
 

@@ -28,6 +28,16 @@ export function button(label, run, { symbol, key, look = "", repeats, ...attribu
   );
 }
 
+/** `id` tells it from others with the same label, so that it keeps the focus after a redraw. */
+export const smallButton = (label, run, id = label, attributes = {}) =>
+  button(label, run, { look: "small", "data-key": id, ...attributes });
+
+export const iconButton = (label, run, symbol, key) =>
+  button(label, run, { symbol, key, look: "quiet bare" });
+
+export const copyButton = (text) =>
+  button(t("copy"), () => copy(text()), { symbol: "copy", look: "small" });
+
 export function segmented(label, options, current, onchoose) {
   const element = h(".segmented", { role: "group", "aria-label": label });
   for (const [value, name] of options) {
@@ -35,33 +45,27 @@ export function segmented(label, options, current, onchoose) {
       for (const other of element.children) other.ariaPressed = other === currentTarget;
       onchoose(value);
     };
-    element.append(
-      h(
-        "button",
-        { type: "button", "data-key": value, "aria-pressed": value === current, onclick },
-        name,
-      ),
-    );
+    const attributes = { type: "button", "data-key": value, "aria-pressed": value === current };
+    element.append(h("button", { ...attributes, onclick }, name));
   }
   return element;
 }
 
-export const checkbox = (label, checked, onchange) =>
-  h(
-    "label.option",
-    h("input", {
-      type: "checkbox",
-      checked,
-      "data-key": label,
-      onchange: (event) => onchange(event.target.checked),
-    }),
-    label,
-  );
+export function checkbox(label, checked, onchange) {
+  const oninput = (event) => onchange(event.target.checked);
+  const input = h("input", { type: "checkbox", checked, "data-key": label, oninput });
+  return h("label.option", input, label);
+}
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 export const note = (symbol, text, tone = "plain") =>
   h(`p.note.${tone}`, icon(symbol), h("span", text));
+
+export const caution = (text) => note("warning", text, "caution");
+
+export const alertNote = (text, tone = "danger") =>
+  h("div", { role: "alert" }, note("warning", text, tone));
 
 export const badge = (tone, text) => h("span.badge", { "data-tone": tone }, text);
 
@@ -71,16 +75,12 @@ const refusalText = ({ reason, message }) => [
   sentence(message),
 ];
 
-export const refusalNote = (refusal) =>
-  h("div", { role: "alert" }, note("warning", refusalText(refusal), "danger"));
+export const refusalNote = (refusal) => alertNote(refusalText(refusal));
 
 /** `items()` gives `{ label, run, symbol?, checked? }` for each item, or a heading. */
 export function menu(label, items, options) {
-  const opener = button(label, () => openMenu(opener, label, items()), {
-    ...options,
-    "aria-haspopup": "menu",
-  });
-  return opener;
+  const open = ({ currentTarget }) => openMenu(currentTarget, label, items());
+  return button(label, open, { look: "quiet bare", ...options, "aria-haspopup": "menu" });
 }
 
 function openMenu(opener, label, items) {
@@ -92,7 +92,7 @@ function openMenu(opener, label, items) {
         "aria-checked": checked,
         onclick: () => (popup.hidePopover(), opener.focus(), run()),
       },
-      checked === undefined ? icon(symbol) : icon("check"),
+      icon(checked === undefined ? symbol : "check"),
       label,
     );
   const popup = h(
@@ -129,7 +129,7 @@ function openMenu(opener, label, items) {
 
 /** A modal dialog. A click beside it does not close it, since it may hold typed text. */
 export function dialog(title, content, { wide = false } = {}) {
-  const close = button(t("close"), () => element.close(), { symbol: "close", look: "quiet bare" });
+  const close = iconButton(t("close"), () => element.close(), "close");
   const head = h(".dialog-head", h("h2", title), close);
   const element = modal({ class: wide ? "wide" : null, "aria-label": title }, head, content);
   return element;
@@ -154,14 +154,8 @@ export const focusContent = () =>
 export const toasts = h(".toasts", { role: "status" });
 
 export function toast(content, action) {
-  const element = h(
-    ".toast",
-    h("span", content),
-    action &&
-      button(action.label, () => (focusContent(), element.remove(), action.run()), {
-        look: "small",
-      }),
-  );
+  const onclick = () => (focusContent(), element.remove(), action.run());
+  const element = h(".toast", h("span", content), action && smallButton(action.label, onclick));
   fill(toasts, element);
   const leave = () =>
     element.matches(":hover, :focus-within") ? setTimeout(leave, 1000) : element.remove();
@@ -170,7 +164,7 @@ export function toast(content, action) {
 
 export const complain = (refusal) => toast(refusalText(refusal));
 
-export const copy = (text) =>
+const copy = (text) =>
   navigator.clipboard.writeText(text).then(
     () => toast(t("copied")),
     () => toast(t("copy.refused")),

@@ -2,10 +2,10 @@
 
 import { get } from "./api.js";
 import { apply, impact } from "./changes.js";
-import { button, checkbox, complain, copy, dialog, field, note, refusalNote } from "./controls.js";
-import { fill, h } from "./dom.js";
+import { checkbox, complain, copyButton, field, note, smallButton } from "./controls.js";
+import { h } from "./dom.js";
 import { drafts } from "./drafts.js";
-import { textInput } from "./forms.js";
+import { formDialog, textInput } from "./forms.js";
 import { here, store } from "./store.js";
 import { t } from "./words.js";
 
@@ -14,62 +14,27 @@ import { t } from "./words.js";
  * `seen()` gives the version that the user decided on, if that is not the one now open.
  * A refusal leaves the form as it is. Resolves to whether the change was made.
  */
-function changeDialog({
-  title,
-  fields,
-  action,
-  verb,
-  seen,
-  wide,
-  code,
-  once = false,
-  ready = () => true,
-}) {
+function changeDialog({ action, seen, code, once = false, ready = () => true, ...form }) {
   const opened = store.open.version;
   let version = seen ?? (() => opened);
   const effects = impact({ differences: true, code });
-  const refusal = h("div");
-  const submit = button(verb, null, { type: "submit", look: "primary", key: "Ctrl+Enter" });
-  const oninput = () => {
-    effects.show(action());
-    submit.disabled = !action() || !ready();
-  };
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (submit.disabled) return;
-    submit.disabled = true;
-    try {
-      await apply(action(), { version: version(), once });
-      element.close("done");
-    } catch (error) {
-      fill(refusal, refusalNote(error), error.reason === "stale" && note("info", t("dialog.kept")));
-      // The preview now compares with what is there, so saving again is a choice made on that.
-      const shown = store.open.version;
-      if (error.reason === "stale") version = () => shown;
-      oninput();
-    }
+  function explain({ reason }) {
+    if (reason !== "stale") return null;
+    // The preview now compares with what is there, so saving again is a choice made on that.
+    const shown = store.open.version;
+    version = () => shown;
+    return note("info", t("dialog.kept"));
   }
 
-  const onkeydown = (event) =>
-    event.key === "Enter" && (event.ctrlKey || event.metaKey) && onsubmit(event);
-  const form = h(
-    "form",
-    { oninput, onsubmit, onkeydown },
-    h(".dialog-body", fields, refusal, effects.element),
-    h(
-      ".dialog-foot",
-      checkbox(t("once"), once, (on) => (once = on)),
-      button(t("cancel"), () => element.close("cancelled")),
-      submit,
-    ),
-  );
-  const element = dialog(title, form, { wide });
-  oninput();
-  (form.querySelector(".dialog-body :is(textarea, input)") ?? submit).focus();
-  return new Promise((resolve) =>
-    element.addEventListener("close", () => resolve(element.returnValue)),
-  );
+  return formDialog({
+    ...form,
+    below: effects.element,
+    option: checkbox(t("once"), once, (on) => (once = on)),
+    check: () => (effects.show(action()), action() && ready()),
+    submit: () => apply(action(), { version: version(), once }),
+    explain,
+  });
 }
 
 /** `merges`: the server merges the text with what has changed since, so no version is stale. */
@@ -104,15 +69,17 @@ async function textDialog({ key, label, text = "", rows, below, action, merges, 
     h(
       ".aside",
       h("p", t(base === fresh ? "draft.resumed" : "draft.older")),
-      button(t("draft.discard"), discard, { look: "small" }),
+      smallButton(t("draft.discard"), discard),
     );
   const ending = await changeDialog({
+    wide: true,
+    verb: t("save"),
     ...options,
     fields: [resumed, field(label, area), below],
     action: () => (isUntouched() ? null : action(typed())),
     seen: () => (merges ? null : base.version),
   });
-  if (ending || isUntouched()) drafts.delete(name);
+  if (ending !== undefined || isUntouched()) drafts.delete(name);
   else drafts.set(name, { ...base, typed: area.value });
   return ending;
 }
@@ -130,8 +97,6 @@ export async function editBlock(ref) {
     version: block.version,
     rows: Math.min(16, 4 + text.split("\n").length + Math.floor(text.length / 120)),
     code: block.kind === "result",
-    wide: true,
-    verb: t("save"),
     action: (text) => ({ action: "edit", ref, text }),
   });
 }
@@ -147,46 +112,36 @@ export async function editDocument() {
     merges: true,
     rows: 20,
     code: true,
-    wide: true,
-    verb: t("save"),
     action: (document) => ({ action: "rewrite", document }),
   });
 }
 
+const summaryDialog = (refs, options) =>
+  textDialog({
+    key: `summary ${refs}`,
+    label: t("summary.label", { refs: refs.slice(0, 6).join(", ") + (refs.length > 6 ? "…" : "") }),
+    action: (summary) => (summary.trim() ? { action: "exclude", refs, summary } : null),
+    ...options,
+  });
+
 export function summarise(refs, once) {
   const request = t("summary.request", { refs: refs.join(", ") });
-  return textDialog({
-    key: `summary ${refs}`,
-    title: t("summary.title"),
-    label: t("summary.label", { refs: refs.slice(0, 6).join(", ") + (refs.length > 6 ? "…" : "") }),
-    rows: 6,
-    below: h(
-      ".aside",
-      h("p", t("summary.byModel"), " ", h("q", request)),
-      button(t("copy"), () => copy(request), { symbol: "copy", look: "small" }),
-    ),
-    verb: t("summarise"),
-    once,
-    action: (summary) => (summary.trim() ? { action: "exclude", refs, summary } : null),
-  });
+  const byModel = h("p", t("summary.byModel"), " ", h("q", request));
+  const below = h(
+    ".aside",
+    byModel,
+    copyButton(() => request),
+  );
+  const [title, verb] = [t("summary.title"), t("summarise")];
+  return summaryDialog(refs, { title, verb, rows: 6, wide: false, below, once });
 }
 
 /** `ref`: one of the blocks that the summary stands for. */
 export async function editSummary(ref) {
   const block = await get(here(`/blocks/${ref}`)).catch(complain);
   if (!block?.summary_of) return;
-  const refs = [block.summary_of];
-  return textDialog({
-    key: `summary ${refs}`,
-    title: t("summary.edit"),
-    label: t("summary.label", { refs: block.summary_of }),
-    text: block.summary,
-    version: block.version,
-    rows: 8,
-    wide: true,
-    verb: t("save"),
-    action: (summary) => (summary.trim() ? { action: "exclude", refs, summary } : null),
-  });
+  const { summary_of, summary: text, version } = block;
+  return summaryDialog([summary_of], { title: t("summary.edit"), text, version, rows: 8 });
 }
 
 export function confirmExclusion(refs, title) {
@@ -198,22 +153,21 @@ export function confirmExclusion(refs, title) {
 }
 
 export function switchOff(refs) {
-  const agreed = h("input", { type: "checkbox" });
-  const agreement = h("label.option", agreed, t("standing.agree"));
+  let agreed = false;
+  const agreement = checkbox(t("standing.agree"), agreed, (on) => (agreed = on));
   return changeDialog({
     title: t("standing.title"),
     fields: [h("p", t("standing.explain")), note("lock", t("limits.permissions")), agreement],
     verb: t("standing.off"),
-    ready: () => agreed.checked,
+    ready: () => agreed,
     action: () => ({ action: "exclude", refs, standing: true }),
   });
 }
 
 export function findAndReplace({ text, kinds, refs }) {
   const [find, replace] = [text, ""].map((value) => textInput({ value }));
-  const [matchCase, selected] = [true, refs.length > 0].map((checked) =>
-    h("input", { type: "checkbox", checked }),
-  );
+  const asked = { action: "replace", match_case: true, kinds, refs };
+  const filters = kinds.map((kind) => t(`filter.${kind}`)).join(", ");
   return changeDialog({
     title: t("replace"),
     wide: true,
@@ -221,27 +175,14 @@ export function findAndReplace({ text, kinds, refs }) {
       h(".pair", field(t("replace.find"), find), field(t("replace.with"), replace)),
       h(
         ".options",
-        h("label.option", matchCase, t("replace.case")),
-        refs.length > 0 && h("label.option", selected, t("replace.selected")),
+        checkbox(t("replace.case"), true, (on) => (asked.match_case = on)),
+        refs.length > 0 &&
+          checkbox(t("replace.selected"), true, (on) => (asked.refs = on ? refs : [])),
       ),
-      kinds.length > 0 &&
-        note(
-          "info",
-          t("replace.filtered", { kinds: kinds.map((kind) => t(`filter.${kind}`)).join(", ") }),
-        ),
+      filters && note("info", t("replace.filtered", { kinds: filters })),
     ],
     verb: t("replace.all"),
-    action: () =>
-      find.value
-        ? {
-            action: "replace",
-            find: find.value,
-            replace: replace.value,
-            match_case: matchCase.checked,
-            kinds,
-            refs: selected.checked ? refs : [],
-          }
-        : null,
+    action: () => (find.value ? { ...asked, find: find.value, replace: replace.value } : null),
   });
 }
 

@@ -87,7 +87,7 @@ const tools = ({ can_undo, can_redo }) =>
     ".tools",
     step("undo", "u", !can_undo),
     step("redo", "U", !can_redo),
-    menu(t("export"), exports, { symbol: "download", look: "quiet bare" }),
+    menu(t("export"), exports, { symbol: "download" }),
   );
 
 function exports() {

@@ -1,12 +1,11 @@
 // The page's frame: the conversations on the left, and one section of the open one beside them.
 
-import { button, focusContent, note, refusalNote, toasts } from "./controls.js";
+import { alertNote, button, focusContent, note, refusalNote, toasts } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
 import { applyLanguage, applyTheme } from "./preferences.js";
 import { route } from "./route.js";
-import { withoutConversation } from "./sections/compare.js";
 import { SECTIONS } from "./sections/index.js";
 import { sidebar } from "./sidebar.js";
 import { choose, follow, store, watch } from "./store.js";
@@ -41,7 +40,7 @@ function render() {
   if (open && open.id === frame.open?.id && open.purges !== frame.open.purges) closeDialogs();
   frame.open = open;
   if (open) mount(`${open.id} ${open.purges} ${name}`, SECTIONS[name]);
-  else if (!store.id && !trouble) mount("welcome", () => withoutConversation(welcome()));
+  else if (!store.id && !trouble) mount("welcome", () => SECTIONS.compare(welcome()));
   else return (unmount(), fill(frame.stage));
   const { section } = mounted;
   const revision = open ? open.revision : store.stamp;
@@ -61,7 +60,7 @@ function showBanner() {
   fill(
     frame.banner,
     trouble && refusalNote(trouble),
-    configProblem && h("div", { role: "alert" }, note("warning", broken, "caution")),
+    configProblem && alertNote(broken, "caution"),
     open?.purged && note("info", t("purged")),
   );
 }

@@ -1,6 +1,6 @@
 // The list of conversations, and the page's settings.
 
-import { button, menu, modal } from "./controls.js";
+import { button, iconButton, menu, modal } from "./controls.js";
 import { h, refill } from "./dom.js";
 import { searchEverywhere } from "./everywhere.js";
 import { showHelp } from "./keys.js";
@@ -41,8 +41,8 @@ export function sidebar(onlanguage) {
     h(
       ".settings",
       menu(LANGUAGES[language()], languages, { symbol: "language", look: "quiet" }),
-      menu(t("theme"), themes, { symbol: "theme", look: "quiet bare" }),
-      button(t("help"), showHelp, { symbol: "help", key: "?", look: "quiet bare" }),
+      menu(t("theme"), themes, { symbol: "theme" }),
+      iconButton(t("help"), showHelp, "help", "?"),
     ),
   );
 

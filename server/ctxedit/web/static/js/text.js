@@ -1,6 +1,6 @@
 // Showing conversation text: with search terms marked, or against another version of itself.
 
-import { button } from "./controls.js";
+import { smallButton } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { literally, t } from "./words.js";
 
@@ -23,20 +23,12 @@ export function marked(text, terms = []) {
 }
 
 export function passage(text, { terms, code = false } = {}) {
-  const element = h(
-    code ? ".passage.code" : ".passage",
-    { dir: "auto" },
-    marked(text.slice(0, SHOWN_AT_FIRST), terms),
-  );
-  const showAll = () => fill(element, marked(text, terms));
-  if (text.length > SHOWN_AT_FIRST) {
-    element.append(
-      h(
-        "p",
-        button(t("text.showAll", { n: text.length - SHOWN_AT_FIRST }), showAll, { look: "small" }),
-      ),
-    );
-  }
+  const element = h(code ? ".passage.code" : ".passage", { dir: "auto" });
+  const show = (length) => fill(element, marked(text.slice(0, length), terms));
+  const showAll = () => show(Infinity);
+  const rest = text.length - SHOWN_AT_FIRST;
+  show(SHOWN_AT_FIRST);
+  if (rest > 0) element.append(h("p", smallButton(t("text.showAll", { n: rest }), showAll)));
   return element;
 }
 

@@ -44,20 +44,13 @@ export const dial = (usage) =>
     ),
   );
 
-export const bar = (usage) =>
-  h(
-    ".bar",
-    { role: "img", "aria-label": usedOfWindow(usage) },
-    usage.shares.map(
-      ({ category, tokens }) =>
-        tokens > 0 &&
-        h("i", {
-          "data-category": category,
-          title: t(`category.${category}`),
-          style: { "flex-grow": tokens },
-        }),
-    ),
-  );
+const swatch = (category, style) =>
+  h("i", { "data-category": category, title: t(`category.${category}`), style });
+
+export function bar(usage) {
+  const part = ({ category, tokens }) => tokens > 0 && swatch(category, { "flex-grow": tokens });
+  return h(".bar", { role: "img", "aria-label": usedOfWindow(usage) }, usage.shares.map(part));
+}
 
 /** What the requests so far have cost, and what changes have saved, if the price is known. */
 export const billed = (bill) => bill && h("p.bill", bill.sentences.map(sentence).join(" "));
@@ -66,14 +59,10 @@ export const billed = (bill) => bill && h("p.bill", bill.sentences.map(sentence)
 export const meter = (category, part) =>
   h("span.meter", { "data-category": category, style: { "--part": part } });
 
-export const grid = (usage) =>
-  h(
-    ".cells",
-    { role: "img", "aria-label": t("usage.grid") },
-    usage.grid.map((category) =>
-      h("i", { "data-category": category, title: t(`category.${category}`) }),
-    ),
-  );
+export function grid(usage) {
+  const cells = usage.grid.map((category) => swatch(category));
+  return h(".cells", { role: "img", "aria-label": t("usage.grid") }, cells);
+}
 
 export function legend(usage) {
   const line = ({ category, tokens, percent: part }) =>

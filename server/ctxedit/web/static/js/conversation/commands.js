@@ -7,9 +7,12 @@ import { here } from "../store.js";
 import { t } from "../words.js";
 import { isExcludable, isRestorable, rangesOf } from "./rows.js";
 
-export function commandButton(command, run, look) {
-  const { label, symbol, key, offered } = command;
-  return offered && button(label, () => run(command), { symbol, key, look });
+export const commandButton = ({ label, symbol, key, offered }, run, look) =>
+  offered && button(label, run, { symbol, key, look });
+
+export function edit(row) {
+  if (row?.type === "block") editBlock(row.key);
+  else if (row?.kind === "summary") editSummary(row.line.ref);
 }
 
 /** Each command has `run`, which resolves to something true if it changed anything. */
@@ -23,16 +26,15 @@ export function commandsFor(lines, view, { warned = false } = {}) {
   const pinned = pinnable.every((line) => line.pinned);
   const hidden = lines.every((line) => line.hidden);
   const edited = lines.filter(({ status }) => status === "edited").map(({ ref }) => ref);
-  const wasDone = (ending) => ending === "done";
 
   async function exclude() {
-    if (isStanding) return switchOff(refs).then(wasDone);
+    if (isStanding) return switchOff(refs);
     if (warned) return change({ action: "exclude" });
     const found = await preview({ action: "exclude", refs }).catch(complain);
     if (!found) return false;
     const hasPin = lines.some((line) => line.pinned && isExcludable(line));
     if (!(hasPin || found.warnings.length)) return change({ action: "exclude" });
-    return confirmExclusion(refs, t(hasPin ? "exclude.pinned" : "exclude.title")).then(wasDone);
+    return confirmExclusion(refs, t(hasPin ? "exclude.pinned" : "exclude.title"));
   }
 
   async function hide() {
@@ -66,26 +68,12 @@ export function commandsFor(lines, view, { warned = false } = {}) {
       offered: edited.length > 0,
       run: () => edited.length > 0 && change({ action: "restore", refs: edited }),
     },
-    edit: {
-      label: t("edit"),
-      symbol: "edit",
-      key: "e",
-      offered: lines.length === 1,
-      run: () => editBlock(lines[0].ref).then(wasDone),
-    },
-    editSummary: {
-      label: t("edit"),
-      symbol: "edit",
-      key: "e",
-      offered: true,
-      run: () => editSummary(lines[0].ref).then(wasDone),
-    },
     summarise: {
       label: t("summarise"),
       symbol: "summary",
       key: "S",
       offered: !isStanding,
-      run: () => summarise(refs, view.once && warned).then(wasDone),
+      run: () => summarise(refs, view.once && warned),
     },
     pin: {
       label: t(pinned ? "unpin" : "pin"),

@@ -2,17 +2,17 @@
 
 import { get, newest } from "../api.js";
 import { impact } from "../changes.js";
-import { note, refusalNote, segmented } from "../controls.js";
+import { button, note, refusalNote, segmented } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
 import { inspection } from "../inspection.js";
 import { here } from "../store.js";
 import { diff, passage, prettyJson } from "../text.js";
 import { estimate, number, sentence, t } from "../words.js";
-import { commandButton, commandsFor } from "./commands.js";
+import { commandButton, commandsFor, edit } from "./commands.js";
 import { kindLabel, statusBadge } from "./row.js";
 import { isSent } from "./rows.js";
 
-export function detailPane(view, { run }) {
+export function detailPane(view) {
   const head = h(".detail-head");
   // Only once the cursor rests: it passes many rows while the user moves or types a search.
   const effects = impact({ lead: t("impact.ifExcluded"), pause: 350 });
@@ -72,14 +72,14 @@ export function detailPane(view, { run }) {
   }
 
   function buttons(commands, row, block) {
-    const offer = (name, look = "small") => commandButton(commands[name], run, look);
-    const isEditable = row.type === "block" && !block.read_only;
+    const offer = (name, look = "small") => commandButton(commands[name], commands[name].run, look);
+    const isEditable = row.type === "block" ? !block.read_only : row.kind === "summary";
     return [
       h(
         ".detail-tools",
         offer("exclude"),
-        isEditable && offer("edit"),
-        row.kind === "summary" && offer("editSummary"),
+        isEditable &&
+          button(t("edit"), () => edit(row), { symbol: "edit", key: "e", look: "small" }),
         row.type === "turn" && offer("summarise"),
         offer("restore"),
         offer("original"),
@@ -89,30 +89,23 @@ export function detailPane(view, { run }) {
   }
 
   function content(row, block, compaction) {
+    const terms = view.found?.terms;
     if (row.type === "turn") return composition(row.all);
     if (row.type === "note")
       return [
-        note("info", t(`note.${row.kind}.about`), "boxed"),
-        passage(row.kind === "summary" ? block.summary : row.text, { terms: view.found?.terms }),
+        info(t(`note.${row.kind}.about`)),
+        passage(row.kind === "summary" ? block.summary : row.text, { terms }),
       ];
-    const options = {
-      terms: view.found?.terms,
-      code: block.kind === "call" || block.kind === "result",
-    };
+    const options = { terms, code: block.kind === "call" || block.kind === "result" };
     return [
       ["available", "dropped", "blanked", "left_out"].includes(block.status) &&
-        note("info", t(`status.${block.status}.why`), "boxed"),
-      block.trimmed &&
-        note("info", t("status.trimmed.why", { reason: sentence(block.trimmed) }), "boxed"),
-      block.leaving && note("info", t("status.leaving.why"), "boxed"),
+        info(t(`meaning.${block.status}`)),
+      block.trimmed && info(t("status.trimmed.why", { reason: sentence(block.trimmed) })),
+      block.leaving && info(t("status.leaving.why")),
       block.hidden && note("hide", t("limits.hiding"), "boxed"),
       block.read_only && note("lock", sentence(block.read_only), "boxed"),
-      compaction &&
-        compaction.summary.map(({ text }) =>
-          h(".stand-in", h("h3", t("compaction")), passage(text)),
-        ),
-      block.summary_at &&
-        h(".stand-in", h("h3", t("note.summary.instead")), passage(block.summary)),
+      compaction && compaction.summary.map(({ text }) => standIn(t("compaction"), text)),
+      block.summary_at && standIn(t("note.summary.instead"), block.summary),
       block.original === null
         ? passage(block.kind === "call" ? prettyJson(block.text) : block.text, options)
         : versions(block, options),
@@ -121,6 +114,10 @@ export function detailPane(view, { run }) {
 
   return { element, update };
 }
+
+const info = (text) => note("info", text, "boxed");
+
+const standIn = (title, text) => h(".stand-in", h("h3", title), passage(text));
 
 function heading(row, block) {
   if (row.type !== "block") {

@@ -37,19 +37,11 @@ export function finder(view, { onfound, onvisit, onleave }) {
     ),
   );
   const count = h("output", { "aria-label": t("search.count") });
+  const arrow = (label, symbol, key, by) =>
+    button(label, () => step(by), { symbol, key, look: "small quiet bare", repeats: true });
   const arrows = [
-    button(t("search.previous"), () => step(-1), {
-      symbol: "up",
-      key: "N",
-      look: "small quiet bare",
-      repeats: true,
-    }),
-    button(t("search.next"), () => step(1), {
-      symbol: "down",
-      key: "n",
-      look: "small quiet bare",
-      repeats: true,
-    }),
+    arrow(t("search.previous"), "up", "N", -1),
+    arrow(t("search.next"), "down", "n", 1),
   ];
   const system = h(
     ".strip",
@@ -105,12 +97,8 @@ export function finder(view, { onfound, onvisit, onleave }) {
     if (refs.length && by)
       place = (Math.max(place, by < 0 ? 0 : -1) + by + refs.length) % refs.length;
     extras.hidden = !view.found;
-    fill(
-      count,
-      place < 0
-        ? t("search.matches", { n: refs.length })
-        : t("search.place", { place: place + 1, n: refs.length }),
-    );
+    const word = place < 0 ? "search.matches" : "search.place";
+    fill(count, t(word, { place: place + 1, n: refs.length }));
     if (visit && place >= 0) onvisit(refs[place]);
   }
 

@@ -70,8 +70,7 @@ const turn = ({ number, folded, prompt, tokens }) => [
 ];
 
 function note({ key, kind, text, tokens, lines }, mode, found) {
-  const terms = found?.refs.has(key) ? found.terms : [];
-  const shown = terms.length ? fromFirstTerm(terms, text, found.snippets[key]) : text;
+  const [shown, terms] = matched(key, text, found);
   const content = [
     h("span.kind", icon(kind), h("span", t(`note.${kind}`))),
     h("span.excerpt", marked(shown, terms)),
@@ -88,7 +87,7 @@ function block(line, mode, found) {
     line.ref,
   );
   const category = CATEGORIES[line.kind] ?? "system";
-  const terms = found?.refs.has(line.ref) ? found.terms : [];
+  const [shown, terms] = matched(line.ref, line.excerpt, found);
   const excerpt = (text, gone) =>
     h(
       "span.excerpt",
@@ -101,18 +100,9 @@ function block(line, mode, found) {
     line.status !== "included" && statusBadge(line),
     line.leaving && badge("queued", t("status.leaving")),
   ];
-  if (mode !== "both") {
-    const text = terms.length
-      ? fromFirstTerm(terms, line.excerpt, found.snippets[line.ref])
-      : line.excerpt;
-    return [
-      ref,
-      kindLabel(line),
-      excerpt(text, !isSent(line)),
-      marks,
-      size(line.tokens, isSent(line) ? category : "reserved"),
-    ];
-  }
+  const sent = isSent(line);
+  const weight = size(line.tokens, sent ? category : "reserved");
+  if (mode !== "both") return [ref, kindLabel(line), excerpt(shown, !sent), marks, weight];
   return [
     ref,
     h(
@@ -121,11 +111,14 @@ function block(line, mode, found) {
       excerpt(line.original ?? line.excerpt, false),
       size(line.original_tokens ?? line.tokens, category),
     ),
-    h(
-      ".half",
-      isSent(line) ? [excerpt(line.excerpt, false), marks, size(line.tokens, category)] : marks,
-    ),
+    h(".half", sent ? [excerpt(line.excerpt, false), marks, weight] : marks),
   ];
+}
+
+/** The text that a row shows during a search, and the terms to mark in it. */
+function matched(key, text, found) {
+  const terms = found?.refs.has(key) ? found.terms : [];
+  return [terms.length ? fromFirstTerm(terms, text, found.snippets[key]) : text, terms];
 }
 
 /** The first of the texts that shows a term, cut so that a narrow row still shows it. */

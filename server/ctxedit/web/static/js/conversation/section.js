@@ -3,13 +3,13 @@
 import { get, newest } from "../api.js";
 import { changeView } from "../changes.js";
 import { button, complain } from "../controls.js";
-import { clear, editBlock, editDocument, editSummary, findAndReplace } from "../dialogs.js";
+import { clear, editDocument, findAndReplace } from "../dialogs.js";
 import { h, refill } from "../dom.js";
 import { icon } from "../icons.js";
 import { link, route } from "../route.js";
 import { here, store } from "../store.js";
 import { t } from "../words.js";
-import { commandsFor } from "./commands.js";
+import { commandsFor, edit } from "./commands.js";
 import { detailPane } from "./detail.js";
 import { finder } from "./finder.js";
 import { rangesOf, rowsOf } from "./rows.js";
@@ -51,7 +51,7 @@ export function conversation() {
     run: runOnSelection,
     deselect: () => (rows.selectAll(false), rows.element.focus()),
   });
-  const detail = detailPane(view, { run: (command) => command.run() });
+  const detail = detailPane(view);
   const search = finder(view, {
     onfound: rows.changed,
     onvisit: visit,
@@ -68,10 +68,7 @@ export function conversation() {
     look: "primary small newer",
     hidden: true,
   });
-  const top = toolbar(view, search.element, {
-    onchange: narrow,
-    replace,
-  });
+  const top = toolbar(view, search.element, { onchange: narrow, replace });
   const element = h(
     ".conversation",
     top,
@@ -235,9 +232,4 @@ export function conversation() {
   };
 
   return { element, update, arrive, keys, leave: () => ((isOpen = false), rows.stop()) };
-}
-
-function edit(row) {
-  if (row?.type === "block") editBlock(row.key);
-  else if (row?.kind === "summary") editSummary(row.line.ref);
 }

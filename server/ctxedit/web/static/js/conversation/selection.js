@@ -1,7 +1,7 @@
 // The bar that says what excluding the selection would do, and offers that and the rest.
 
 import { impact } from "../changes.js";
-import { button, checkbox } from "../controls.js";
+import { checkbox, iconButton } from "../controls.js";
 import { h, refill } from "../dom.js";
 import { t } from "../words.js";
 import { commandButton, commandsFor } from "./commands.js";
@@ -23,11 +23,11 @@ export function selectionBar(view, { run, deselect }) {
     const key = `${commands.refs} ${view.revision}`;
     if (key === shown) return;
     shown = key;
-    const offer = (name, look) => commandButton(commands[name], run, look);
+    const offer = (name, look) => commandButton(commands[name], () => run(commands[name]), look);
     effects.show(commands.exclude.offered ? { action: "exclude", refs: commands.refs } : null);
     refill(
       controls,
-      button(t("deselect"), deselect, { symbol: "close", key: "Esc", look: "quiet bare" }),
+      iconButton(t("deselect"), deselect, "close", "Esc"),
       h("strong", t("selected", { n: lines.length })),
       checkbox(t("once"), view.once, (on) => (view.once = on)),
       h(

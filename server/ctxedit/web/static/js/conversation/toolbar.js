@@ -57,7 +57,7 @@ export function toolbar(view, search, { onchange, replace }) {
         tool("replace", replace),
         tool("document", editDocument),
         tool("clear", clear),
-        menu(t("view"), viewItems, { symbol: "view", look: "quiet bare" }),
+        menu(t("view"), viewItems, { symbol: "view" }),
       ),
     ),
     h(

@@ -2,13 +2,13 @@
 
 import { address, get, post } from "../api.js";
 import { apply, attempt } from "../changes.js";
-import { badge, button, complain, dialog, field, note, toast } from "../controls.js";
+import { badge, caution, complain, dialog, field, note, smallButton, toast } from "../controls.js";
 import { h } from "../dom.js";
 import { confirmDeletion, formDialog, textInput } from "../forms.js";
 import { here, store } from "../store.js";
 import { diff } from "../text.js";
 import { ago, estimate, sentence, t } from "../words.js";
-import { card, nothing, page } from "./page.js";
+import { card, cardTools, nothing, page } from "./page.js";
 
 const MOST_DIFFERENCES = 200;
 const TONES = { off: "excluded", edited: "edited", added: "gain" };
@@ -22,16 +22,14 @@ export function branches() {
       gearCard(found.gear, found.branches.find(({ active }) => active).name),
     ],
   );
-  return section;
+  return { ...section, followsStore: true };
 }
 
 /** A button that says which row it belongs to. */
 const rowButton = (label, name, run) =>
-  button(label, run, {
-    look: "small",
-    "data-key": `${label} ${name}`,
-    "aria-label": `${label}: ${name}`,
-  });
+  smallButton(label, run, `${label} ${name}`, { "aria-label": `${label}: ${name}` });
+
+export const rows = (items) => h("ol.entries.rows", items);
 
 const row = (name, about, ...rest) =>
   h(
@@ -44,11 +42,8 @@ const branchCard = (all) =>
   card(
     t("section.branches"),
     t("branches.about"),
-    h(
-      ".card-tools",
-      button(t("branches.new"), () => create(all), { look: "small" }),
-    ),
-    h("ol.entries.rows", all.map(branchRow)),
+    cardTools(smallButton(t("branches.new"), () => create(all))),
+    rows(all.map(branchRow)),
   );
 
 const branchRow = ({ name, active, built_in, changes, tokens }) =>
@@ -111,11 +106,8 @@ const gearCard = (gear, name) =>
   card(
     t("gear.title", { name }),
     t("gear.about"),
-    h(
-      ".card-tools",
-      button(t("gear.add"), () => writeSkill(), { look: "small" }),
-    ),
-    gear.length ? h("ol.entries.rows", gear.map(gearRow)) : nothing(),
+    cardTools(smallButton(t("gear.add"), () => writeSkill())),
+    gear.length ? rows(gear.map(gearRow)) : nothing(),
   );
 
 function gearRow(gear) {
@@ -144,7 +136,7 @@ function writeSkill(gear) {
       field(t("gear.description"), description),
       field(t("gear.text"), text),
       note("info", t(gear && gear.state !== "added" ? "gear.edited" : "gear.added")),
-      gear?.state === "off" && note("warning", t("gear.switchesOn"), "caution"),
+      gear?.state === "off" && caution(t("gear.switchesOn")),
     ],
     verb: t("save"),
     submit: () =>
@@ -162,16 +154,11 @@ export const snapshotCard = (all, update) =>
   card(
     t("snapshots"),
     t("snapshots.about"),
-    h(
-      ".card-tools",
-      store.id && button(t("snapshots.take"), () => freeze(update), { look: "small" }),
-      button(t("snapshots.import"), () => importFile(update), { look: "small" }),
+    cardTools(
+      store.id && smallButton(t("snapshots.take"), () => freeze(update)),
+      smallButton(t("snapshots.import"), () => importFile(update)),
     ),
-    all.length > 0 &&
-      h(
-        "ol.entries.rows",
-        all.map((each) => snapshotRow(each, update)),
-      ),
+    all.length > 0 && rows(all.map((each) => snapshotRow(each, update))),
   );
 
 function snapshotRow({ name, model, branch, made_at, prompt, tokens }, update) {

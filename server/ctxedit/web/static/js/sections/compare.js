@@ -1,24 +1,31 @@
 // Running a prompt on several branches or snapshots, and the results side by side.
 
 import { get, post } from "../api.js";
-import { badge, button, checkbox, complain, field, note, segmented } from "../controls.js";
+import {
+  alertNote,
+  badge,
+  button,
+  caution,
+  checkbox,
+  complain,
+  field,
+  note,
+  segmented,
+  smallButton,
+} from "../controls.js";
 import { h } from "../dom.js";
 import { STAY, confirmDeletion, formDialog, textInput } from "../forms.js";
 import { here, store } from "../store.js";
 import { diff, passage } from "../text.js";
 import { ago, clock, language, number, percent, sentence, t } from "../words.js";
-import { snapshotCard } from "./branches.js";
-import { card, nothing, page } from "./page.js";
+import { rows, snapshotCard } from "./branches.js";
+import { card, cardTools, nothing, page } from "./page.js";
 
 const POLL_MILLISECONDS = 700;
 const MOST_FAILURES = 3;
 
-export const compare = () => comparing();
-
-/** What needs no conversation: importing snapshots, and comparing them. */
-export const withoutConversation = (intro) => comparing(intro);
-
-function comparing(intro) {
+/** With an `intro`, what needs no conversation: importing snapshots, and comparing them. */
+export function compare(intro) {
   let [chosen, timer, gone] = ["", 0, false];
   // For each comparison and arm, the run whose answer is shown.
   const picked = new Map();
@@ -50,8 +57,7 @@ function comparing(intro) {
         card(
           t("section.compare"),
           t("versus.about"),
-          h(
-            ".card-tools",
+          cardTools(
             button(t("versus.new"), () => design(show).catch(complain), { look: "small primary" }),
           ),
         ),
@@ -94,17 +100,13 @@ async function design(show) {
     };
     const found = await post("estimate", wish);
     // The first form stays open below this one, so that going back loses nothing.
-    const second = formDialog({
+    const started = await formDialog({
       title: t("versus.estimate"),
       fields: forecast(found),
       verb: t("versus.run"),
-      submit: () =>
-        post(`comparisons/${found.id}/start`, {})
-          .then(show)
-          .then(() => second.close("run")),
+      submit: () => post(`comparisons/${found.id}/start`, {}).then(show),
     });
-    await new Promise((resolve) => second.addEventListener("close", resolve));
-    return second.returnValue || STAY;
+    return started || STAY;
   }
 
   formDialog({
@@ -118,7 +120,7 @@ async function design(show) {
         snapshots.map(({ name }) => tick("snapshots", name, t("versus.snapshot", { name }))),
       ),
       prompts,
-      h("p", button(t("versus.addPrompt"), addPrompt, { look: "small" })),
+      h("p", smallButton(t("versus.addPrompt"), addPrompt)),
       h(".pair.judging", field(t("versus.expect"), expect), field(t("versus.runs"), runs)),
       note("info", t("versus.commands")),
     ],
@@ -153,11 +155,10 @@ const forecast = (found) => [
   ),
   factors(found.factors, found.arms.length),
   cautions(found.remarks),
-  found.runs < found.fewest_runs &&
-    note("warning", t("versus.fewest", { n: found.fewest_runs }), "caution"),
+  found.runs < found.fewest_runs && caution(t("versus.fewest", { n: found.fewest_runs })),
 ];
 
-const cautions = (said) => said.map((each) => note("warning", sentence(each), "caution"));
+const cautions = (said) => said.map((each) => caution(sentence(each)));
 
 const fact = (name, value) => [h("dt", name), h("dd", { dir: "auto" }, value)];
 
@@ -183,7 +184,7 @@ function factors(names, arms) {
   const list = new Intl.ListFormat(language(), { style: "narrow" }).format(names.map(word));
   if (names.length === 1) return note("info", t("versus.oneFactor", { list }));
   const warning = names.length ? t("versus.factors", { list }) : t("versus.noFactor");
-  return arms > 1 && note("warning", warning, "caution");
+  return arms > 1 && caution(warning);
 }
 
 function results({ report, running, elsewhere, halt, waiting, titles }, update) {
@@ -205,16 +206,15 @@ function results({ report, running, elsewhere, halt, waiting, titles }, update) 
     "",
     setup(report, titles),
     finished < planned &&
-      h(
-        ".card-tools",
+      cardTools(
         h("progress", { max: planned, value: finished, "aria-label": t("versus.runs") }),
         t("versus.progress", { finished, planned }),
-        running && button(t("versus.stop"), order("stop"), { look: "small" }),
-        mayResume && button(t("versus.resume"), order("resume"), { look: "small" }),
+        running && smallButton(t("versus.stop"), order("stop")),
+        mayResume && smallButton(t("versus.resume"), order("resume")),
       ),
     elsewhere && note("info", t("versus.runningAlready")),
     mayResume && note("info", t("versus.asFrozen")),
-    halt && h("div", { role: "alert" }, note("warning", sentence(halt), "danger")),
+    halt && alertNote(sentence(halt)),
     waiting && h("div", { role: "status" }, cautions([waiting])),
     cautions([...new Set(failures)].slice(0, MOST_FAILURES)),
     note(
@@ -292,32 +292,26 @@ const answer = ({ error, answer, code_diff, check_output }) => [
 
 function saved(heading, all, chosen, show) {
   const titleOf = (source) => store.conversations.find(({ id }) => id === source)?.title || source;
-  const entry = ({ id, arms, made_at, finished, planned, conversations, prompt }) =>
-    h(
+  const remove = (id) => () =>
+    confirmDeletion(id, () => post(`comparisons/${id}/delete`, {}).then(() => show("")));
+  function entry({ id, arms, made_at, finished, planned, conversations, prompt }) {
+    const others = conversations.filter((source) => source !== store.id).map(titleOf);
+    return h(
       "li",
       h(
         "div",
         h("strong", armNames(arms)),
-        h(
-          "small.title",
-          [...conversations.filter((source) => source !== store.id).map(titleOf), prompt]
-            .filter(Boolean)
-            .join(" · "),
-        ),
+        h("small.title", [...others, prompt].filter(Boolean).join(" · ")),
         h("small", `${id} · ${ago(made_at)} · ${t("versus.progress", { finished, planned })}`),
       ),
       h(
         "span.actions",
-        button(
-          t("branches.delete"),
-          () =>
-            confirmDeletion(id, () => post(`comparisons/${id}/delete`, {}).then(() => show(""))),
-          { look: "small", "data-key": `delete ${id}` },
-        ),
+        smallButton(t("branches.delete"), remove(id), `delete ${id}`),
         id === chosen
           ? badge("accent", t("versus.shown"))
-          : button(t("versus.show"), () => show(id), { look: "small", "data-key": id }),
+          : smallButton(t("versus.show"), () => show(id), id),
       ),
     );
-  return card(heading, "", h("ol.entries.rows", all.map(entry)));
+  }
+  return card(heading, "", rows(all.map(entry)));
 }

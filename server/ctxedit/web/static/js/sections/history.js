@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { attempt, saving } from "../changes.js";
-import { badge, button, note } from "../controls.js";
+import { badge, note, smallButton } from "../controls.js";
 import { kindLabel } from "../conversation/row.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
@@ -35,6 +35,7 @@ const subject = (block) =>
 
 function entry({ id, label, actor, place, made_at, saved_tokens, state, subjects }) {
   const holds = state !== "undo" && state !== "undone";
+  const undo = () => attempt({ action: "undo", edit: id });
   return h(
     "li",
     { "data-state": state, "data-key": `entry ${id}`, tabindex: -1 },
@@ -52,11 +53,6 @@ function entry({ id, label, actor, place, made_at, saved_tokens, state, subjects
     ),
     h(holds && saved_tokens > 0 ? "span.gain" : "span.muted", saving(saved_tokens)),
     state in TONES && badge(TONES[state], t(`state.${state}`)),
-    holds &&
-      button(t("undo"), () => attempt({ action: "undo", edit: id }), {
-        look: "small",
-        "data-key": id,
-        "aria-description": sentence(label),
-      }),
+    holds && smallButton(t("undo"), undo, id, { "aria-description": sentence(label) }),
   );
 }

@@ -15,16 +15,14 @@ import { requests } from "./requests.js";
 import { savings } from "./savings.js";
 import { tools } from "./tools.js";
 
-const followingStore = (make) => () => ({ ...make(), followsStore: true });
-
 export const SECTIONS = {
   conversation,
   overview,
   instructions,
   tools,
   requests,
-  branches: followingStore(branches),
-  compare: followingStore(compare),
+  branches,
+  compare,
   savings,
   history,
 };

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { attempt } from "../changes.js";
-import { badge, button, note } from "../controls.js";
+import { badge, note, smallButton } from "../controls.js";
 import { switchOff } from "../dialogs.js";
 import { h } from "../dom.js";
 import { inspection } from "../inspection.js";
@@ -39,31 +39,22 @@ export const instructions = () =>
     },
   );
 
+const part = (key, { title, text, tokens }, marks) =>
+  fold(key, title, [marks, size(tokens)], () => passage(text));
+
 function parts(key, list, whenEmpty) {
-  const one = ({ title, text, tokens, ref }, index) =>
-    fold(
-      `${key} ${ref || index}`,
-      title,
-      [ref ? h("span.ref", ref) : badge("plain", t("readOnly")), size(tokens)],
-      () => passage(text),
-    );
+  const mark = ({ ref }) => (ref ? h("span.ref", ref) : badge("plain", t("readOnly")));
+  const one = (each, index) => part(`${key} ${each.ref || index}`, each, mark(each));
   return list.length ? list.map(one) : nothing(whenEmpty);
 }
 
-function switchable({ ref, title, text, tokens, status }) {
+function switchable(block) {
+  const { ref, status } = block;
   const isOff = status === "excluded" || status === "summarised";
   const toggle = isOff ? () => attempt({ action: "restore", refs: [ref] }) : () => switchOff([ref]);
   return h(
     ".switchable",
-    fold(
-      `standing ${ref}`,
-      title,
-      [h("span.ref", ref), badge(status, t(`status.${status}`)), size(tokens)],
-      () => passage(text),
-    ),
-    button(t(isOff ? "standing.on" : "standing.offAsk"), toggle, {
-      look: "small",
-      "data-key": `switch ${ref}`,
-    }),
+    part(`standing ${ref}`, block, [h("span.ref", ref), badge(status, t(`status.${status}`))]),
+    smallButton(t(isOff ? "standing.on" : "standing.offAsk"), toggle, `switch ${ref}`),
   );
 }

@@ -1,6 +1,6 @@
 // What fills the window.
 
-import { button, note } from "../controls.js";
+import { button, caution, note } from "../controls.js";
 import { h } from "../dom.js";
 import { inspection } from "../inspection.js";
 import { passage, toolName } from "../text.js";
@@ -14,7 +14,7 @@ const LARGEST = 7;
 export const overview = () =>
   page(inspection, (found) => [
     found.effect !== "live" && note("info", t(`effect.${found.effect}.why`), "boxed"),
-    found.remote_history && note("warning", t("usage.remote"), "caution"),
+    found.remote_history && caution(t("usage.remote")),
     summary(found),
     h(
       ".columns",

@@ -63,6 +63,8 @@ export function page(read, draw) {
 export const card = (title, about, ...content) =>
   h("section.card", h(".card-head", h("h2", title), about && h("p", about)), content);
 
+export const cardTools = (...content) => h(".card-tools", content);
+
 export const nothing = (text = t("nothing")) => h("p.nothing", text);
 
 /** `body()` is built when it is first unfolded. */
@@ -77,10 +79,7 @@ export function fold(key, title, extras, body) {
 
 export const size = (tokens) => h("span.size", tokens ? estimate(tokens) : "");
 
+export const blockHref = (ref) => link(store.id, "conversation", { ref });
+
 export const blockLink = (ref, ...content) =>
-  h(
-    "a.line",
-    { href: link(store.id, "conversation", { ref }), "data-key": ref },
-    h("span.ref", ref),
-    content,
-  );
+  h("a.line", { href: blockHref(ref), "data-key": ref }, h("span.ref", ref), content);

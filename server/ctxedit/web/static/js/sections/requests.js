@@ -1,16 +1,15 @@
 // What each request cost, and the exact bytes of the last and the next.
 
 import { get, newest } from "../api.js";
-import { badge, button, checkbox, copy, note, refusalNote, segmented } from "../controls.js";
+import { badge, button, checkbox, copyButton, note, refusalNote, segmented } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { inspection } from "../inspection.js";
-import { link } from "../route.js";
-import { here, store } from "../store.js";
+import { here } from "../store.js";
 import { passage, prettyJson } from "../text.js";
 import { billed } from "../usage.js";
 import { clock, estimate, number, t } from "../words.js";
-import { card, nothing, page } from "./page.js";
+import { blockHref, card, cardTools, nothing, page } from "./page.js";
 
 const CHARTED = 60;
 const LISTED_AT_FIRST = 8;
@@ -53,12 +52,7 @@ function proofCard({ clean, came_back, taken_out }) {
     h(
       "li",
       h("span", t(advice(road, ref), { ref, road: t(`road.${road}`) })),
-      ref &&
-        h(
-          "a.button.small",
-          { href: link(store.id, "conversation", { ref }), "data-key": ref },
-          t("proof.go", { ref }),
-        ),
+      ref && h("a.button.small", { href: blockHref(ref), "data-key": ref }, t("proof.go", { ref })),
     );
   const taken = (road) => h("li", h("span", t("proof.taken", { road: t(`road.${road}`) })));
   const details = [...came_back.map(finding), ...taken_out.map(taken)];
@@ -125,13 +119,8 @@ function checked(findings) {
 
 function outcome(status) {
   if (status === null) return badge("accent", t("requests.streaming"));
-  return (
-    (status === 0 || status >= 400) &&
-    badge(
-      "excluded",
-      status ? t("requests.refused", { status: String(status) }) : t("requests.unanswered"),
-    )
-  );
+  if (status === 0) return badge("excluded", t("requests.unanswered"));
+  return status >= 400 && badge("excluded", t("requests.refused", { status: String(status) }));
 }
 
 /** A body that is being read stays as it is. A newer one is offered. */
@@ -165,12 +154,11 @@ function bodyViewer() {
   const element = card(
     t("body"),
     t("body.about"),
-    h(
-      ".card-tools",
+    cardTools(
       segmented(t("body"), choices, which, (name) => ((which = name), load())),
       offer,
       checkbox(t("body.indent"), indented, (on) => ((indented = on), show(body))),
-      button(t("copy"), () => copy(body?.text ?? ""), { symbol: "copy", look: "small" }),
+      copyButton(() => body?.text ?? ""),
     ),
     content,
   );

@@ -2,13 +2,12 @@
 
 import { get, post } from "../api.js";
 import { attempt } from "../changes.js";
-import { badge, button, checkbox, note } from "../controls.js";
+import { badge, button, caution, checkbox, smallButton } from "../controls.js";
 import { h } from "../dom.js";
-import { link } from "../route.js";
-import { here, store } from "../store.js";
+import { here } from "../store.js";
 import { toolName } from "../text.js";
 import { estimate, sentence, t } from "../words.js";
-import { card, nothing, page, size } from "./page.js";
+import { blockHref, card, cardTools, nothing, page, size } from "./page.js";
 
 export function savings() {
   let fresh = false;
@@ -21,8 +20,7 @@ export function savings() {
     onkeydown: ({ key, isComposing }) => key === "Enter" && !isComposing && section.update(),
   });
   const tools = () =>
-    h(
-      ".card-tools",
+    cardTools(
       prompt,
       button(t("router.preview"), () => section.update(), { "data-key": "preview" }),
       checkbox(t("router.fresh"), fresh, (on) => ((fresh = on), section.update())),
@@ -51,34 +49,23 @@ function trimming({ on, live, message, occasion, calls }) {
     switchFor("trim", on, live),
     on &&
       live &&
-      h(
-        ".card-tools",
-        h("strong", sentence(message)),
-        occasion && h("span", t(`occasion.${occasion}`)),
-      ),
+      cardTools(h("strong", sentence(message)), occasion && h("span", t(`occasion.${occasion}`))),
     calls.length > 0 && h("ol.entries.trimmed-calls", calls.toReversed().map(trimmedCall)),
   );
 }
 
-const trimmedCall = ({ ref, tool, subject, reason, saved_tokens }) =>
-  h(
-    "li",
-    place(ref),
-    h("div", h("strong", `${toolName(tool)} ${subject}`), h("small", t(`trim.${reason}`))),
-    size(saved_tokens),
-    button(t("trim.whole"), () => attempt({ action: "restore", refs: [ref] }), {
-      look: "small",
-      "data-key": `whole-${ref}`,
-    }),
-  );
+function trimmedCall(call) {
+  const restore = () => attempt({ action: "restore", refs: [call.ref] });
+  const control = smallButton(t("trim.whole"), restore, `whole-${call.ref}`);
+  return callEntry(call, t(`trim.${call.reason}`), control);
+}
 
 function switchFor(name, on, live, action = name) {
   const flip = () => attempt({ action, on: !on });
-  return h(
-    ".card-tools",
+  return cardTools(
     button(t(`${name}.${on ? "stop" : "start"}`), flip, { "data-key": `switch-${name}` }),
     badge(on ? "gain" : "plain", t(on ? "router.on" : "router.off")),
-    !live && note("warning", t(`${name}.gateway`), "caution"),
+    !live && caution(t(`${name}.gateway`)),
   );
 }
 
@@ -89,8 +76,7 @@ function suggestions({ suggestions, saved_tokens, payback, pays }) {
     t("tidy.about"),
     suggestions.length
       ? [
-          h(
-            ".card-tools",
+          cardTools(
             button(t(pays ? "tidy.all" : "tidy.anyway"), () => attempt({ action: "tidy" }), {
               look: pays ? "primary" : "",
               "data-key": "tidy",
@@ -103,20 +89,19 @@ function suggestions({ suggestions, saved_tokens, payback, pays }) {
   );
 }
 
-const place = (refs) =>
-  h("a.ref", { href: link(store.id, "conversation", { ref: refs.split("-")[0] }) }, refs);
+function entry(refs, heading, reason, tokens, control) {
+  const place = h("a.ref", { href: blockHref(refs.split("-")[0]) }, refs);
+  return h("li", place, h("div", heading, h("small", reason)), size(tokens), control);
+}
 
-const suggestion = ({ ref, tool, subject, cause, by, saved_tokens }) =>
-  h(
-    "li",
-    place(ref),
-    h("div", h("strong", `${toolName(tool)} ${subject}`), h("small", t(`cause.${cause}`, { by }))),
-    size(saved_tokens),
-    button(t("tidy.one"), () => attempt({ action: "tidy", refs: [ref] }), {
-      look: "small",
-      "data-key": ref,
-    }),
-  );
+const callEntry = ({ ref, tool, subject, saved_tokens }, reason, control) =>
+  entry(ref, h("strong", `${toolName(tool)} ${subject}`), reason, saved_tokens, control);
+
+function suggestion(call) {
+  const drop = () => attempt({ action: "tidy", refs: [call.ref] });
+  const control = smallButton(t("tidy.one"), drop, call.ref);
+  return callEntry(call, t(`cause.${call.cause}`, { by: call.by }), control);
+}
 
 function router({ on, live, verdict, sent_tokens, full_tokens, turns }, tools) {
   const sizes = { sent: estimate(sent_tokens), full: estimate(full_tokens) };
@@ -125,20 +110,16 @@ function router({ on, live, verdict, sent_tokens, full_tokens, turns }, tools) {
     t("router.about"),
     switchFor("router", on, live, "route"),
     tools,
-    h(".card-tools", h("strong", t("router.sends", sizes)), h("span", t(`verdict.${verdict}`))),
+    cardTools(h("strong", t("router.sends", sizes)), h("span", t(`verdict.${verdict}`))),
     h("ol.entries", turns.map(turn)),
   );
 }
 
 const turn = ({ refs, opening, tokens, sent, why, words }) =>
-  h(
-    "li",
-    place(refs),
-    h(
-      "div",
-      h(sent ? "strong" : "span.muted", opening),
-      h("small", t(`why.${why}`), words.length > 0 && ` · ${words.join(", ")}`),
-    ),
-    size(tokens),
+  entry(
+    refs,
+    h(sent ? "strong" : "span.muted", opening),
+    [t(`why.${why}`), words.length > 0 && ` · ${words.join(", ")}`],
+    tokens,
     badge(sent ? "gain" : "plain", t(sent ? "requests.sent" : "status.left_out")),
   );
