@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from pathlib import Path
 
 from aiohttp import web
 
@@ -50,7 +49,7 @@ class ComparisonApi:
     async def _prepared(self, request: web.Request) -> Comparison:
         wish = await body_of(request, Wish)
         _require_plain(wish)
-        comparison = await design.prepare(self._editor, wish, Path.cwd())
+        comparison = await design.prepare(self._editor, wish)
         design.routes(comparison, self._editor.config.current())
         return comparison
 

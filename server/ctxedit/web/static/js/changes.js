@@ -54,7 +54,7 @@ export const saving = (tokens) =>
 
 /** An element that follows an action while the user is still shaping it. `pause` is in ms. */
 export function impact({ differences = false, code = false, lead = "", pause = 120 } = {}) {
-  const element = h(".impact", { "aria-live": "polite" });
+  const element = h(".impact.stack", { "aria-live": "polite" });
   let timer;
   let [wanted, running] = [null, Promise.resolve()];
   // One at a time, and only the newest: on a long conversation they would pile up at the server.
@@ -83,7 +83,7 @@ function effects(found, lead) {
   return [
     found.changes_anything &&
       h(
-        "p.figures",
+        "p.figures.fine",
         lead && h("span", lead),
         h("strong", saving(saved_tokens) || t("impact.same")),
         h("span", { title: t("impact.cacheWhy") }, cache),

@@ -35,8 +35,8 @@ export const smallButton = (label, run, id = label, attributes = {}) =>
 export const iconButton = (label, run, symbol, key) =>
   button(label, run, { symbol, key, look: "quiet bare" });
 
-export const copyButton = (text) =>
-  button(t("copy"), () => copy(text()), { symbol: "copy", look: "small" });
+export const copyButton = (read) =>
+  button(t("copy"), () => copy(read()), { symbol: "copy", look: "small" });
 
 export function segmented(label, options, current, onchoose) {
   const element = h(".segmented", { role: "group", "aria-label": label });
@@ -60,7 +60,7 @@ export function checkbox(label, checked, onchange) {
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 export const note = (symbol, text, tone = "plain") =>
-  h(`p.note.${tone}`, icon(symbol), h("span", text));
+  h(`p.note.fine.${tone}`, icon(symbol), h("span", text));
 
 export const caution = (text) => note("warning", text, "caution");
 
@@ -86,7 +86,7 @@ export function menu(label, items, options) {
 function openMenu(opener, label, items) {
   const entry = ({ label, run, symbol, checked }) =>
     h(
-      "button",
+      "button.inline",
       {
         role: checked === undefined ? "menuitem" : "menuitemradio",
         "aria-checked": checked,
@@ -104,7 +104,7 @@ function openMenu(opener, label, items) {
       onkeydown,
       ontoggle: (event) => event.newState === "closed" && popup.remove(),
     },
-    items.map((item) => (item.run ? entry(item) : h("p", { role: "presentation" }, item))),
+    items.map((item) => (item.run ? entry(item) : h("p.tiny", { role: "presentation" }, item))),
   );
   const enabled = [...popup.querySelectorAll("button:enabled")];
 
@@ -130,7 +130,7 @@ function openMenu(opener, label, items) {
 /** A modal dialog. A click beside it does not close it, since it may hold typed text. */
 export function dialog(title, content, { wide = false } = {}) {
   const close = iconButton(t("close"), () => element.close(), "close");
-  const head = h(".dialog-head", h("h2", title), close);
+  const head = h(".dialog-head.inline", h("h2", title), close);
   const element = modal({ class: wide ? "wide" : null, "aria-label": title }, head, content);
   return element;
 }
@@ -155,7 +155,8 @@ export const toasts = h(".toasts", { role: "status" });
 
 export function toast(content, action) {
   const onclick = () => (focusContent(), element.remove(), action.run());
-  const element = h(".toast", h("span", content), action && smallButton(action.label, onclick));
+  const control = action && smallButton(action.label, onclick);
+  const element = h(".toast.inline", h("span", content), control);
   fill(toasts, element);
   const leave = () =>
     element.matches(":hover, :focus-within") ? setTimeout(leave, 1000) : element.remove();

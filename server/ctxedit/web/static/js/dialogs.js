@@ -67,7 +67,7 @@ async function textDialog({ key, label, text = "", rows, below, action, merges, 
   const resumed =
     draft &&
     h(
-      ".aside",
+      ".aside.inline.fine",
       h("p", t(base === fresh ? "draft.resumed" : "draft.older")),
       smallButton(t("draft.discard"), discard),
     );
@@ -127,11 +127,8 @@ const summaryDialog = (refs, options) =>
 export function summarise(refs, once) {
   const request = t("summary.request", { refs: refs.join(", ") });
   const byModel = h("p", t("summary.byModel"), " ", h("q", request));
-  const below = h(
-    ".aside",
-    byModel,
-    copyButton(() => request),
-  );
+  const copy = copyButton(() => request);
+  const below = h(".aside.inline.fine", byModel, copy);
   const [title, verb] = [t("summary.title"), t("summarise")];
   return summaryDialog(refs, { title, verb, rows: 6, wide: false, below, once });
 }

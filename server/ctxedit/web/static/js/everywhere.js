@@ -8,7 +8,7 @@ import { marked } from "./text.js";
 import { t } from "./words.js";
 
 export function searchEverywhere(text = "", kind = []) {
-  const results = h(".results", { "aria-live": "polite" });
+  const results = h(".results.stack", { "aria-live": "polite" });
   const ask = newest(async (q) => ({ q, ...(await get("search", { q, kind })) }));
   const search = () =>
     ask(input.value)
@@ -24,7 +24,7 @@ export function searchEverywhere(text = "", kind = []) {
   const element = dialog(
     t("everywhere"),
     h(
-      ".dialog-body",
+      ".dialog-body.stack",
       { onclick: (event) => event.target.closest("a") && element.close() },
       input,
       results,

@@ -42,8 +42,8 @@ export function formDialog({ title, fields, verb, submit, wide = false, ...extra
     form.requestSubmit();
   }
 
-  const body = h(".dialog-body", fields, refusal, below);
-  const foot = h(".dialog-foot", option, cancel, confirm);
+  const body = h(".dialog-body.stack", fields, refusal, below);
+  const foot = h(".dialog-foot.inline", option, cancel, confirm);
   const form = h("form", { oninput, onsubmit, onkeydown }, body, foot);
   const element = dialog(title, form, { wide });
   oninput();

@@ -4,16 +4,15 @@ import { address, newest } from "./api.js";
 import { attempt } from "./changes.js";
 import { badge, button, menu } from "./controls.js";
 import { fill, h, refill } from "./dom.js";
-import { inspection } from "./inspection.js";
 import { link } from "./route.js";
 import { SECTIONS } from "./sections/index.js";
-import { here, store } from "./store.js";
+import { here, inspection, store } from "./store.js";
 import { ring, usedOfWindow } from "./usage.js";
 import { estimate, t } from "./words.js";
 
 export function header(onlist) {
   const element = h("header.top");
-  const gauge = h("a.gauge", { "data-key": "gauge" });
+  const gauge = h("a.gauge.inline", { "data-key": "gauge" });
   const measure = newest(inspection);
   const lister = button(t("conversations"), onlist, {
     symbol: "list",
@@ -25,7 +24,8 @@ export function header(onlist) {
   function update(section) {
     const { open } = store;
     element.classList.toggle("vacant", !open);
-    if (!open) return ((shown = {}), refill(element, h(".headline", lister, h("h1", "ctxedit"))));
+    if (!open)
+      return ((shown = {}), refill(element, h(".headline.inline", lister, h("h1", "ctxedit"))));
     if (shown.revision === open.revision && shown.id === open.id && shown.section === section)
       return;
     if (shown.id !== open.id) fill(gauge).hidden = true;
@@ -33,7 +33,7 @@ export function header(onlist) {
     gauge.href = link(open.id, "overview");
     refill(
       element,
-      h(".headline", lister, naming(open), gauge, tools(open)),
+      h(".headline.inline", lister, naming(open), gauge, tools(open)),
       tabs(open.id, section),
     );
   }
@@ -59,7 +59,7 @@ const naming = ({ id, title, model, effect, messages, branch, busy }) =>
     ".naming",
     h("h1", { title }, title || id),
     h(
-      "p",
+      "p.fine",
       h(
         "span.effect",
         { "data-effect": effect, title: t(`effect.${effect}.why`) },
@@ -84,7 +84,7 @@ const step = (action, key, disabled) =>
 
 const tools = ({ can_undo, can_redo }) =>
   h(
-    ".tools",
+    ".tools.inline",
     step("undo", "u", !can_undo),
     step("redo", "U", !can_redo),
     menu(t("export"), exports, { symbol: "download" }),
@@ -105,7 +105,7 @@ function exports() {
 
 const tabs = (id, current) =>
   h(
-    "nav.tabs",
+    "nav.tabs.fine",
     { "aria-label": t("sections") },
     Object.keys(SECTIONS).map((name) =>
       h(

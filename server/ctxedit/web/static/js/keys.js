@@ -87,7 +87,7 @@ function pageKeys() {
 export function showHelp() {
   const line = ([keys, name]) =>
     h(
-      "div",
+      "div.inline",
       h("dt", t(name)),
       h(
         "dd",
@@ -102,5 +102,6 @@ export function showHelp() {
     note("lock", t("limits.permissions")),
     note("info", t("limits.kept")),
   ];
-  dialog(t("help"), h(".dialog-body", { tabindex: 0 }, h(".keys", groups), limits), { wide: true });
+  const body = h(".dialog-body.stack", { tabindex: 0 }, h(".keys", groups), limits);
+  dialog(t("help"), body, { wide: true });
 }

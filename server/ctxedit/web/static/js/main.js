@@ -84,7 +84,7 @@ function closeDialogs() {
 }
 
 function welcome() {
-  const step = (command, words) => h("li", h("code", command), h("span", t(words)));
+  const step = (command, words) => h("li", h("code", command), h("span.fine", t(words)));
   return h(
     ".empty",
     h("h2", t("welcome.title")),

@@ -27,17 +27,22 @@ export function sidebar(onlanguage) {
     "aside.sidebar",
     { "aria-label": t("conversations") },
     h(
-      ".brand",
+      ".brand.inline",
       h("img", { src: "icon.svg", alt: "" }),
       h("strong", "ctxedit"),
-      h("span", t("product")),
+      h("span.tiny", t("product")),
     ),
     button(t("everywhere"), () => searchEverywhere(), {
       symbol: "search",
       key: "Ctrl+K",
       look: "finder",
     }),
-    h("nav", { "aria-label": t("conversations"), tabindex: -1 }, h("h2", t("conversations")), list),
+    h(
+      "nav",
+      { "aria-label": t("conversations"), tabindex: -1 },
+      h("h2.tiny", t("conversations")),
+      list,
+    ),
     h(
       ".settings",
       menu(LANGUAGES[language()], languages, { symbol: "language", look: "quiet" }),
@@ -83,7 +88,7 @@ const item = ({ id, title, active_at, messages, edits, purged }) =>
       },
       h("span.title", title || (purged ? t("purged.title", { id }) : id)),
       h(
-        "span.about",
+        "span.about.inline.tiny",
         `${ago(active_at)} · ${t("messages", { n: messages })}`,
         edits > 0 &&
           h("span.changed", {

@@ -22,6 +22,7 @@ export const store = {
 let listener = () => {};
 let limit = LISTED_AT_ONCE;
 let reading = Promise.resolve();
+let held = {};
 
 export const watch = (onchange) => (listener = onchange);
 
@@ -42,6 +43,16 @@ export async function follow() {
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
     if (!document.hidden && (await get("stamp").catch(() => NaN)) !== store.stamp) await refresh();
   }
+}
+
+/** The open conversation's inspection, read once for each revision however many views want it. */
+export function inspection() {
+  const key = `${store.id} ${store.open.revision}`;
+  if (held.key !== key) {
+    held = { key, answer: get(here("/inspection")) };
+    held.answer.catch(() => (held = {}));
+  }
+  return held.answer;
 }
 
 async function read() {

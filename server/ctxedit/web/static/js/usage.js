@@ -67,7 +67,7 @@ export function grid(usage) {
 export function legend(usage) {
   const line = ({ category, tokens, percent: part }) =>
     h(
-      tokens ? "li" : "li.none",
+      tokens ? "li" : "li.muted",
       h("i", { "data-category": category }),
       h("span", t(`category.${category}`)),
       h("b", tokens ? (category === "reserved" ? compact : estimate)(tokens) : "–"),

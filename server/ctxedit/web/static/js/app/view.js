@@ -6,7 +6,7 @@ import { closestLanguage, estimate, percent, sentence, speak, t } from "../words
 import { connect, request } from "./bridge.js";
 
 const WORDS = JSON.parse(document.getElementById("words").textContent);
-const view = document.body.appendChild(h("main"));
+const view = document.body.appendChild(h("main.stack"));
 const app = { context: {}, mayAsk: false, result: null };
 
 function update(news) {
@@ -25,7 +25,7 @@ function draw({ effect, usage, largest, changes }) {
     : t("usage.unknown");
   return [
     h(
-      "header",
+      "header.inline",
       ring(usage),
       h("div", h("h1", usedOfWindow(usage)), h("small", fullness)),
       h(
@@ -35,17 +35,17 @@ function draw({ effect, usage, largest, changes }) {
       ),
     ),
     effect === "soft" && h("p.muted", t("effect.soft.why")),
-    h(".breakdown", grid(usage), legend(usage)),
+    h(".breakdown.inline", grid(usage), legend(usage)),
     h(
       "section",
-      h("h2", t("app.largest")),
+      h("h2.tiny", t("app.largest")),
       h(
         "ul",
         largest.map((block) => largeBlock(block, effect)),
       ),
     ),
     changes.length > 0 &&
-      h("section", h("h2", t("state.in force")), h("p", changes.map(sentence).join(" · "))),
+      h("section", h("h2.tiny", t("state.in force")), h("p", changes.map(sentence).join(" · "))),
     h("small", t("app.more")),
   ];
 }
@@ -63,7 +63,7 @@ function largeBlock({ ref, kind, tokens, name }, effect) {
   const ask = h("button.button.small", { type: "button", onclick }, t("app.ask"));
   const isOffered = app.mayAsk && effect !== "soft" && kind === "result";
   return h(
-    "li",
+    "li.inline",
     h("span.ref", ref),
     h("span.title", name || t(`kind.${kind}`)),
     isOffered && ask,

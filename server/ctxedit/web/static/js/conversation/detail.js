@@ -4,8 +4,7 @@ import { get, newest } from "../api.js";
 import { impact } from "../changes.js";
 import { button, note, refusalNote, segmented } from "../controls.js";
 import { fill, h, refill } from "../dom.js";
-import { inspection } from "../inspection.js";
-import { here } from "../store.js";
+import { here, inspection } from "../store.js";
 import { diff, passage, prettyJson } from "../text.js";
 import { estimate, number, sentence, t } from "../words.js";
 import { commandButton, commandsFor, edit } from "./commands.js";
@@ -84,7 +83,7 @@ export function detailPane(view) {
         offer("restore"),
         offer("original"),
       ),
-      h(".tools", offer("pin", "small quiet bare"), offer("hide", "small quiet bare")),
+      h(".tools.inline", offer("pin", "small quiet bare"), offer("hide", "small quiet bare")),
     ];
   }
 
@@ -123,9 +122,9 @@ function heading(row, block) {
   if (row.type !== "block") {
     const title = row.type === "turn" ? t("turn", { n: row.number }) : t(`note.${row.kind}`);
     return [
-      h("h2", title),
+      h("h2.inline", title),
       h(
-        "p",
+        "p.fine",
         t("blocks", { n: (row.all ?? row.lines).length }),
         row.tokens > 0 && ` · ${t("tokens", { count: estimate(row.tokens) })}`,
       ),
@@ -138,8 +137,8 @@ function heading(row, block) {
     block.pinned && t("pinned"),
   ];
   return [
-    h("h2", kindLabel(block), h("span.ref", block.ref), statusBadge(block)),
-    h("p", facts.filter(Boolean).join(" · ")),
+    h("h2.inline", kindLabel(block), h("span.ref", block.ref), statusBadge(block)),
+    h("p.fine", facts.filter(Boolean).join(" · ")),
   ];
 }
 
@@ -162,7 +161,7 @@ function composition(lines) {
   const isSummarised = lines.some((line) => line.summary_at);
   const line = ([kind, group]) =>
     h(
-      "li",
+      "li.inline",
       kindLabel({ kind }),
       h("small", `× ${number(group.length)}`),
       h("span.size", estimate(group.reduce((sum, { tokens }) => sum + tokens, 0))),

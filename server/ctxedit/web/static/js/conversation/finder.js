@@ -44,13 +44,13 @@ export function finder(view, { onfound, onvisit, onleave }) {
     arrow(t("search.next"), "down", "n", 1),
   ];
   const system = h(
-    ".strip",
+    ".strip.inline.fine",
     { hidden: true },
     icon("info"),
     h("a", { href: link(store.id, "instructions") }, t("search.systemHolds")),
   );
   const extras = h(".finder-extras", { hidden: true }, count, arrows, scope);
-  const element = h(".finder-box", { role: "search" }, icon("search"), input, extras);
+  const element = h(".finder-box.inline", { role: "search" }, icon("search"), input, extras);
   const ask = newest(async (q) =>
     q.trim() ? get(here("/search"), { q, kind: view.kinds }) : null,
   );

@@ -45,7 +45,7 @@ export function drawRow(row, { mode, selected, found }) {
   const checked = count > 0 && (count === row.lines.length || "mixed");
   const isTurn = row.type === "turn";
   return h(
-    `.row.${row.type}-row`,
+    `.row.inline.${row.type}-row`,
     {
       id: `row-${row.key}`,
       role: "treeitem",
@@ -64,7 +64,7 @@ export function drawRow(row, { mode, selected, found }) {
 }
 
 const turn = ({ number, folded, prompt, tokens }) => [
-  h("span.fold", { "data-part": "fold" }, icon("down"), t("turn", { n: number })),
+  h("span.fold.inline", { "data-part": "fold" }, icon("down"), t("turn", { n: number })),
   h("span.excerpt", folded && prompt?.excerpt),
   h("span.size", tokens ? estimate(tokens) : "–"),
 ];
@@ -77,7 +77,7 @@ function note({ key, kind, text, tokens, lines }, mode, found) {
     kind === "summary" && lines.some((line) => line.pinned) && mark("pin", t("pinned")),
     size(tokens, "system"),
   ];
-  return [h("span.ref"), mode === "both" ? [h(".half"), h(".half", content)] : content];
+  return [h("span.ref"), mode === "both" ? [half(), half(content)] : content];
 }
 
 function block(line, mode, found) {
@@ -105,13 +105,12 @@ function block(line, mode, found) {
   if (mode !== "both") return [ref, kindLabel(line), excerpt(shown, !sent), marks, weight];
   return [
     ref,
-    h(
-      ".half",
+    half(
       kindLabel(line),
       excerpt(line.original ?? line.excerpt, false),
       size(line.original_tokens ?? line.tokens, category),
     ),
-    h(".half", sent ? [excerpt(line.excerpt, false), marks, weight] : marks),
+    half(sent ? [excerpt(line.excerpt, false), marks, weight] : marks),
   ];
 }
 
@@ -133,6 +132,8 @@ function fromFirstTerm([term], excerpt, snippet = "") {
 // A call's arguments at a glance. An excerpt is cut short, so it cannot be parsed.
 const unbraced = (json) =>
   json.replace(/^\{"\w+": ?"?|"?\}$/g, "").replace(/"?, ?"(\w+)": ?"?/g, " · $1: ");
+
+const half = (...content) => h(".half.inline", content);
 
 const mark = (symbol, label) =>
   h("span.mark", { role: "img", "aria-label": label, title: label }, icon(symbol));

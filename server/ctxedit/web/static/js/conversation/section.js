@@ -58,9 +58,9 @@ export function conversation() {
     onleave: () => rows.element.focus(),
   });
   const [queued, hiding, columns, nothing] = [
-    h(".strip", { hidden: true }, icon("info"), h("span", t("status.leaving.all"))),
-    h(".strip.hiding", { hidden: true }),
-    h(".column-heads", { "aria-hidden": true }),
+    h(".strip.inline.fine", { hidden: true }, icon("info"), h("span", t("status.leaving.all"))),
+    h(".hiding.strip.inline.fine", { hidden: true }),
+    h(".column-heads.tiny", { "aria-hidden": true }),
     h("p.hint", { hidden: true }, t("view.empty")),
   ];
   const newer = button(t("newer"), () => rows.moveTo(rows.last().key), {
@@ -148,7 +148,7 @@ export function conversation() {
       icon("hide"),
       h("span", t("hide.count", { n: hidden })),
       h(
-        ".tools",
+        ".tools.inline",
         button(t(view.showHidden ? "hide.conceal" : "hide.reveal"), toggle, {
           look: "small quiet",
           "data-key": "reveal",

@@ -7,7 +7,8 @@ import { t } from "../words.js";
 import { commandButton, commandsFor } from "./commands.js";
 
 export function selectionBar(view, { run, deselect }) {
-  const [effects, controls] = [impact({ lead: t("impact.ifExcluded") }), h(".selection-controls")];
+  const effects = impact({ lead: t("impact.ifExcluded") });
+  const controls = h(".selection-controls.inline");
   const element = h(
     "section.selection",
     { hidden: true, "aria-label": t("selection") },
@@ -31,7 +32,7 @@ export function selectionBar(view, { run, deselect }) {
       h("strong", t("selected", { n: lines.length })),
       checkbox(t("once"), view.once, (on) => (view.once = on)),
       h(
-        ".tools",
+        ".tools.inline",
         offer("hide", "quiet bare"),
         offer("pin", "quiet bare"),
         offer("restore"),

@@ -28,7 +28,7 @@ export function toolbar(view, search, { onchange, replace }) {
       set({ kinds: on ? [...view.kinds, name] : view.kinds.filter((other) => other !== name) });
     };
     return h(
-      "button.chip",
+      "button.chip.fine",
       { type: "button", "aria-pressed": view.kinds.includes(name), onclick },
       t(`filter.${name}`),
     );
@@ -48,12 +48,12 @@ export function toolbar(view, search, { onchange, replace }) {
   ];
 
   return h(
-    ".toolbar",
+    ".toolbar.stack",
     h(
-      ".toolbar-row",
+      ".toolbar-row.inline",
       search,
       h(
-        ".tools",
+        ".tools.inline",
         tool("replace", replace),
         tool("document", editDocument),
         tool("clear", clear),
@@ -61,7 +61,7 @@ export function toolbar(view, search, { onchange, replace }) {
       ),
     ),
     h(
-      ".toolbar-row",
+      ".toolbar-row.inline",
       segmented(
         t("view.mode"),
         MODES.map((mode) => [mode, t(`view.${mode}`)]),

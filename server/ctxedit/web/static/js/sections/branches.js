@@ -35,7 +35,7 @@ const row = (name, about, ...rest) =>
   h(
     "li",
     h("div", h("strong", name), about && h("small.title", { title: about }, about)),
-    h("span.actions", rest),
+    h("span.actions.inline", rest),
   );
 
 const branchCard = (all) =>
@@ -92,7 +92,7 @@ async function showDiff(name) {
     );
   const more = found.length - MOST_DIFFERENCES;
   const body = h(
-    ".dialog-body",
+    ".dialog-body.stack",
     { tabindex: 0 },
     found.length ? found.slice(0, MOST_DIFFERENCES).map(one) : h("p", t("branches.same")),
     more > 0 && h("p.muted", t("more", { n: more })),

@@ -114,7 +114,7 @@ async function design(show) {
     wide: true,
     fields: [
       h(
-        ".options.arms",
+        ".options",
         { role: "group", "aria-label": t("versus.arms") },
         branches.map(({ name }) => tick("branches", name, name)),
         snapshots.map(({ name }) => tick("snapshots", name, t("versus.snapshot", { name }))),
@@ -160,7 +160,7 @@ const forecast = (found) => [
 
 const cautions = (said) => said.map((each) => caution(sentence(each)));
 
-const fact = (name, value) => [h("dt", name), h("dd", { dir: "auto" }, value)];
+const fact = (name, value) => [h("dt.muted", name), h("dd", { dir: "auto" }, value)];
 
 const promptFacts = (prompts) =>
   prompts.map((text) => fact(t("versus.prompt"), h("div", { tabindex: 0 }, text)));
@@ -246,7 +246,7 @@ function results({ report, running, elsewhere, halt, waiting, titles }, update) 
         arms.some(({ failed }) => failed) && line(t("versus.failed"), ({ failed }) => failed),
       ),
     ),
-    h("p.caption", t("versus.intervals")),
+    h("p.caption.tiny", t("versus.intervals")),
   );
 }
 
@@ -268,7 +268,7 @@ function answers({ id, arms }, picked, update) {
     const options = runs.map((each) => [each.number, each.number + mark(each)]);
     const choose = (value) => (picked.set(key(index), value), update());
     return h(
-      "section",
+      "section.stack",
       h("h3", armName(label)),
       run ? [segmented(label, options, run.number, choose), answer(run)] : nothing(),
       index > 0 &&
@@ -285,7 +285,7 @@ function answers({ id, arms }, picked, update) {
 }
 
 const answer = ({ error, answer, code_diff, check_output }) => [
-  error ? h("p.failure", sentence(error)) : passage(answer),
+  error ? h("p.danger", sentence(error)) : passage(answer),
   code_diff && [h("h3", t("versus.code")), passage(code_diff, { code: true })],
   check_output && [h("h3", t("versus.check")), passage(check_output, { code: true })],
 ];
@@ -305,7 +305,7 @@ function saved(heading, all, chosen, show) {
         h("small", `${id} · ${ago(made_at)} · ${t("versus.progress", { finished, planned })}`),
       ),
       h(
-        "span.actions",
+        "span.actions.inline",
         smallButton(t("branches.delete"), remove(id), `delete ${id}`),
         id === chosen
           ? badge("accent", t("versus.shown"))

@@ -31,7 +31,12 @@ export const history = () =>
   );
 
 const subject = (block) =>
-  h("p.subject", h("span.ref", block.ref), kindLabel(block), h("span.excerpt", block.excerpt));
+  h(
+    "p.subject.inline",
+    h("span.ref", block.ref),
+    kindLabel(block),
+    h("span.excerpt", block.excerpt),
+  );
 
 function entry({ id, label, actor, place, made_at, saved_tokens, state, subjects }) {
   const holds = state !== "undo" && state !== "undone";

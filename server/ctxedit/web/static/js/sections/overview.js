@@ -2,7 +2,7 @@
 
 import { button, caution, note } from "../controls.js";
 import { h } from "../dom.js";
-import { inspection } from "../inspection.js";
+import { inspection } from "../store.js";
 import { passage, toolName } from "../text.js";
 import { bar, billed, dial, grid, legend, meter, used } from "../usage.js";
 import { askWindow } from "../window.js";
@@ -21,7 +21,7 @@ export const overview = () =>
       card(
         t("usage.title"),
         t("usage.divided"),
-        h(".breakdown", grid(found.usage), legend(found.usage)),
+        h(".breakdown.inline", grid(found.usage), legend(found.usage)),
       ),
       largest(found),
     ),
@@ -41,7 +41,7 @@ function summary({ usage, model, saved_tokens, requests, bill }) {
   const figure = (label, value, detail, tone) =>
     h(".figure", h("dt", label), h("dd", h("strong", { class: tone }, value), h("small", detail)));
   return h(
-    "section.card.summary",
+    "section.card.summary.inline",
     dial(usage),
     h(
       ".summary-body",

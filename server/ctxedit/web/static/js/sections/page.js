@@ -22,7 +22,7 @@ addEventListener("pointerdown", ({ button }) => {
 
 /** A section that draws what `read` gives. What is unfolded, and the scroll position, survive that. */
 export function page(read, draw) {
-  const content = h(".page");
+  const content = h(".page.stack");
   const element = h(
     ".scroller",
     { tabindex: 0, role: "region", "aria-label": t("content") },
@@ -61,11 +61,11 @@ export function page(read, draw) {
 }
 
 export const card = (title, about, ...content) =>
-  h("section.card", h(".card-head", h("h2", title), about && h("p", about)), content);
+  h("section.card", h(".card-head", h("h2", title), about && h("p.fine", about)), content);
 
-export const cardTools = (...content) => h(".card-tools", content);
+export const cardTools = (...content) => h(".card-tools.inline", content);
 
-export const nothing = (text = t("nothing")) => h("p.nothing", text);
+export const nothing = (text = t("nothing")) => h("p.nothing.fine", text);
 
 /** `body()` is built when it is first unfolded. */
 export function fold(key, title, extras, body) {

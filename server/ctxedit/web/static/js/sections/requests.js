@@ -4,8 +4,7 @@ import { get, newest } from "../api.js";
 import { badge, button, checkbox, copyButton, note, refusalNote, segmented } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
-import { inspection } from "../inspection.js";
-import { here } from "../store.js";
+import { here, inspection } from "../store.js";
 import { passage, prettyJson } from "../text.js";
 import { billed } from "../usage.js";
 import { clock, estimate, number, t } from "../words.js";
@@ -50,16 +49,15 @@ function proofCard({ clean, came_back, taken_out }) {
       : ["plain", "clock", t("proof.waiting")];
   const finding = ({ road, ref }) =>
     h(
-      "li",
+      "li.inline",
       h("span", t(advice(road, ref), { ref, road: t(`road.${road}`) })),
       ref && h("a.button.small", { href: blockHref(ref), "data-key": ref }, t("proof.go", { ref })),
     );
-  const taken = (road) => h("li", h("span", t("proof.taken", { road: t(`road.${road}`) })));
+  const taken = (road) => h("li.inline", h("span", t("proof.taken", { road: t(`road.${road}`) })));
   const details = [...came_back.map(finding), ...taken_out.map(taken)];
   return h(
     "section.card.proof",
-    { "data-tone": tone },
-    h("h2", icon(symbol), headline),
+    h(`h2.${tone}`, icon(symbol), headline),
     details.length > 0 && h("ul", details),
   );
 }
@@ -83,7 +81,7 @@ function chart(rows) {
   return [
     h(".chart", { role: "img", "aria-label": t("requests.chart") }, shown.map(column)),
     h(
-      "ul.chart-key",
+      "ul.chart-key.tiny",
       ["cached", "fresh", "saved"].map((name) =>
         h("li", h("i", { "data-piece": name }), t(`requests.${name}`)),
       ),
@@ -138,7 +136,7 @@ function bodyViewer() {
     fill(
       content,
       h(
-        ".request-line",
+        ".request-line.card-tools.inline",
         h("code", `POST ${body.path}`),
         badge(
           body.projected ? "edited" : "plain",

@@ -1,7 +1,7 @@
 // Tools, skills and commands: what is only named, what is loaded, and what came of using it.
 
 import { h } from "../dom.js";
-import { inspection } from "../inspection.js";
+import { inspection } from "../store.js";
 import { passage } from "../text.js";
 import { estimate, number, t } from "../words.js";
 import { blockLink, card, fold, nothing, page, size } from "./page.js";
