@@ -149,6 +149,32 @@ async def test_a_bulky_argument_is_left_out_with_no_note_that_a_model_could_copy
 
 
 @pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        (commands.Reword("m3", "It was saved."), "It was saved."),
+        (commands.ExcludeOnly(("m3",), "tool_results"), "dropped this output"),
+    ],
+)
+@pytest.mark.parametrize("ref", ["m2", "m3"])
+async def test_arguments_stay_short_when_the_result_is_edited(world, editor, command, text, ref):
+    world.configure(TRIM + NO_CACHE)
+    agent = Agent(world)
+    await agent.step("write", {"path": "new.py", "content": source("new")}, "Wrote new.py")
+    await agent.read("cart", "price", "stock")
+    await agent.potter(6)
+    await agent.finish()
+    await editor.apply("", command)
+    await agent.chat.say("Go on.")
+    assert text in world.sent.text
+    assert agent.whole("new") == []
+    await world.settle()
+    assert savings.trimmed(editor, await editor.open()).calls[0].subject == "new.py"
+    await editor.apply("", commands.Restore((ref,)))
+    await agent.chat.say("Go on.")
+    assert agent.whole("new") == ["new"]
+
+
+@pytest.mark.parametrize(
     ("tool", "arguments", "opening"),
     [
         ("Skill", {"skill": "pdf"}, ""),

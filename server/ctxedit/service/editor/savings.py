@@ -79,10 +79,11 @@ def trimmed(editor: Editor, workspace: Workspace) -> Trimmed:
     view, calls = workspace.view, []
     depths = {view.conversation.nodes[target.node].depth for target in view.trims}
     for call, result in view.pairs_around((depths & view.shown) - view.left_out):
-        if result and result.trim:
+        if result and call.trim:
             run = Run(call.original.name, call.text, "")
-            saved = sum(tokens.of_block(block.original) - block.tokens for block in (call, result))
-            reason, size = result.trim.reason, view.scale.part(saved)
+            blocks = (call, result) if result.trim else (call,)
+            saved = sum(tokens.of_block(block.original) - block.tokens for block in blocks)
+            reason, size = call.trim.reason, view.scale.part(saved)
             calls.append(TrimmedCall(result.ref, run.name, run.subject, reason, size))
     total = sum(call.saved_tokens for call in calls)
     occasions = [batch.occasion for batch in view.batches.values() if calls]
