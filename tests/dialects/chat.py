@@ -103,8 +103,8 @@ def edited(dialect, body, *, clear_above=None, exclude=(), summary="", replace=N
     projection = project(
         request.messages, nodes, conversation.state([edit] if edit.changes else [])
     )
-    mended = request.dialect.mend(request, projection, {})
-    return json.loads(request.rebuilt(request.dialect.encode(request, projection), mended.fields))
+    fields = request.dialect.mend(request, projection, {})
+    return json.loads(request.rebuilt(request.dialect.encode(request, projection), fields))
 
 
 class Chat:

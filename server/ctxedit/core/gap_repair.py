@@ -70,6 +70,8 @@ class Projection:
     messages: list[Message]
     # For each message, its index in the request; for an added one, that of the message after it.
     origins: list[int]
+    # Stands for the changes outside the messages, and after `reasoning` for all. 0: there are none.
+    prefix_hash: int = 0
 
     @property
     def is_identity(self) -> bool:

@@ -20,6 +20,9 @@ from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.pairs import step_around
 
+# By the digest of a block's signature, the prefix hash that it was written under.
+PrefixHashes = Mapping[int, int]
+
 _UNSIGNED = "unsigned:"
 
 
@@ -34,18 +37,17 @@ def is_unsigned(block: Block) -> bool:
 
 def drop_invalid_reasoning(
     projection: Projection,
-    prefix_hashes: Mapping[int, int],
+    hashes: PrefixHashes,
     *,
-    prefix_hash: int = 0,
     turn_needs_it: bool = False,
     is_unbound: Callable[[Block], bool] = is_unsigned,
-) -> int:
-    """Change the projection in place, and return the hash that the next reply is written under.
+) -> None:
+    """Change the projection in place, and leave it the hash that the next reply is written under.
 
-    `prefix_hash` starts from changes outside the messages. `turn_needs_it`: the provider wants the
-    turn in progress to open with reasoning, which outranks everything else.
+    `turn_needs_it`: the provider wants the turn in progress to open with reasoning, which outranks
+    everything else.
     """
-    sent, origins = projection.messages, projection.origins
+    sent, origins, prefix_hash = projection.messages, projection.origins, projection.prefix_hash
     turn = turn_in_progress(sent) if turn_needs_it else len(sent)
     expected = 0
     for position, message in enumerate(sent):
@@ -59,21 +61,19 @@ def drop_invalid_reasoning(
                 for place, block in enumerate(message.blocks)
                 if not block.signature
                 or is_unbound(block)
-                or (place < intact and prefix_hashes.get(digest(block.signature), 0) == prefix_hash)
+                or (place < intact and hashes.get(digest(block.signature), 0) == prefix_hash)
                 or (block.kind is Kind.REASONING and position >= turn)
                 # The host has dropped what this sums up.
                 or (block.kind is Kind.SUMMARY and origins[position] == 0)
             ]
-            message = _blank_stale(
-                message.with_blocks(valid), prefix_hashes, prefix_hash, is_unbound
-            )
+            message = _blank_stale(message.with_blocks(valid), hashes, prefix_hash, is_unbound)
             sent[position] = message
         if not message.raw:
             prefix_hash = digest(prefix_hash, position, *(block.text for block in message.blocks))
     if expected != len(projection.draft.messages):
         prefix_hash = digest(prefix_hash, expected, len(projection.draft.messages))
+    projection.prefix_hash = prefix_hash
     _reopen_turn(projection, turn, is_unbound)
-    return prefix_hash
 
 
 def lost_reasoning(
@@ -101,10 +101,7 @@ def _opening_reasoning(message: Message) -> Block | None:
 
 
 def _blank_stale(
-    message: Message,
-    prefix_hashes: Mapping[int, int],
-    prefix_hash: int,
-    is_unbound: Callable[[Block], bool],
+    message: Message, hashes: PrefixHashes, prefix_hash: int, is_unbound: Callable[[Block], bool]
 ) -> Message:
     """Unbound reasoning is stale after an edit that it did not see, or one in its own message."""
     original = (message.source or message).blocks
@@ -114,7 +111,7 @@ def _blank_stale(
         # What is not in the original is the user's own rewording.
         if not (block.text and is_unbound(block) and block in original):
             return False
-        return is_edited or prefix_hash not in (0, prefix_hashes.get(digest(block.signature), 0))
+        return is_edited or prefix_hash not in (0, hashes.get(digest(block.signature), 0))
 
     return message.with_blocks(
         block.with_text(notes.REMOVED) if is_stale(block) else block for block in message.blocks

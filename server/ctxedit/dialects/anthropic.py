@@ -1,13 +1,13 @@
 """Anthropic Messages, from Anthropic itself or through Vertex AI."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar
 from uuid import UUID
 
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Message, Role, digest
-from ctxedit.core.reasoning import drop_invalid_reasoning
+from ctxedit.core.reasoning import PrefixHashes, drop_invalid_reasoning
 from ctxedit.dialects import (
     anthropic_blocks,
     anthropic_repairs,
@@ -16,7 +16,7 @@ from ctxedit.dialects import (
     third_party,
     wire,
 )
-from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
+from ctxedit.dialects.base import Call, Dialect, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
 
 _SESSION = re.compile(r'session(?:_id":\s*")?_?([\w-]{8,})')
@@ -62,29 +62,19 @@ class Anthropic(Dialect):
     def asks_to_compact(self, request: Request) -> bool:
         return request.has("compaction")
 
-    def mend(
-        self,
-        request: Request,
-        projection: Projection,
-        prefix_hashes: Mapping[int, int],
-        prefix_hash: int = 0,
-    ) -> Mended:
-        mended, is_unbound = Mended(), third_party.unbound_in(request)
+    def mend(self, request: Request, projection: Projection, hashes: PrefixHashes) -> Json:
+        fields, is_unbound = {}, third_party.unbound_in(request)
         if unloaded := anthropic_repairs.unloaded_tools(request, projection):
-            mended.fields["tools"] = [
+            fields["tools"] = [
                 base.without(tool, "defer_loading") if tool.get("name") in unloaded else tool
                 for tool in request.field("tools")
             ]
-        mended.prefix_hash = drop_invalid_reasoning(
-            projection,
-            prefix_hashes,
-            prefix_hash=digest(prefix_hash, *sorted(unloaded)) if unloaded else prefix_hash,
-            turn_needs_it=(request.field("thinking") or {}).get("type") == "enabled",
-            is_unbound=is_unbound,
-        )
+            projection.prefix_hash = digest(projection.prefix_hash, *sorted(unloaded))
+        must_think = (request.field("thinking") or {}).get("type") == "enabled"
+        drop_invalid_reasoning(projection, hashes, turn_needs_it=must_think, is_unbound=is_unbound)
         anthropic_repairs.keep_thinking(projection, is_unbound)
         anthropic_repairs.restate_tool_changes(request, projection)
-        return mended
+        return fields
 
     def encode(self, request: Request, projection: Projection) -> list[bytes]:
         items = super().encode(request, projection)

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import groupby
 from typing import Any, ClassVar, TypeVar
@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from ctxedit.core import notes
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
+from ctxedit.core.reasoning import PrefixHashes
 from ctxedit.dialects import wire
 from ctxedit.dialects.wire import Json
 from ctxedit.hosts import quirks
@@ -79,15 +80,6 @@ class Reply(ABC):
     @abstractmethod
     def items(self) -> list[Json]:
         """The reply so far, as the messages that a host would send back."""
-
-
-@dataclass
-class Mended:
-    """What a dialect changed, beyond the messages, to keep a projection valid."""
-
-    fields: Json = field(default_factory=dict)
-    # The hash that a reply is written under; see `core.reasoning`.
-    prefix_hash: int = 0
 
 
 @dataclass(slots=True)
@@ -207,18 +199,9 @@ class Dialect(ABC):
         """Whether the body makes a chat route's purpose `Purpose.COMPACT`."""
         return False
 
-    def mend(
-        self,
-        request: Request,
-        projection: Projection,
-        prefix_hashes: Mapping[int, int],
-        prefix_hash: int = 0,
-    ) -> Mended:
-        """Apply the provider's own rules to a projection, in place.
-
-        `prefix_hash` stands for what will be changed outside the messages; see `core.reasoning`.
-        """
-        return Mended()
+    def mend(self, request: Request, projection: Projection, hashes: PrefixHashes) -> Json:
+        """Apply the provider's own rules to a projection, in place. Returns the changed fields."""
+        return {}
 
     def encode(self, request: Request, projection: Projection) -> list[bytes]:
         return [self.bytes_of(message) for message in projection.messages]

@@ -1,14 +1,13 @@
 """OpenAI Chat Completions, and the many servers that are more or less compatible with it."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ctxedit.core import notes
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import Block, Kind, Message, Role, digest, is_distinctive
-from ctxedit.core.reasoning import drop_invalid_reasoning
+from ctxedit.core.reasoning import PrefixHashes, drop_invalid_reasoning
 from ctxedit.dialects import base, chat_reasoning, chat_usage, stream, wire
-from ctxedit.dialects.base import Call, Dialect, Mended, Piece, Purpose, Reply, Request
+from ctxedit.dialects.base import Call, Dialect, Piece, Purpose, Reply, Request
 from ctxedit.dialects.wire import Json
 
 # Local servers hand any role to the model's template, and templates have names of their own.
@@ -81,17 +80,10 @@ class OpenAIChat(Dialect):
         reasoning = next((piece for piece in kept if piece.slot == chat_reasoning.SLOT), None)
         return [chat_reasoning.write(written, item | {"tool_calls": _calls(item)}, reasoning)]
 
-    def mend(
-        self,
-        request: Request,
-        projection: Projection,
-        prefix_hashes: Mapping[int, int],
-        prefix_hash: int = 0,
-    ) -> Mended:
+    def mend(self, request: Request, projection: Projection, hashes: PrefixHashes) -> Json:
         chat_reasoning.give_to_stand_ins(projection)
-        return Mended(
-            prefix_hash=drop_invalid_reasoning(projection, prefix_hashes, prefix_hash=prefix_hash)
-        )
+        drop_invalid_reasoning(projection, hashes)
+        return {}
 
     def has_tools(self, request: Request) -> bool:
         return request.has("tools") or request.has("functions")

@@ -14,7 +14,7 @@ Items lean on each other, so a projection is mended:
 alike, which are the very chats that must be kept apart.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, ClassVar
 
@@ -22,9 +22,9 @@ from ctxedit.core.gap_repair import Draft, Projection, close_gaps
 from ctxedit.core.messages import Block, Kind, Message, Role, digest
 from ctxedit.core.notes import REMOVED
 from ctxedit.core.pairs import step_around
-from ctxedit.core.reasoning import drop_invalid_reasoning, lost_reasoning
+from ctxedit.core.reasoning import PrefixHashes, drop_invalid_reasoning, lost_reasoning
 from ctxedit.dialects import base, responses_items, third_party, wire
-from ctxedit.dialects.base import Call, Dialect, Mended, Purpose, Reply, Request
+from ctxedit.dialects.base import Call, Dialect, Purpose, Reply, Request
 from ctxedit.dialects.openai_chat import OpenAIChat
 from ctxedit.dialects.responses_items import ADDED_TOOLS, REFERENCE
 from ctxedit.dialects.wire import Json
@@ -65,27 +65,21 @@ class OpenAIResponses(Dialect):
                 return name
         return REFERENCE if _holds(request, Kind.OTHER, REFERENCE) else ""
 
-    def mend(
-        self,
-        request: Request,
-        projection: Projection,
-        prefix_hashes: Mapping[int, int],
-        prefix_hash: int = 0,
-    ) -> Mended:
+    def mend(self, request: Request, projection: Projection, hashes: PrefixHashes) -> Json:
         draft = projection.draft
         if orphans := _orphans(draft):
             draft.changed.update({i: Draft.standing_only(draft.messages[i]) for i in orphans})
             again = close_gaps(draft)
             projection.messages, projection.origins = again.messages, again.origins
         _move_notes_into_answers(projection.messages)
-        prefix_hash = drop_invalid_reasoning(projection, prefix_hashes, prefix_hash=prefix_hash)
+        drop_invalid_reasoning(projection, hashes)
         _unlink_reasoning(projection)
         for position, original in lost_reasoning(projection, third_party.unbound_in(request)):
             note = original.blocks[0].with_text(REMOVED)
             projection.messages.insert(position, original.with_blocks([note]))
             projection.origins.insert(position, projection.origins[position])
         self._load_deferred_tools(projection)
-        return Mended(prefix_hash=prefix_hash)
+        return {}
 
     def completed(self, request: Request) -> bytes:
         """A stored reply has no reasoning item, and a third party wants one to open each step."""

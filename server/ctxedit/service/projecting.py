@@ -212,18 +212,19 @@ class Projector:
             trims=trimming.trims,
         )
         prefix_hash = overrides.prefix_hash_of(state.overrides.values())
-        prefix_hash = digest(prefix_hash, system) if system else prefix_hash
-        mended = dialect.mend(request, projection, self._conversation.prefix_hashes, prefix_hash)
+        projection.prefix_hash = digest(prefix_hash, system) if system else prefix_hash
+        mended = dialect.mend(request, projection, self._conversation.prefix_hashes)
         plain = dialect.encode(request, projection)
         encoded = extras.cleaned(plain, projection.messages, second_pass)
-        fields = mended.fields | system | unknown
+        fields = mended | system | unknown
         if projection.is_identity and not fields and encoded is plain:
-            return Projected(prefix_hash=mended.prefix_hash)
+            return Projected(prefix_hash=projection.prefix_hash)
         taken_out = frozenset(projection.draft.taken_out)
         taken_out |= set() if encoded is plain else {Road.UNKNOWN_FIELD}
         same = _same_at_end(messages, encoded)
         stop = len(messages) - UNSETTLED
         marks = trimming.marks(nodes)
+        marked = _marked(request, projection, nodes, encoded, marks)
         # The step in which the opening ends must be untouched: it may gain more messages.
         is_settled = stop > 0 and step_around(messages, stop - 1).start >= len(messages) - same
         prompt = latest_prompt(messages)
@@ -233,13 +234,16 @@ class Projector:
             and (node := nodes[prompt])
             and (state.touches(node) or prompt in rewritten)
         )
-        if keep_prompt and is_settled and not (mended.fields or spared):
+        if keep_prompt and is_settled and not (mended or spared):
             start = min(prompt or 0, turn_in_progress(messages) - 1)
             # It may also hold reasoning that is sent only until it ends.
             is_ordinary_turn = start > len(messages) - same and not any(
-                self._is_stale(message, mended.prefix_hash) for message in messages[start:]
+                self._is_stale(message, projection.prefix_hash) for message in messages[start:]
             )
-            lasting = _marked(request, projection, nodes, encoded, marks[-1:])
+            # Only the marker at the frontier is for later requests too.
+            lasting = marked
+            if len(marks) > 1:
+                lasting = _marked(request, projection, nodes, encoded, marks[-1:])
             self._opening = _Opening(
                 second_pass=second_pass,
                 source=messages[:stop],
@@ -247,7 +251,7 @@ class Projector:
                 rewritten=_before(rewritten, stop),
                 sent=projection.messages[:-UNSETTLED],
                 encoded=lasting[:-UNSETTLED],
-                prefix_hash=mended.prefix_hash,
+                prefix_hash=projection.prefix_hash,
                 prompt=prompt or 0,
                 turn=None if is_ordinary_turn else _turn(request),
                 deferred_tools=loaded_tools(messages[:stop]),
@@ -257,8 +261,8 @@ class Projector:
                 trimming=trimming,
                 is_marked=lasting is not encoded,
             )
-        body = request.rebuilt(_marked(request, projection, nodes, encoded, marks), fields)
-        return Projected(body, projection.messages, mended.prefix_hash, taken_out)
+        body = request.rebuilt(marked, fields)
+        return Projected(body, projection.messages, projection.prefix_hash, taken_out)
 
     def _continues(
         self, opening: _Opening, request: Request, nodes: list[Node | None], rewritten: _Rewritten
