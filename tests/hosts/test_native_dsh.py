@@ -62,6 +62,8 @@ def test_a_clear_holds_until_it_is_undone(stage):
         assert "teal" in model.last.text
         assert "Which colour?" in model.last.text
         assert "edited m1" in host.command(twin, "/ctx context")
+        with pytest.raises(HostError, match="use /ctx, /ctx clear"):
+            host.command(twin, "/ctx nonsense")
 
     with stage.without_python(), host.serving():
         before = len(stage.provider.requests)

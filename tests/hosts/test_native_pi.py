@@ -132,6 +132,7 @@ def test_commands_and_the_editor_reach_all_that_pi_sends(stage):
         pi.say("My door code is 4711.")
         pi.say("I live in Oslo.")
         assert "6 of 6 messages" in pi.type("/context")
+        assert "use /ctx, /ctx clear" in pi.type("/ctx nonsense")
 
         with urlopen(pi.type("/ctx").split()[-1]) as page:
             assert page.status == 200

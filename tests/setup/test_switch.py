@@ -222,3 +222,26 @@ async def test_a_copy_in_uvs_cache_goes_live_without_a_service(desk, world, monk
     desk.answers = ["accept"]
     assert (await say(desk.chat(), CLEAR))["effect"] == "live"
     assert world.calls == []
+
+
+@pytest.mark.parametrize("tool", ["real_clears", "clear_conversation"])
+async def test_a_yes_that_came_before_the_question_does_not_answer_it(desk, tool):
+    chat = desk.chat()
+    await say(chat, "Tyhjennä keskustelu")
+    chat.user("yes")
+    assert (await chat.use(tool))["status"] == "needs_confirmation"
+    await chat.use(tool)
+    assert desk.base_url is None
+
+    chat.answer("Shall I?")
+    await say(chat, "yes", tool)
+    assert desk.base_url
+
+
+async def test_a_clear_works_after_the_working_folder_was_deleted(desk, world, monkeypatch):
+    gone = world.root / "worktree"
+    gone.mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    os.environ["CLAUDE_PROJECT_DIR"], desk.answers = str(world.project), ["accept"]
+    assert (await say(desk.chat(), CLEAR))["effect"] == "live"
