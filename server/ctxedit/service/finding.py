@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import groupby
@@ -94,7 +94,7 @@ def stand_in(view: ConversationView, block: BlockRef) -> str:
     """What trimming, or a branch's skills and tools, send in the place of a block's text."""
     if block.stand_in or block.removed or not view.state.overrides:
         return block.stand_in
-    alone = Message(block.node.message.role, (replace(block.original, text=block.text),))
+    alone = Message(block.node.message.role, (block.original.with_text(block.text),))
     [message] = overrides.in_messages([alone], view.state.overrides.values())
     # A skill that the branch adds comes before it.
     sent = message.blocks[-1].text

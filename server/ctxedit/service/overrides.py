@@ -5,7 +5,6 @@ text. An added skill goes in whole before the first user message: the host could
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ctxedit.core import notes
@@ -68,10 +67,7 @@ def _rewritten(message: Message, skills: Mapping[str, Override], tools: Collecti
 
     if message.role is Role.ASSISTANT:
         return message
-    return message.with_blocks(
-        block if (text := text_of(block)) == block.text else replace(block, text=text)
-        for block in message.blocks
-    )
+    return message.with_blocks(block.with_text(text_of(block)) for block in message.blocks)
 
 
 def _relisted(text: str, skills: Mapping[str, Override], tools: Collection[str]) -> str:

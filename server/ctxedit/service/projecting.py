@@ -14,7 +14,7 @@ from ctxedit.core.conversation import Conversation
 from ctxedit.core.edits import Edit, EditState, Target
 from ctxedit.core.gap_repair import Projection
 from ctxedit.core.messages import UNSETTLED, Kind, Message, digest, loaded_tools
-from ctxedit.core.nodes import Node, Placed, Rewritten, is_on
+from ctxedit.core.nodes import Node, Placed, is_on
 from ctxedit.core.pairs import has_late_results, step_around
 from ctxedit.core.projection import latest_prompt, project
 from ctxedit.core.reasoning import turn_in_progress
@@ -26,8 +26,6 @@ from ctxedit.dialects.reader import RequestReader
 from ctxedit.dialects.wire import Json
 from ctxedit.service import overrides
 from ctxedit.service.view import ConversationView
-
-_Rewritten = Mapping[int, Rewritten]
 
 
 @dataclass(frozen=True)
@@ -73,9 +71,7 @@ class _Opening:
     """The first messages of a request, which hold every change, and what they project to."""
 
     second_pass: SecondPass
-    source: list[Message]
-    nodes: list[Node | None]
-    rewritten: _Rewritten
+    source: Placed
     sent: list[Message]
     encoded: list[bytes]
     prefix_hash: int
@@ -99,6 +95,16 @@ class _Opening:
             self.joined = len(self.encoded), b",".join(self.encoded)
         count, piece = self.joined
         return [piece, *self.encoded[count:]] if count else []
+
+    def extend(self, placed: Placed) -> None:
+        """Take in the messages of a request that continues it, apart from the newest few."""
+        source = self.source
+        settled = slice(len(source.messages), len(placed.messages) - UNSETTLED)
+        source.messages += placed.messages[settled]
+        source.nodes += placed.nodes[settled]
+        source.rewritten = {i: each for i, each in placed.rewritten.items() if i < settled.stop}
+        self.sent += placed.messages[settled]
+        self.encoded += [message.raw for message in placed.messages[settled]]
 
 
 class Projector:
@@ -139,7 +145,7 @@ class Projector:
         _, log, trimming = self._routed
         if not (log or trimming.trims or self._conversation.prefix_hashes):
             return Projected()
-        spread, changed = _spread(request.messages, placed)
+        placed = _spread(request.messages, placed)
         second_pass = self._second_pass(log, view.path)
         system, unknown = self._fields.cleaned(request, second_pass)
         opening = self._opening
@@ -149,15 +155,15 @@ class Projector:
             and (opening.second_pass, opening.system) == (second_pass, system)
             and opening.trimming == trimming
             and not (opening.is_marked and cache_markers.spare(request) == 0)
-            and self._continues(opening, request, spread, changed)
+            and self._continues(opening, request, placed)
         ):
-            rest = request.messages[len(opening.source) :]
+            rest = request.messages[len(opening.source.messages) :]
             items = opening.pieces() + [message.raw for message in rest]
             body = request.rebuilt(items, system | unknown)
             result = Projected(body, opening.sent + rest, opening.prefix_hash, opening.taken_out)
-            _extend(opening, request.messages, spread, changed)
+            opening.extend(placed)
         else:
-            result = self._afresh(request, spread, changed, system, unknown, keep_prompt)
+            result = self._afresh(request, placed, system, unknown, keep_prompt)
         if second_pass.is_active:
             roads = [Road.SYSTEM] * bool(system) + [Road.UNKNOWN_FIELD] * bool(unknown)
             result = replace(
@@ -187,13 +193,7 @@ class Projector:
         return replace(result, body=overrides.applied(sent, state.overrides.values()))
 
     def _afresh(
-        self,
-        request: Request,
-        nodes: list[Node | None],
-        rewritten: _Rewritten,
-        system: Json,
-        unknown: Json,
-        keep_prompt: bool,
+        self, request: Request, placed: Placed, system: Json, unknown: Json, keep_prompt: bool
     ) -> Projected:
         """Project the whole request, and keep its opening if later ones can begin with that.
 
@@ -201,13 +201,13 @@ class Projector:
         """
         dialect, messages, second_pass = request.dialect, request.messages, self.second_pass
         assert second_pass is not None
-        state, trimming = second_pass.state, self._routed[2]
+        nodes, state, trimming = placed.nodes, second_pass.state, self._routed[2]
         projection = project(
             messages,
             nodes,
             state,
             keep_prompt=keep_prompt,
-            rewritten=rewritten,
+            rewritten=placed.rewritten,
             second_pass=second_pass,
             trims=trimming.trims,
         )
@@ -232,7 +232,7 @@ class Projector:
         spared = (
             prompt is not None
             and (node := nodes[prompt])
-            and (state.touches(node) or prompt in rewritten)
+            and (state.touches(node) or prompt in placed.rewritten)
         )
         if keep_prompt and is_settled and not (mended or spared):
             start = min(prompt or 0, turn_in_progress(messages) - 1)
@@ -246,9 +246,7 @@ class Projector:
                 lasting = _marked(request, projection, nodes, encoded, marks[-1:])
             self._opening = _Opening(
                 second_pass=second_pass,
-                source=messages[:stop],
-                nodes=nodes[:stop],
-                rewritten=_before(rewritten, stop),
+                source=placed.first(stop),
                 sent=projection.messages[:-UNSETTLED],
                 encoded=lasting[:-UNSETTLED],
                 prefix_hash=projection.prefix_hash,
@@ -264,30 +262,23 @@ class Projector:
         body = request.rebuilt(marked, fields)
         return Projected(body, projection.messages, projection.prefix_hash, taken_out)
 
-    def _continues(
-        self, opening: _Opening, request: Request, nodes: list[Node | None], rewritten: _Rewritten
-    ) -> bool:
+    def _continues(self, opening: _Opening, request: Request, placed: Placed) -> bool:
         """Whether a request is the opening, followed by messages that are sent as they are."""
-        messages, length = request.messages, len(opening.source)
+        messages, length = request.messages, len(opening.source.messages)
         return (
-            messages[:length] == opening.source
-            and nodes[:length] == opening.nodes
-            and _before(rewritten, length) == opening.rewritten
+            placed.first(length) == opening.source
             and request.field("model") == opening.model
             and len(messages) >= length + UNSETTLED
             and (latest_prompt(messages) or 0) >= opening.prompt
             and (opening.turn is None or opening.turn == _turn(request))
             and not has_late_results(messages[step_around(messages, length).start :])
-            and all(
-                self._is_plain(opening, messages[index], nodes[index], rewritten.get(index))
-                for index in range(length, len(messages))
-            )
+            and all(self._is_plain(opening, placed, i) for i in range(length, len(messages)))
         )
 
-    def _is_plain(
-        self, opening: _Opening, message: Message, node: Node | None, rewritten: Rewritten | None
-    ) -> bool:
+    def _is_plain(self, opening: _Opening, placed: Placed, index: int) -> bool:
         """Whether a message after the opening is sent as it is."""
+        message, node = placed.messages[index], placed.nodes[index]
+        rewritten = placed.rewritten.get(index)
         second_pass, blocks = opening.second_pass, list(message.blocks)
         held = rewritten.nodes if rewritten else filter(None, [node])
         return not (
@@ -332,21 +323,6 @@ def _marked(
     return marked
 
 
-def _before(rewritten: _Rewritten, stop: int) -> _Rewritten:
-    return {index: each for index, each in rewritten.items() if index < stop}
-
-
-def _extend(
-    opening: _Opening, messages: list[Message], nodes: list[Node | None], rewritten: _Rewritten
-) -> None:
-    settled = slice(len(opening.source), len(messages) - UNSETTLED)
-    opening.rewritten = _before(rewritten, settled.stop)
-    opening.source += messages[settled]
-    opening.nodes += nodes[settled]
-    opening.sent += messages[settled]
-    opening.encoded += [message.raw for message in messages[settled]]
-
-
 def _turn(request: Request) -> tuple[object, ...]:
     messages = request.messages
     return latest_prompt(messages), turn_in_progress(messages), request.field("thinking")
@@ -358,15 +334,14 @@ def _same_at_end(messages: Sequence[Message], encoded: Sequence[bytes]) -> int:
     return next(differing, min(len(messages), len(encoded)))
 
 
-def _spread(messages: Sequence[Message], placed: Placed) -> tuple[list[Node | None], _Rewritten]:
-    """The same by the indexes of all messages, those without a reference included."""
+def _spread(messages: list[Message], placed: Placed) -> Placed:
+    """The same for all of a request's messages, those without a reference included."""
     rewritten = placed.rewritten
-    spread = placed.nodes + [None] * (len(placed.messages) - len(placed.nodes))
-    if len(spread) == len(messages):
-        return spread, rewritten
-    for index in [index for index, message in enumerate(messages) if not message.numbered]:
-        spread.insert(index, None)
-    if rewritten:
-        places = [index for index, message in enumerate(messages) if message.numbered]
-        rewritten = {places[index]: each for index, each in rewritten.items()}
-    return spread, rewritten
+    nodes = placed.nodes + [None] * (len(placed.messages) - len(placed.nodes))
+    if len(nodes) != len(messages):
+        for index in [index for index, message in enumerate(messages) if not message.numbered]:
+            nodes.insert(index, None)
+        if rewritten:
+            places = [index for index, message in enumerate(messages) if message.numbered]
+            rewritten = {places[index]: each for index, each in rewritten.items()}
+    return Placed(messages, nodes, rewritten)

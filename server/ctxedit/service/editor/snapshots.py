@@ -208,6 +208,6 @@ def _reworded(message: Message, old: str, new: str) -> Message:
     for index, block in reversed(list(enumerate(blocks))):
         if old.strip() and block.kind is Kind.USER and old.strip() in block.text:
             before, _, after = block.text.rpartition(old if old in block.text else old.strip())
-            blocks[index] = replace(block, text=before + new + after)
+            blocks[index] = block.with_text(before + new + after)
             return message.with_blocks(blocks)
     return message.with_blocks([*blocks, Block(Kind.USER, new)])

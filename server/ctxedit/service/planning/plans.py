@@ -16,7 +16,7 @@ from ctxedit.core.edits import (
     Switch,
     Undo,
 )
-from ctxedit.core.nodes import Node, last_shared
+from ctxedit.core.nodes import Node, shared_length
 from ctxedit.core.tokens import Scale
 from ctxedit.phrases import Phrase
 from ctxedit.service.blocks import BlockRef, depths_of, in_order
@@ -83,8 +83,8 @@ class Plan:
         if self.queued:
             return view.prompt or path[0]
         forks = (head for session, head in conversation.heads.items() if session != view.session)
-        shared = filter(None, (last_shared(path, head) for head in forks))
-        return path[min(max((node.depth + 1 for node in shared), default=0), len(path) - 1)]
+        shared = max((shared_length(path, head) for head in forks), default=0)
+        return path[min(shared, len(path) - 1)]
 
     def edit(self, view: ConversationView, policy: Policy, id: str, actor: Actor) -> Edit:
         return Edit(
