@@ -79,3 +79,16 @@ async def test_a_reload_asks_only_while_typed_text_is_unsaved(screen):
     screen.page.on("dialog", lambda dialog: asked.append(dialog) or dialog.accept())
     await screen.page.reload()
     assert asked == []
+
+
+@pytest.mark.parametrize("dismissed", [True, False])
+async def test_a_purge_takes_the_drafts_too(screen, run, ask, dismissed):
+    box = await type_in_document(screen)
+    if dismissed:
+        await screen.keys.press("Escape")
+    await run("purge", (await ask("list"))[0]["id"], "--yes")
+    await expect(screen.page.locator(".banner")).to_contain_text("text was purged")
+    await screen.press("Edit full conversation")
+    assert "4471" not in await box.input_value()
+    held = "import(new URL('js/drafts.js', location)).then(({ drafts }) => drafts.size)"
+    assert await screen.page.evaluate(held) == 0

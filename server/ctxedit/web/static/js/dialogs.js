@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { apply, impact } from "./changes.js";
 import { checkbox, complain, copyButton, field, note, smallButton } from "./controls.js";
 import { h } from "./dom.js";
-import { drafts } from "./drafts.js";
+import { drafts, dropPurgedDrafts } from "./drafts.js";
 import { formDialog, textInput } from "./forms.js";
 import { here, store } from "./store.js";
 import { t } from "./words.js";
@@ -39,7 +39,8 @@ function changeDialog({ action, seen, code, once = false, ready = () => true, ..
 
 /** `merges`: the server merges the text with what has changed since, so no version is stale. */
 async function textDialog({ key, label, text = "", rows, below, action, merges, ...options }) {
-  const name = `${store.id} ${key}`;
+  const { id, purges } = store.open;
+  const name = `${id} ${key}`;
   const fresh = { text, version: options.version ?? store.open.version };
   const draft = drafts.get(name);
   // Saving a draft of an older text is refused once, so that it reverts nothing unseen.
@@ -80,7 +81,8 @@ async function textDialog({ key, label, text = "", rows, below, action, merges, 
     seen: () => (merges ? null : base.version),
   });
   if (ending !== undefined || isUntouched()) drafts.delete(name);
-  else drafts.set(name, { ...base, typed: area.value });
+  else drafts.set(name, { ...base, id, purges, typed: area.value });
+  dropPurgedDrafts(store.open);
   return ending;
 }
 

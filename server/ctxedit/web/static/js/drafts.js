@@ -4,10 +4,19 @@
 
 /**
  * What was typed into a dialog that was then dismissed with Escape, until it is opened again.
- * `text` and `version` are what the typing began from.
- * @type {Map<string, { text: string, typed: string, version: string }>}
+ * `text` and `version` are what the typing began from, in the conversation `id`.
+ * @type {Map<string, { id: string, purges: number, text: string, typed: string, version: string }>}
  */
 export const drafts = new Map();
+
+/**
+ * A draft holds the conversation's text, so a purge takes it too.
+ * @param {{ id: string, purges: number } | null} open
+ */
+export function dropPurgedDrafts(open) {
+  for (const [name, { id, purges }] of drafts)
+    if (id === open?.id && purges !== open.purges) drafts.delete(name);
+}
 
 /**
  * The fields that have been typed in, each with what it held before.

@@ -2,6 +2,7 @@
 
 import { alertNote, button, focusContent, note, refusalNote, toasts } from "./controls.js";
 import { fill, h } from "./dom.js";
+import { dropPurgedDrafts } from "./drafts.js";
 import { header } from "./header.js";
 import { listenToKeys } from "./keys.js";
 import { applyLanguage, applyTheme } from "./preferences.js";
@@ -38,6 +39,7 @@ function render() {
   showBanner();
   // A purge closes the dialogs and builds the section anew, so that none can hold on to the text.
   if (open && open.id === frame.open?.id && open.purges !== frame.open.purges) closeDialogs();
+  dropPurgedDrafts(open);
   frame.open = open;
   if (open) mount(`${open.id} ${open.purges} ${name}`, SECTIONS[name]);
   else if (!store.id && !trouble) mount("welcome", () => SECTIONS.compare(welcome()));
