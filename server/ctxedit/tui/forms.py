@@ -47,7 +47,7 @@ def summarise(desk: Desk, refs: tuple[str, ...], written: str = "") -> None:
 
 
 def clear(desk: Desk) -> None:
-    heading, keep = say("clear.title"), field(say("form.keep"), "0")
+    heading, keep = say("clear.title"), field(say("clear.keep"), "0")
     keep.restrict = r"[0-9]{0,6}"
     form = Change(desk, heading, lambda: commands.Clear(int(keep.value or 0)), keep)
     desk.ask(form.add_class("short"))

@@ -32,7 +32,7 @@ SECTIONS = ("messages", "overview", "system", "tools", "sides", "request", "hist
 # The sections that can be shown in several ways.
 _VIEWS = {"sides": tuple(sides.SIDES), "request": tuple(inspection.BODIES)}
 _LULL_SECONDS = 0.3
-_ALWAYS = [Hint("?", "help", "help"), Hint("q", "key.quit", "quit")]
+_ALWAYS = [Hint("?", "help", "help"), Hint("q", "help.quit", "quit")]
 
 
 class Manager(Screen[None]):

@@ -46,7 +46,7 @@ class Search(Horizontal):
 
     def open(self) -> None:
         self.display = True
-        self.input.placeholder = say("search.placeholder")
+        self.input.placeholder = say("search.hint")
         self.screen.set_focus(self.input)
 
     async def resume(self, query: str, at: Key) -> None:
@@ -90,7 +90,7 @@ class Search(Horizontal):
         if self.everywhere:
             count = Text(say("search.everywhere"), "key")
         elif total:
-            count = Text(say("short.search.count", at=index + 1 if is_on_one else "–", of=total))
+            count = Text(say("search.place", place=index + 1 if is_on_one else "–", n=total))
         else:
             count = Text(say("short.search.none") if self.outline.terms else "", "warning")
         if not self.everywhere:

@@ -11,9 +11,10 @@ from msgspec import Meta, Struct, structs
 
 from ctxedit.core import notes
 from ctxedit.core.messages import Kind
+from ctxedit.hosts import catalog
 from ctxedit.service import branches, finding
 from ctxedit.service.commands import Command
-from ctxedit.service.editor import export, history, inspection, inventory, savings
+from ctxedit.service.editor import export, history, inspection, savings
 from ctxedit.service.editor.opening import Editor
 from ctxedit.service.editor.workspace import Workspace
 from ctxedit.service.results import Refusal
@@ -195,7 +196,7 @@ class Api:
         """Also those that are switched off, which an inspection leaves out."""
         blocks = (await self._workspace(request)).blocks()
         return [
-            structs.asdict(block) | {"title": inventory.part(block.text).title}
+            structs.asdict(block) | {"title": catalog.title_of(block.text)}
             for block in blocks
             if block.kind is Kind.STANDING
         ]
