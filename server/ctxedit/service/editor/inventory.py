@@ -64,13 +64,11 @@ class Inventory:
 
     def resources(self) -> list[Part]:
         """Instruction files, the environment, and what was attached."""
+        kinds = (Kind.STANDING, Kind.ATTACHMENT, Kind.MEDIA)
         return [
-            Part(
-                catalog.title_of(block.text), block.text, self._scale.part(block.tokens), block.ref
-            )
-            for block in self._blocks
-            if block.kind in (Kind.STANDING, Kind.ATTACHMENT, Kind.MEDIA)
-            and not catalog.skill_loaded(block.original)
+            Part(catalog.title_of(b.text), b.text, self._scale.part(b.tokens), b.ref)
+            for b in self._blocks
+            if b.kind in kinds and not catalog.skill_loaded(b.original)
         ]
 
     def permissions(self) -> list[Part]:
@@ -139,7 +137,3 @@ class Inventory:
         for call, result in self._view.pairs_around(depths_of(results)):
             if result and result in results:
                 yield call.original.name, result
-
-
-def part(text: str) -> Part:
-    return Part(catalog.title_of(text), text, tokens.estimate(text))
