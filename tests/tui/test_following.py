@@ -1,6 +1,7 @@
 """What happens outside the terminal UI shows in it."""
 
 import anyio
+import pytest
 
 from tests.tui.terminal import next_request, terminal
 
@@ -19,9 +20,13 @@ async def test_a_change_of_the_config_shows_and_a_mistake_in_it_stops_nothing(wo
         assert "Cannot use" not in tui.words
 
 
-async def test_a_purge_takes_the_open_request_off_the_screen(world, chat, run, ask):
+@pytest.mark.parametrize(
+    "key", ["6", "enter", "e", "x"], ids=["request", "read", "edit", "preview"]
+)
+async def test_a_purge_takes_what_is_open_off_the_screen(world, chat, run, ask, key):
     async with terminal(world, size=(100, 200)) as tui:
-        await tui.press("6")
+        await tui.go("m3")
+        await tui.press(key)
         await tui.shows("called Pixel")
         await run("purge", (await ask("list"))[0]["id"], "--yes")
         with anyio.move_on_after(20):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from textual.app import App
-from textual.screen import Screen
+from textual.screen import ModalScreen, Screen
 
 from ctxedit.errors import CtxeditError
 from ctxedit.service.commands import Command
@@ -83,8 +83,10 @@ class Desk:
         self._stamp = await self.editor.stamp()
         was, self.workspace = self.workspace, await self.editor.open(self.workspace.id)
         now, settings = self.workspace, self.editor.settings_stamp()
-        # After a purge even the text that is being read must go.
+        # After a purge even the text that is being read must go, in a dialog too.
         is_purged = (was.title and not now.title) or (was.latest and not now.latest)
+        while is_purged and isinstance(self.view.app.screen, ModalScreen):
+            self.view.app.pop_screen()
         anew = own_change or bool(is_purged)
         before = (state_of(was), was.hidden, self._settings)
         self._settings = settings
