@@ -91,9 +91,13 @@ async def test_a_taken_port_is_an_error_only_if_it_was_asked_for(tmp_path, monke
         port = taken.getsockname()[1]
         with pytest.raises(CtxeditError, match=r"in use.*--port"):
             await web.serve(tmp_path, port=port).__aenter__()
-        monkeypatch.setattr("ctxedit.web.server.USUAL_PORT", port)
+        monkeypatch.setattr("ctxedit.web.server.USUAL_PORTS", (port,))
         async with web.serve(tmp_path) as url:
-            assert (await ask(url))[0].url.port != port
+            second = (await ask(url))[0].url.port
+        assert second != port
+        monkeypatch.setattr("ctxedit.web.server.USUAL_PORTS", (port, second))
+        async with web.serve(tmp_path) as url:
+            assert (await ask(url))[0].url.port == second
 
 
 async def test_an_unknown_conversation_is_named(tmp_path):

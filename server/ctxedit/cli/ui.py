@@ -20,7 +20,7 @@ from ctxedit.service.editor.opening import Editor
 @click.command("ui")
 @options.conversation
 @click.option(
-    "--port", type=click.IntRange(0, 65535), help="Default: 8478, or a free one if that is taken."
+    "--port", type=click.IntRange(0, 65535), help="Default: 8478, else 8479, else a free one."
 )
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 @click.option("--json", "as_json", is_flag=True, help='Print {"url": ...} and open no browser.')

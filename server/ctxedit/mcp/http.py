@@ -35,7 +35,10 @@ async def serve(home: Path, port: int) -> AsyncIterator[int]:
     config = ConfigFile(config_path(home))
     addresses = config.current().listen
     mcp_token.current(home)
-    advice = "If ctxedit is serving MCP there, use that; otherwise choose another port with --port."
+    advice = (
+        "If ctxedit is serving MCP there, use that. If `ctxedit ui` has it, start that after this."
+        " Otherwise choose another port with --port."
+    )
     async with AsyncExitStack() as stack:
         sockets = [stack.enter_context(s) for s in loopback.bind(port, advice, addresses)]
         database = await stack.enter_async_context(Database(home / FILE_NAME))

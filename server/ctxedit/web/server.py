@@ -25,7 +25,8 @@ from ctxedit.web.calls import explain_errors, post
 from ctxedit.web.comparisons import ComparisonApi
 
 # The browser keeps the language and theme by port, so the same one is used whenever it is free.
-USUAL_PORT = 8478
+# The first is also the HTTP MCP server's default, and so may be taken for good.
+USUAL_PORTS = (8478, 8479)
 _LARGEST_BODY = 256 * 2**20
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
@@ -67,9 +68,9 @@ async def serve(
 
 def _bind(port: int | None) -> list[socket]:
     advice = "Choose another with --port, or leave that out to get a free one."
-    if port is None:
+    for usual in USUAL_PORTS if port is None else ():
         with suppress(CtxeditError):
-            return loopback.bind(USUAL_PORT, advice)
+            return loopback.bind(usual, advice)
     return loopback.bind(port or 0, advice)
 
 
