@@ -109,3 +109,8 @@ async def test_then_sends_nothing_if_the_clear_is_refused(world, chat, run):
     sent = len(world.provider.requests)
     assert "ctxedit:" in json.dumps(await chat.say("ctx clear, then tell me a joke"))
     assert len(world.provider.requests) == sent
+
+
+async def test_the_help_names_every_change(chat):
+    shown = str(await chat.say("ctx help"))
+    assert [word for word in typed._CHANGES if f"`ctx {word}`" not in shown] == []

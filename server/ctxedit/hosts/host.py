@@ -113,7 +113,8 @@ class Host:
     # The command that starts it.
     program: str = ""
     aliases: tuple[str, ...] = ()
-    # Its own folder within the user's home, and the variable that names another.
+    # Its own folder within the user's home, and the variable that names another. Without the
+    # first, `folder` gives the home itself.
     usual_folder: str = ""
     folder_variable: str = ""
     # Its name as an MCP client. Advice also goes by a longer name that holds these words.

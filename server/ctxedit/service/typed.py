@@ -31,7 +31,7 @@ _CHANGES: dict[str, Command] = {
 }
 # In ASCII, or Turkish `İ` and `ı` would match `i`, and give a name that is no command's.
 _WORDS = rf"clear +\d{{1,4}}|(?a:{'|'.join(_CHANGES)})|context|help"
-# Hosts have a /help and a /redo of their own, so only the first three may go without `ctx`.
+# Hosts have a /help and a /redo of their own, so only clear, undo and context need no `ctx`.
 _COMMAND = re.compile(rf"(?:/(?=clear|undo|context)|/?ctx[ :])({_WORDS}) ?[.!。！]?", re.IGNORECASE)
 _THEN = re.compile(
     r"(/?ctx[ :]clear(?: +(\d{1,4}))?[\s,;.，]+(?:and +)?then\b[\s,:]*+)\S", re.IGNORECASE

@@ -50,7 +50,7 @@ def exclude_blocks(
         raise Refusal(Reason.PROTECTED, Phrase("refusal.standing"))
     going = [b for b in loose if policy.takes_protected_blocks or not view.is_pinned(b)]
     if not going:
-        raise Refusal(Reason.PROTECTED, "That is pinned. The user can unpin it first.")
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.pinned"))
     plan = removal(view, going, summary)
     plan.remarks += widening(asked, paired)
     plan.remarks += [Phrase("remark.standingStay")] * (len(loose) < len(blocks))
@@ -64,11 +64,8 @@ def exclude_only(view: ConversationView, command: commands.ExcludeOnly, policy: 
         block
         for block in blocks_of(view, command.refs)
         if block.kind is _KINDS[command.part]
-        and not (block.removed or view.is_pinned(block) or notes.is_dropped_output(block.text))
-        and block.node.depth in view.shown
-        and not (view.busy and block.node is view.prompt)
-        and block.position not in view.ours
-        and not _holds_instructions(block)
+        and may_be_picked(view, block)
+        and not notes.is_dropped_output(block.text)
     ]
     if not blocks:
         raise Refusal(Reason.NO_MATCH, "The range holds nothing of that kind that could go.")
@@ -80,10 +77,22 @@ def exclude_only(view: ConversationView, command: commands.ExcludeOnly, policy: 
     return Plan(changes, Phrase("did.tidy", n=len(blocks)), [], blocks, saved)
 
 
-def _holds_instructions(block: BlockRef) -> bool:
-    """Whether a tool's result is more than output, such as a loaded skill."""
-    has_standing = block.kind is Kind.RESULT and Kind.STANDING in block.node.message.kinds
-    return bool(has_standing or block.original.loads or catalog.skill_loaded(block.original))
+def may_be_picked(view: ConversationView, block: BlockRef) -> bool:
+    """Whether a command may take a block that the user did not name, as "drop the outputs" does.
+
+    It leaves what is pinned, the prompt being answered, ctxedit's own calls, and a tool's result
+    that holds instructions, such as a loaded skill.
+    """
+    if block.removed or block.node.depth not in view.shown:
+        return False
+    return not (
+        view.is_pinned(block)
+        or (view.busy and block.node is view.prompt)
+        or block.position in view.ours
+        or (block.kind is Kind.RESULT and Kind.STANDING in block.node.message.kinds)
+        or block.original.loads
+        or catalog.skill_loaded(block.original)
+    )
 
 
 def removable(view: ConversationView, asked: Sequence[BlockRef], policy: Policy) -> list[BlockRef]:

@@ -92,8 +92,7 @@ def _running_code(view: ConversationView) -> BlockRef | None:
 
 def require_finished(view: ConversationView, blocks: Iterable[BlockRef]) -> None:
     if any(block.node.depth >= len(view.path) for block in blocks):
-        message = "That holds the reply in progress. Choose a range without it, or try again later."
-        raise Refusal(Reason.PROTECTED, message)
+        raise Refusal(Reason.PROTECTED, Phrase("refusal.replying"))
 
 
 def widening(asked: Sequence[BlockRef], blocks: Sequence[BlockRef]) -> list[str]:
