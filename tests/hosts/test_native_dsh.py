@@ -9,6 +9,8 @@ import pytest
 from playwright.async_api import expect
 
 from ctxedit.service import commands
+from ctxedit.store.database import FILE_NAME
+from tests.faults import breaking
 from tests.hosts.native import natively
 from tests.setup.world import fake_program
 from tests.support.hosts import HostError
@@ -90,6 +92,28 @@ def test_a_clear_holds_until_it_is_undone(stage):
 
         assert "Done (native)" in stage.use(session, "Undo that clear", "undo")
         assert all(secret in model.last.text for secret in SECRETS)
+
+
+@pytest.mark.parametrize("fault", ["lacks edits", "it is gone"])
+def test_a_chat_whose_edits_are_lost_is_held_back_until_the_repair(stage, fault):
+    host, store, backup = stage.host, stage.state / FILE_NAME, stage.state / "backup"
+    with host.serving():
+        session = host.session()
+        session.say("My favourite colour is chartreuse.")
+        breaking.execute(store, f"VACUUM INTO '{backup}'")
+        host.command(session, "/clear")
+
+        breaking.remove(store)
+        if fault == "lacks edits":
+            backup.rename(store)
+        with stage.never_sending("chartreuse"):
+            with pytest.raises(HostError, match=f"{fault}.*ctxedit repair.*nothing was sent"):
+                session.say("What is it?")
+            assert host.session().say("A chat with no edits goes on")
+
+        assert "Gave up 1 edit" in stage.ctxedit("repair", "--yes")
+        session.say("And now?")
+        assert "chartreuse" in stage.model.last.text
 
 
 def test_a_headless_run_beside_the_mcp_server_offers_each_tool_once_and_ends(stage):

@@ -1,11 +1,14 @@
 """The real OpenCode with the plugin, and no gateway."""
 
 import json
+import re
 from dataclasses import dataclass
 
 import pytest
 
 from ctxedit.service import commands
+from ctxedit.store.database import FILE_NAME
+from tests.faults import breaking
 from tests.hosts.native import natively
 from tests.hosts.stage import held_by
 from tests.hosts.test_story import LATER, RULE, SECRETS, compact, plant, system_prompt
@@ -163,3 +166,28 @@ def test_without_python_only_a_chat_with_edits_is_held_back(stage):
         with pytest.raises(HostError, match="cannot start"):
             chat.say("What is it?")
         assert stage.host.session().say("Hello")
+
+
+def test_a_chat_whose_edits_are_lost_is_held_back_until_the_repair(stage):
+    store, backup = stage.state / FILE_NAME, stage.state / "backup"
+    with stage.host.serving() as server:
+        chat = Open.new(server)
+        chat.say("My favourite colour is chartreuse.")
+        breaking.execute(store, f"VACUUM INTO '{backup}'")
+        stage.edit(chat, commands.Clear())
+
+        breaking.replace(store, backup.read_bytes())
+        with stage.never_sending("chartreuse"):
+            error = str(chat.say("What is it?")["info"]["error"])
+            assert re.search("lacks edits.*ctxedit repair.*nothing was sent", error)
+            assert Open.new(server).say("Hello")
+
+        breaking.remove(store)
+        with stage.never_sending("chartreuse"):
+            error = str(chat.say("What is it?")["info"]["error"])
+            assert re.search("it is gone.*ctxedit repair.*nothing was sent", error)
+            assert Open.new(server).say("Hello")
+
+        assert "Gave up 1 edit" in stage.ctxedit("repair", "--yes")
+        chat.say("And now?")
+        assert "chartreuse" in stage.model.last.text

@@ -39,7 +39,11 @@ async def _serve(home: Path) -> None:
     ]
     async with Database(home / FILE_NAME) as database, _Editors() as editors:
         settings = config.ConfigFile(config.config_path(home))
-        bridge = Bridge(Repository(database), settings, tools, editors.open)
+        repository = Repository(database)
+        # The first request reports a store that cannot be used.
+        with suppress(CtxeditError):
+            await repository.mend_index()
+        bridge = Bridge(repository, settings, tools, editors.open)
         async for line in anyio.wrap_file(sys.stdin.buffer):
             sys.stdout.buffer.write(wire.dumps(await bridge.answer(line)) + b"\n")
             sys.stdout.buffer.flush()

@@ -1,7 +1,8 @@
 // The adapters' end of `ctxedit bridge`, which holds every rule. Setup puts this file and
 // wiring.json beside each adapter. The requests are described in service/tools/native_bridge.py.
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 
 const VERSION = 1;
 const PATIENCE_MS = 60_000;
@@ -87,21 +88,44 @@ export class Bridge {
     return answer;
   }
 
-  // The one look into the store, for when Python cannot be asked. In doubt, there are edits.
-  async #mayHaveEdits({ session, forked_from }) {
-    if (!existsSync(this.#wiring.store)) return false;
+  async #mayHaveEdits(branch) {
+    // A process that has just died or hung is not waited for once more.
+    if (this.#python?.alive === false) return this.#lookInStore(branch);
+    return this.ask("edited", branch).then(
+      ({ edited }) => edited,
+      () => this.#lookInStore(branch),
+    );
+  }
+
+  // The one look into the store, for when Python cannot answer. In doubt, there are edits.
+  async #lookInStore({ session, forked_from }) {
     let store;
     try {
+      const made = editsInIndex(join(dirname(this.#wiring.store), "edited"));
+      if (!existsSync(this.#wiring.store)) return made.length > 0;
       const { DatabaseSync } = await import("node:sqlite");
       store = new DatabaseSync(this.#wiring.store, { readOnly: true });
-      const query = "SELECT 1 FROM edits JOIN sessions USING (conversation) WHERE session IN (?, ?)";
-      return !!store.prepare(query).get(`${this.#host}:${session}`, `${this.#host}:${forked_from}`);
+      // Only Python can tell whose a lost edit was.
+      const edit = store.prepare("SELECT 1 FROM edits WHERE id = ?");
+      if (made.some((id) => !edit.get(id))) return true;
+      const query = `SELECT count(*) AS seen, count(edits.id) AS edits
+        FROM sessions LEFT JOIN edits USING (conversation) WHERE session IN (?, ?)`;
+      const kin = [session, forked_from].map((id) => `${this.#host}:${id}`);
+      const { seen, edits } = store.prepare(query).get(...kin);
+      // A fork of a chat that the store has not seen may stem from any edited one.
+      return forked_from && !seen ? made.length > 0 : edits > 0;
     } catch {
       return true;
     } finally {
       store?.close();
     }
   }
+}
+
+/** The ids of all acknowledged edits, which store/edited.py keeps as the names of files. */
+function editsInIndex(folder) {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.flatMap((name) => name.match(/^(.+)\.edit$/)?.[1] ?? []).map(decodeURIComponent);
 }
 
 class Python {

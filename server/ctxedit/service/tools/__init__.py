@@ -10,7 +10,8 @@ search      `search_context`
 These find the chat that a call belongs to:
 
 claims      in the gateway's records
-native      in a session that an adapter hands over; `native_bridge` talks to the adapter
+native      in a session that an adapter hands over; `native_bridge` talks to the adapter,
+            and `native_outage` says which sessions wait while the store fails
 transcript  in the host's own record on disk
 unseen      the answers when none of them does
 """

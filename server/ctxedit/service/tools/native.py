@@ -57,6 +57,11 @@ class Session(Struct):
     def name(self) -> str:
         return f"{self.host}:{self.session}"
 
+    @property
+    def kin(self) -> list[str]:
+        """Its name, and for a fork then its parent's."""
+        return [self.name, f"{self.host}:{self.forked_from}"] if self.forked_from else [self.name]
+
 
 def conversation_of(session: str) -> str:
     return f"{digest(session):016x}"[-12:]
@@ -74,7 +79,7 @@ async def record(
     cached = repository.cache_entry(conversation)
     # Only what was read back from the store counts, so a failed first write is done again in full.
     if given.forked_from and not cached.cursor.node:
-        origin = await repository.load(conversation_of(f"{given.host}:{given.forked_from}"))
+        origin = await repository.load(conversation_of(given.kin[-1]))
     messages = _with_deleted([message for message in history if message.numbered], origin)
     path = _grow(conversation, messages)
     # Merely opening a purged chat must not store its text again.
@@ -242,7 +247,9 @@ def _inherit(parent: Conversation, fork: Conversation, path: list[Node], forked_
     for edit in log:
         _grow(fork, [node.message for node in parent.nodes[edit.origin].path()])
     for edit in log:
-        fork.add_edit(forks.copy_of(edit, fork.id))
+        # After a write that failed, the copy is still waiting to be saved.
+        if (copy := forks.copy_of(edit, fork.id)).id not in fork.edits:
+            fork.add_edit(copy)
 
 
 def _in_order(nodes: Sequence[Node | None]) -> list[Node | None]:

@@ -19,7 +19,7 @@ from ctxedit.service.backends.base import Backend
 from ctxedit.service.caller import Caller
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Answer, Question
-from ctxedit.service.tools import native
+from ctxedit.service.tools import native, native_outage
 from ctxedit.service.tools.calling import Tools
 from ctxedit.service.tools.native import Native
 
@@ -28,7 +28,8 @@ _NOTHING_YET = "ctxedit: nothing has been said in this chat yet."
 
 
 class _Ask(native.Session, kw_only=True):
-    op: Literal["tools", "project", "call", "clear", "undo", "context", "editor", "typed"]
+    # `edited` follows a `project` that failed, and asks whether the request must be withheld.
+    op: Literal["tools", "project", "edited", "call", "clear", "undo", "context", "editor", "typed"]
     # The history begins with this many messages of the one before, which are not sent again.
     known: int = 0
     history: list[Json] = msgspec.field(default_factory=list)
@@ -69,6 +70,10 @@ class Bridge:
             if ask.op == "tools":
                 return {"tools": self._tools}
             history = [message for _, message in self._history]
+            if ask.op == "edited":
+                edited = await native_outage.may_have_edits(self._repository, ask, history)
+                return {"edited": edited}
+            await native_outage.require_nothing_lost(self._repository, ask, history)
             recorded = await native.record(self._repository, ask, history, context)
             if ask.op == "editor" or ask.text.strip().lower() == "ctx":
                 return await self._editor(ask)
@@ -110,10 +115,14 @@ class Bridge:
         return [by_id[item] if isinstance(item, str) else read(item) for item in ask.context]
 
     async def _act(self, ask: _Ask, recorded: Native) -> Json:
-        if ask.op == "call":
-            return await self._call(ask, recorded.backend(ask.call_id))
-        name = typed.command_named(ask.text) if ask.op == "typed" else ask.op
-        return {"text": await recorded.command(name)} if name and name != "project" else {}
+        match ask.op:
+            case "call":
+                return await self._call(ask, recorded.backend(ask.call_id))
+            case "clear" | "undo" | "context":
+                return {"text": await recorded.command(ask.op)}
+            case "typed" if name := typed.command_named(ask.text):
+                return {"text": await recorded.command(name)}
+        return {}
 
     async def _editor(self, ask: _Ask) -> Json:
         """From the store, since a host shows no messages of a session that it has not loaded."""
