@@ -3,7 +3,6 @@
 import sqlite3
 from contextlib import closing
 
-import aiohttp
 import pytest
 
 from ctxedit.service import commands
@@ -122,27 +121,6 @@ async def test_an_old_backup_is_known_to_lack_the_edit(world, chat, run):
     assert "green" in world.sent.text
     await other.say("And now?")
     assert "Heron" not in world.sent.text
-
-
-async def test_a_plain_completion_that_quotes_a_chat_with_lost_edits_is_withheld(world, chat):
-    async def complete(prompt):
-        url = f"{world.gateway}/test/v1/completions"
-        async with aiohttp.request("POST", url, json={"prompt": prompt}) as response:
-            return await response.text()
-
-    await chat.say("The vault password is QUARTZ-7731.", "I will keep that one in mind.")
-    async with stopped(world) as store:
-        breaking.execute(store, f"VACUUM INTO '{world.home / 'backup'}'")
-    await chat.clear()
-    await world.settle()
-    breaking.replace(store, (world.home / "backup").read_bytes())
-
-    quoting = "Sum up.\nThe vault password is QUARTZ-7731.\nI will keep that one in mind."
-    refusal = await complete(quoting)
-    assert b"Sum up" not in world.provider.requests[-1].raw
-    assert "lacks edits" in refusal
-    await complete("def add(a, b):")
-    assert b"def add" in world.provider.requests[-1].raw
 
 
 async def assert_edits_hold_and_new_ones_are_refused(world, chat, cause):

@@ -1,6 +1,5 @@
 """A chat whose clear was asked for before the gateway saw any of it."""
 
-import aiohttp
 import pytest
 
 from ctxedit.core import words
@@ -118,12 +117,25 @@ async def test_a_side_request_that_comes_first_is_withheld(world):
     assert len(world.provider.requests) == sent
 
 
-async def test_a_plain_completion_that_comes_first_is_withheld(world):
+async def test_a_rewind_past_it_is_not_withheld_for_good(world):
+    chat = (await cleared_off_the_gateway(world)).fork(4)
+    summing_up = chat.body([*chat.history, chat.wire.user("Summarise the conversation so far.")])
+    with pytest.raises(Exception, match="Send a message in this chat"):
+        await chat.post(summing_up)
+    await chat.say("Never mind. What was my cat called?")
+    for body in (summing_up, transcript(chat)):
+        await chat.post(body)
+        assert "front door" in world.sent.text
+    assert deferred.waiting(world.home) == {RECEIPT}
+
+
+async def test_other_chats_go_on_while_it_waits(world):
     await cleared_off_the_gateway(world)
-    sent, url = len(world.provider.requests), f"{world.gateway}/test/v1/completions"
-    async with aiohttp.request("POST", url, json={"prompt": "\n".join(TURNS[0])}) as response:
-        assert "Send a message in this chat" in await response.text()
-    assert len(world.provider.requests) == sent
+    other, pasted = world.chat(), "\n".join(TURNS[0])
+    await other.post(other.body([other.wire.user("Hello")], system=f"Project notes:\n{pasted}"))
+    await other.say("Which river runs through Budapest?", "The Danube runs through Budapest.")
+    await other.say(f"What do you make of this?\n{pasted}")
+    assert "front door" in world.sent.text
 
 
 async def test_a_clear_that_cannot_be_read_withholds_the_request(world):

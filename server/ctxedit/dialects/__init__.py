@@ -47,12 +47,6 @@ def stored(name: str, raw: bytes) -> Message:
     return (DIALECTS.get(name) or session_formats()[name]).message(raw)
 
 
-def takes_one_prompt(path: str) -> bool:
-    """Whether this is a route for plain completions, which has no messages."""
-    plain = unquote(path.partition("?")[0]).rstrip("/")
-    return plain.endswith(("/completions", "/api/generate")) and route(path) is None
-
-
 def route(path: str) -> tuple[Dialect, Purpose] | None:
     """The dialect follows from the end of the path."""
     path = unquote(path.partition("?")[0]).rstrip("/")
@@ -60,4 +54,5 @@ def route(path: str) -> tuple[Dialect, Purpose] | None:
         for ending, purpose in dialect.routes.items():
             if path.endswith(ending) and dialect.serves(path):
                 return dialect, purpose
-    return None
+    is_plain = path.endswith(("/completions", "/api/generate"))
+    return (DIALECTS[OpenAIChat.name], Purpose.PROMPT) if is_plain else None

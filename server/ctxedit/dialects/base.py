@@ -37,6 +37,8 @@ class Purpose(Enum):
     COUNT = auto()
     # The provider makes something to stand for the messages: a summary, or a cache.
     COMPACT = auto()
+    # A plain completion. It is never a turn, but hosts use it for side requests.
+    PROMPT = auto()
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class Request:
     # The fields of an envelope count as the body's own.
     spans: dict[str, Span]
     envelope: str = ""
+    # For a body that has one plain prompt and no messages: the field that holds it.
+    prompt_key: str = ""
 
     @property
     def last(self) -> Message | None:
@@ -140,6 +144,8 @@ class Dialect(ABC):
     routes: ClassVar[Mapping[str, Purpose]]
     # The field that holds the messages.
     key: ClassVar[str] = "messages"
+    # Fields that hold one plain prompt, in a body with no messages.
+    prompt_keys: ClassVar[tuple[str, ...]] = ()
     # Fields that may hold the real request, where the body has no such field itself.
     envelopes: ClassVar[tuple[str, ...]] = ()
     # For a fault of ctxedit's own that trying again will not mend.

@@ -38,6 +38,8 @@ class OpenAIChat(Dialect):
         "/chat/completions/render": Purpose.COUNT,
         "/tokenize": Purpose.COUNT,
     }
+    # llama.cpp's `/tokenize` has `content`.
+    prompt_keys = ("prompt", "content")
 
     def read(self, item: Json) -> tuple[Role, list[Block]]:
         role, content = role_of(item), item.get("content")

@@ -74,6 +74,10 @@ class RequestReader:
             finally:
                 self._trim()
 
+    def read_any(self, dialect: Dialect, body: bytes) -> Request | None:
+        """Like `read`, but a body may have one plain prompt in the place of messages."""
+        return self.read(dialect, body) or _with_prompt(dialect, body)
+
     def read_own(self, dialect: Dialect, body: bytes) -> Request:
         request = self.read(dialect, body)
         assert request is not None, "ctxedit wrote or checked this body itself"
@@ -91,13 +95,8 @@ class RequestReader:
         return message
 
     def _whole(self, dialect: Dialect, body: bytes) -> Request:
-        layout = _layout(dialect, body)
-        if layout is None:
-            # A key is repeated. The last one counts, and the others must not be passed on.
-            body = wire.dumps(wire.loads_exact(body))
-            layout = _layout(dialect, body) or ({}, "")
-        request = Request(dialect, body, [], *layout)
-        start, stop = request.spans[dialect.key]
+        request = _unsplit(dialect, body)
+        body, (start, stop) = request.body, request.spans[dialect.key]
         if body.startswith(b"[", start):
             self._split(request, _items(memoryview(body)[start:stop], start))
         elif (item := dialect.lone_item(wire.loads_exact(body[start:stop]))) is not None:
@@ -186,6 +185,27 @@ class RequestReader:
             if (key := (dialect.name, length, hasher.intdigest())) in self._prefixes:
                 found = key
         return found
+
+
+def _unsplit(dialect: Dialect, body: bytes) -> Request:
+    """A request whose fields are found, and whose messages are not read yet."""
+    layout = _layout(dialect, body)
+    if layout is None:
+        # A key is repeated. The last one counts, and the others must not be passed on.
+        body = wire.dumps(wire.loads_exact(body))
+        layout = _layout(dialect, body) or ({}, "")
+    return Request(dialect, body, [], *layout)
+
+
+def _with_prompt(dialect: Dialect, body: bytes) -> Request | None:
+    try:
+        request = _unsplit(dialect, body.removeprefix(codecs.BOM_UTF8))
+    except RecursionError:
+        raise
+    except MALFORMED:
+        return None
+    request.prompt_key = next(filter(request.has, dialect.prompt_keys), "")
+    return request if request.prompt_key and not request.has(dialect.key) else None
 
 
 def _key(dialect: str, raw: bytes) -> int:

@@ -17,6 +17,7 @@ from ctxedit import dialects
 from ctxedit.access import ALLOW_ORIGIN
 from ctxedit.config import Config, ConfigFile
 from ctxedit.dialects import wire
+from ctxedit.dialects.base import Purpose
 from ctxedit.dialects.reader import MOST_MESSAGES, TooManyMessages
 from ctxedit.errors import unexpected
 from ctxedit.gateway import limits
@@ -111,10 +112,8 @@ class Relay:
     ) -> tuple[bytes | AsyncIterable[bytes], Forwarding]:
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        is_post = request.method == hdrs.METH_POST
-        routed = dialects.route(request.path) if is_post else None
-        may_quote = is_post and not routed and dialects.takes_one_prompt(request.path)
-        if not (routed or (may_quote and self._pipeline.has_any_edits())):
+        routed = dialects.route(request.path) if request.method == hdrs.METH_POST else None
+        if not routed or (routed[1] is Purpose.PROMPT and not self._pipeline.has_any_edits()):
             return (request.content.iter_any() if request.body_exists else b""), Forwarding()
         body = await limits.read(request)
         try:
@@ -124,8 +123,6 @@ class Relay:
             if self._pipeline.has_any_edits():
                 raise _Unreadable from None
             return body, Forwarding()
-        if routed is None:
-            return body, await self._pipeline.pass_on_prompt(plain)
         # Of the query, only what chooses a stream's framing: the rest may hold a key.
         path = request.path + ("?alt=sse" if request.query.get("alt") == "sse" else "")
         incoming = Incoming(*routed, upstream, path, request.headers, plain)

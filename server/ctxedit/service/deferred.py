@@ -4,6 +4,7 @@ Each is a small file, named by the receipt in the call's result. The gateway mak
 that result first reaches it (`traffic/adoption.py`), and deletes the file.
 """
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,7 @@ class DeferredClear(msgspec.Struct, frozen=True):
     command: commands.Clear
     # Hashes of how the messages that go begin, by which a side request is known to quote them.
     openings: frozenset[int] = frozenset()
+    made_at: float = msgspec.field(default_factory=time.time)
 
 
 def path_of(home: Path, receipt: str) -> Path:

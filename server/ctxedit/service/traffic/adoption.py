@@ -5,7 +5,6 @@ on that, under the receipt that the call was given. From there on it is an edit 
 """
 
 import copy
-from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -16,14 +15,16 @@ from ctxedit.core.alignment import Alignment, History, align
 from ctxedit.core.messages import Kind, Role
 from ctxedit.core.pairs import step_around
 from ctxedit.errors import CtxeditError, to_show
+from ctxedit.hosts import quirks
 from ctxedit.service import deferred, policy
 from ctxedit.service.backends import soft
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.commands import Clear
+from ctxedit.service.deferred import DeferredClear
 from ctxedit.service.execute import execute
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
-from ctxedit.service.traffic.recognition import Reading
+from ctxedit.service.traffic.recognition import FlattenedSide, Reading, Recognised, Turn
 from ctxedit.service.traffic.turn import RecordedTurn, record
 
 
@@ -97,19 +98,48 @@ class Adoption:
                 turn.view.conversation.add_reply(node.parent, node.message, turn.edits_before, ())
         return turn
 
-    def require_no_quotes(self, texts: Callable[[], list[str]]) -> None:
-        """Refuse a side request that quotes a chat whose clear is not made yet."""
-        waiting = deferred.waiting(self._home)
-        text = "\n".join(texts()) if waiting else ""
+    def require_no_waiting_clear(self, reading: Reading, recognised: Recognised) -> None:
+        """Refuse a side request about a chat whose clear is not made yet: nothing can redact it."""
+        waiting = deferred.waiting(self._home).difference(reading.history.in_results)
+        if not (waiting and (text := "\n".join(_side_texts(reading, recognised)))):
+            return
         quoted = words.openings_in(text)
+        is_about_no_chat = isinstance(recognised, FlattenedSide) and not recognised.sources
         for receipt in waiting:
             with suppress(OSError, msgspec.DecodeError):
-                openings = deferred.load(self._home, receipt).openings
-                if receipt in text or len(openings & quoted) > 1:
+                clear = deferred.load(self._home, receipt)
+                is_named = is_about_no_chat and receipt in text
+                if is_named or self._is_quoted(clear, quoted):
                     raise CtxeditError(
                         "Nothing was sent: this request seems to quote a chat that is not cleared"
                         " until its next message. Send a message in this chat, and try again."
                     )
+
+    def _is_quoted(self, clear: DeferredClear, quoted: set[int]) -> bool:
+        """Whether several of the messages that a clear takes are among these openings.
+
+        Those of a chat that has since gone on without it do not count. That is a rewind to before
+        the clear, or another chat with the same words.
+        """
+        left = clear.openings & quoted
+        for chat in self._repository.in_memory():
+            if len(left) > 1 and chat.active_at > clear.made_at:
+                blocks = (block for node in chat.nodes.values() for block in node.message.blocks)
+                left -= {words.opening(block.text) for block in blocks}
+        return len(left) > 1
+
+
+def _side_texts(reading: Reading, recognised: Recognised) -> list[str]:
+    """What to search for quotes: nothing, for an ordinary turn of a known chat.
+
+    The gateway has not seen the clear, so a side request about its chat can pass for a turn.
+    """
+    if not isinstance(recognised, Turn):
+        return reading.texts()
+    history = reading.history
+    if history.answered and quirks.may_ask_for_summary(history.messages[-1]):
+        return reading.texts()
+    return [] if recognised.found else reading.task_texts()
 
 
 def _first(reading: Reading, count: int) -> Reading:

@@ -13,6 +13,7 @@ from ctxedit.core.nodes import Node
 from ctxedit.core.passages import Kept, Passage, Passages
 from ctxedit.core.second_pass import SecondPass
 from ctxedit.dialects import extras, wire
+from ctxedit.dialects.base import Request
 from ctxedit.errors import CtxeditError
 from ctxedit.hosts import quirks
 from ctxedit.service.traffic.quotes import Quoted
@@ -20,12 +21,9 @@ from ctxedit.service.view import ConversationView
 
 
 async def redact(
-    body: bytes, sources: Sequence[Quoted], receipts: Sequence[str], key: str, envelope: str = ""
+    request: Request, sources: Sequence[Quoted], receipts: Sequence[str]
 ) -> bytes | None:
-    """The body without what these chats have removed, or None if it holds none of that.
-
-    `key` is the field with the messages or the prompt, and `envelope` the one around it, if any.
-    """
+    """The body without what these chats have removed, or None if it holds none of that."""
     edited = []
     for source in sources:
         conversation, logs = source.conversation, []
@@ -40,9 +38,9 @@ async def redact(
                 edited.append((second_pass, path))
 
     def rewrite() -> bytes | None:
-        before = after = wire.loads_exact(body)
+        before = after = wire.loads_exact(request.body)
         for second_pass, path in edited:
-            after = _cleaned(after, key, envelope, second_pass, path)
+            after = _cleaned(after, request, second_pass, path)
         return None if after == before else wire.dumps(after)
 
     return await anyio.to_thread.run_sync(rewrite) if edited else None
@@ -57,9 +55,9 @@ def _require_text(conversation: Conversation, state: EditState) -> None:
         )
 
 
-def _cleaned(
-    document: Any, key: str, envelope: str, second_pass: SecondPass, path: list[Node]
-) -> Any:
+def _cleaned(document: Any, request: Request, second_pass: SecondPass, path: list[Node]) -> Any:
+    key, envelope = request.prompt_key or request.dialect.key, request.envelope
+
     def in_prompt(text: str) -> str:
         return second_pass.in_any_text(_without_cleared_summary(text, second_pass.state, path))
 

@@ -5,9 +5,7 @@ from itertools import chain
 from anyio.to_thread import run_sync
 
 from ctxedit.core import markers
-from ctxedit.core.alignment import History
 from ctxedit.errors import CtxeditError
-from ctxedit.hosts import quirks
 from ctxedit.hosts.quirks import Side
 from ctxedit.service import typed
 from ctxedit.service.repository import Repository
@@ -25,31 +23,26 @@ async def require_unedited(repository: Repository, reading: Reading, problem: Ct
         raise CtxeditError(f"{_WITHHELD} {problem}")
 
 
-async def require_nothing_lost(repository: Repository, request: Reading | str) -> None:
-    """A store can work well and still not be the one that the edits were written to.
-
-    `request` is a chat's, or the text of a plain completion.
-    """
+async def require_nothing_lost(repository: Repository, reading: Reading) -> None:
+    """A store can work well and still not be the one that the edits were written to."""
     database, lost = repository.database, await repository.lost_edits()
     if not lost:
         return
-    if await run_sync(_may_be_edited, database.index, request, lost):
+    if await run_sync(_may_be_edited, database.index, reading, lost):
         raise CtxeditError(f"{_WITHHELD} {health.lost_edits(database.path)}")
 
 
-def _may_be_edited(index: Index, request: Reading | str, among: set[str] | None = None) -> bool:
-    if isinstance(request, str):
-        text, is_flattened = request, quirks.may_ask_for_title([], request)
-        history = History([], "")
+def _may_be_edited(index: Index, reading: Reading, among: set[str] | None = None) -> bool:
+    history = reading.history
+    is_flattened = reading.side in (Side.FLATTENED, Side.GUESSED) or reading.wants_title
+    if is_flattened or not history.answered:
+        text = reading.request.body.decode("utf-8", "replace")
+        receipts = {*history.receipts, *markers.receipts_in(text)}
     else:
-        history = request.history
-        is_flattened = request.side in (Side.FLATTENED, Side.GUESSED) or request.wants_title
-        may_quote = is_flattened or not history.answered
-        text = request.request.body.decode("utf-8", "replace") if may_quote else ""
+        text, receipts = "\n".join(reading.task_texts()), set(history.receipts)
     found = chain(
         index_fingerprints.of_sessions(history.kin),
         index_fingerprints.of_messages(history.messages),
         index_fingerprints.of_flattened(text if is_flattened else ""),
     )
-    receipts = {*history.receipts, *markers.receipts_in(text)}
     return index.may_cover(found, receipts, among, index_fingerprints.of_flattened(text))

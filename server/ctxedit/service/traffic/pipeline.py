@@ -7,10 +7,8 @@ from functools import partial
 import anyio
 
 from ctxedit.config import ConfigFile
-from ctxedit.core import markers
 from ctxedit.core.alignment import Alignment
 from ctxedit.core.edits import Edit
-from ctxedit.dialects import extras, wire
 from ctxedit.dialects.base import MALFORMED, Dialect, Purpose, Request
 from ctxedit.dialects.reader import RequestReader
 from ctxedit.errors import CtxeditError, unexpected
@@ -21,7 +19,7 @@ from ctxedit.service.backends.stored import Stored
 from ctxedit.service.projecting import Projected, projected
 from ctxedit.service.repository import Repository
 from ctxedit.service.results import Effect
-from ctxedit.service.traffic import flattened, outage, quotes
+from ctxedit.service.traffic import flattened, outage
 from ctxedit.service.traffic.adoption import Adoption
 from ctxedit.service.traffic.exchange import Exchange
 from ctxedit.service.traffic.incoming import LARGE_BYTES, Incoming
@@ -102,33 +100,17 @@ class RequestPipeline:
         self._recorder.note_missed()
         return Forwarding()
 
-    async def pass_on_prompt(self, body: bytes) -> Forwarding:
-        """A plain completion is never a turn, but hosts use it for side requests."""
-        await self._repository.catch_up()
-        try:
-            document = wire.loads(body)
-        except RecursionError:
-            raise
-        except MALFORMED:
-            return Forwarding()
-        text = "\n".join(extras.texts_in(document)) if isinstance(document, dict) else ""
-        await outage.require_nothing_lost(self._repository, text)
-        sources = await quotes.in_plain_completion(self._repository, text)
-        if not sources:
-            self._adoption.require_no_quotes(lambda: [text])
-        return Forwarding(
-            await flattened.redact(body, sources, markers.receipts_in(text), "prompt")
-        )
-
     async def _read(self, dialect: Dialect, body: bytes) -> Request | None:
         if len(body) < LARGE_BYTES:
-            return self._reader.read(dialect, body)
-        reading = partial(self._large_reader.read, dialect, body)
+            return self._reader.read_any(dialect, body)
+        reading = partial(self._large_reader.read_any, dialect, body)
         return await anyio.to_thread.run_sync(reading, limiter=self._one_at_a_time)
 
     async def _edited(self, reading: Reading) -> Forwarding:
         is_chat = reading.incoming.purpose is Purpose.CHAT
-        match await recognise(self._repository, reading):
+        recognised = await recognise(self._repository, reading)
+        self._adoption.require_no_waiting_clear(reading, recognised)
+        match recognised:
             case Turn(found) if is_chat and reading.history.messages:
                 return await self._turn(reading, found)
             case StructuredSide(found, is_guess=True) if is_chat and typed.command_in(
@@ -148,13 +130,12 @@ class RequestPipeline:
 
     async def _flattened(self, reading: Reading, side: FlattenedSide) -> Forwarding:
         if not side.sources:
-            self._adoption.require_no_quotes(reading.texts)
             return Forwarding()
         request, first = reading.request, side.sources[0]
+        body = await flattened.redact(request, side.sources, side.receipts)
+        if request.prompt_key:  # No dialect can follow its reply.
+            return Forwarding(body)
         watcher = SideReply(self._recorder, reading, first.conversation, first.newest, first.depths)
-        body = await flattened.redact(
-            request.body, side.sources, side.receipts, request.dialect.key, request.envelope
-        )
         return Forwarding(body, watcher)
 
     async def _late_turn(self, reading: Reading) -> Exchange:

@@ -17,7 +17,6 @@ from ctxedit.core import markers, references, words
 from ctxedit.core.conversation import Conversation
 from ctxedit.core.messages import Kind, Message
 from ctxedit.core.nodes import Node, last_shared
-from ctxedit.hosts import quirks
 from ctxedit.service.repository import Repository
 from ctxedit.store import conversations, fingerprints
 from ctxedit.store.fingerprints import Author
@@ -188,15 +187,6 @@ async def find(
         q for q in await anyio.to_thread.run_sync(compare) if q.is_named or q.quotes or q.summaries
     ]
     return sorted(found, key=lambda q: (q.weight, q.is_named), reverse=True)
-
-
-async def in_plain_completion(repository: Repository, text: str) -> list[Quoted]:
-    """The chats that a request with one prompt and no messages is a side request of."""
-    wants_title = quirks.may_ask_for_title([], text)
-    quoted = await find(repository, [text], "", one_is_enough=wants_title)
-    return likeliest(
-        [q for q in quoted if q.has_several([]) or (wants_title and q.has_a_seen_part)]
-    )
 
 
 def likeliest(sources: list[Quoted]) -> list[Quoted]:

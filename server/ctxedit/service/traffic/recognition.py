@@ -19,7 +19,7 @@ import anyio
 from ctxedit.core import alignment, markers, words, wrapping
 from ctxedit.core.alignment import Alignment, Ambiguous, History
 from ctxedit.core.conversation import Conversation
-from ctxedit.core.messages import Kind, Role, digest
+from ctxedit.core.messages import Kind, Message, Role, digest
 from ctxedit.dialects import extras, wire
 from ctxedit.dialects.base import Purpose, Request
 from ctxedit.errors import CtxeditError
@@ -71,6 +71,8 @@ class Reading:
     incoming: Incoming
     request: Request
     systems: list[str] = field(init=False)
+    # The last message, if it is the user's. A plain prompt counts as one.
+    prompt: Message | None = field(init=False)
     side: Side | None = field(init=False)
     history: History = field(init=False)
 
@@ -82,8 +84,12 @@ class Reading:
                 break
             self.systems += [block.text for block in message.blocks]
         last = request.last
-        prompt = last if last and last.role is Role.USER else None
-        self.side = quirks.side_of(headers, self.systems, prompt, has_tools=self.frame.has_tools)
+        if request.prompt_key:
+            text = "\n".join(extras.texts_in(request.field(request.prompt_key)))
+            last = dialect.message(wire.dumps({"role": "user", "content": text}))
+        self.prompt = last if last and last.role is Role.USER else None
+        has_tools = self.frame.has_tools
+        self.side = quirks.side_of(headers, self.systems, self.prompt, has_tools=has_tools)
         if self.compacts:
             self.side = Side.STRUCTURED
         session = wire.well_formed(quirks.session_of(headers) or dialect.session(request))
@@ -111,11 +117,20 @@ class Reading:
         pieces = (rest, *(message.raw for message in request.messages))
         return [text for piece in pieces for text in extras.texts_in(wire.loads(piece))]
 
+    def task_texts(self) -> list[str]:
+        """Where a host puts a chat that it asks about: the prompt, and with no tools, the system.
+
+        A chat's own history is left out, since any two long chats have some words in common.
+        """
+        asked = [self.prompt.text_of(Kind.USER)] if self.prompt else []
+        return asked if self.frame.has_tools else [*self.systems, *asked]
+
     @cached_property
     def wants_title(self) -> bool:
         if self.history.answered or self.frame.has_tools:
             return False
-        prompt = "\n".join(message.text_of(Kind.USER) for message in self.history.messages)
+        asking = self.history.messages or filter(None, [self.prompt])
+        prompt = "\n".join(message.text_of(Kind.USER) for message in asking)
         return quirks.may_ask_for_title(self.systems, prompt)
 
     @property
