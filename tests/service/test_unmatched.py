@@ -6,7 +6,7 @@ import time
 import mcp_types as types
 import pytest
 
-from ctxedit.service.tools import claims
+from ctxedit.service.tools import gateway_use
 from tests.support.provider import Reply
 
 CLEAR = "Clear everything above, then tell me a joke"
@@ -82,7 +82,7 @@ async def test_evidence_fades(world, chat, monkeypatch, hours, expected):
         time = staticmethod(lambda: time.time() + hours * 3600)
 
     await chat.say(CLEAR, "One moment.")
-    monkeypatch.setattr(claims, "time", Later)
+    monkeypatch.setattr(gateway_use, "time", Later)
 
     assert expected in await advice(world)
 

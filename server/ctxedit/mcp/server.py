@@ -32,6 +32,7 @@ from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.tools.calling import Finder, Tools
 from ctxedit.service.tools.claims import Claims
 from ctxedit.service.tools.consent import CLEAR_COMMAND
+from ctxedit.service.tools.gateway_use import on_gateway
 from ctxedit.service.tools.going_live import Switches
 from ctxedit.store.database import FILE_NAME, Database
 
@@ -64,7 +65,7 @@ def build(
     repository, config = Repository(database), ConfigFile(config_path(home))
     claims = Claims(repository)
     finders: list[Finder] = [claims] if shared else [claims, _on_disk()]
-    tools = Tools(config, finders, claims.on_gateway, switches)
+    tools = Tools(config, finders, partial(on_gateway, database), switches)
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams

@@ -35,7 +35,7 @@ from ctxedit.service.tools.unseen import Unseen
 
 # Gives the backend of a call's chat, or None if the chat is not of its kind. It may raise `Retry`.
 Finder = Callable[[Arguments, Caller], Awaitable[Backend | None]]
-# See `Claims.on_gateway`.
+# See `gateway_use.on_gateway`.
 GatewayCheck = Callable[[Arguments, Caller], Awaitable[OnGateway]]
 
 _BRANCH_COMMANDS: dict[str, Callable[[str], Command]] = {

@@ -13,15 +13,12 @@ For a while after the gateway has failed to record something, a call with no rec
 still be one that it saw. That is a doubt too, so it is never passed off as soft or as a twin's.
 """
 
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 
 from ctxedit.core import markers, words
 from ctxedit.core.messages import Kind, is_distinctive
 from ctxedit.dialects import DIALECTS
-from ctxedit.hosts import advice
-from ctxedit.hosts.advice import OnGateway
 from ctxedit.service.backends.stored import Stored
 from ctxedit.service.caller import Caller
 from ctxedit.service.repository import Repository
@@ -29,7 +26,7 @@ from ctxedit.service.results import Effect, Retry
 from ctxedit.service.tools import arguments
 from ctxedit.service.tools.arguments import Arguments
 from ctxedit.service.view import ConversationView
-from ctxedit.store import calls, missed, requests
+from ctxedit.store import calls, missed
 from ctxedit.store.calls import Record
 from ctxedit.store.database import StoreError, Writer
 
@@ -37,11 +34,6 @@ from ctxedit.store.database import StoreError, Writer
 _QUOTING = (arguments.SearchContext, arguments.EditMessage)
 # Hosts put their own words around a description, and cut it short.
 _DESCRIPTION_START = 30
-# How long a call may follow the request that led to it.
-_TURN_SECONDS = 300
-# An app that used the gateway this recently is likely to be set up for it still.
-_SET_UP_SECONDS = 7 * 24 * 3600
-_MOST_REQUESTS = 500
 
 
 class Claims:
@@ -84,31 +76,6 @@ class Claims:
         if (same or wrapped) and not is_unseen:
             raise Retry
         return None
-
-    async def on_gateway(self, call: Arguments, caller: Caller) -> OnGateway:
-        """Whether a call that has no record may still come from a chat that the gateway serves.
-
-        A host may have it written in a side request, or in a form that the gateway cannot read. The
-        answer only chooses the advice. It rests on times, User-Agents and hashes, never on text.
-        """
-        database = self._repository.database
-        # The gateway records every call that has an id, so it would have found this one.
-        if not database.path.exists() or any(map(is_distinctive, caller.call_ids)):
-            return OnGateway.NO
-        asked = words.opening(call.request) if isinstance(call, arguments.ClearConversation) else 0
-        try:
-            recent = await requests.of_all_chats(database, _MOST_REQUESTS, holding=asked)
-        except StoreError:
-            return OnGateway.MAYBE
-        now = time.time()
-        ages = [
-            (now - sent.at, holds_words)
-            for sent, holds_words in recent
-            if advice.may_be_same_host(caller.client, sent.client)
-        ]
-        if any(holds_words and age < _TURN_SECONDS for age, holds_words in ages):
-            return OnGateway.YES
-        return OnGateway.MAYBE if any(age < _SET_UP_SECONDS for age, _ in ages) else OnGateway.NO
 
     async def _after_failure(self, call: Arguments, failed_at: int) -> Retry:
         database = self._repository.database

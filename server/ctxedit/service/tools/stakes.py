@@ -1,13 +1,12 @@
 """What a change would take and leave, in words that a person can judge. No host shows `m17`."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from ctxedit.core import excerpts, references, tokens
 from ctxedit.core.edits import Cut, Exclude, Pin, Restore, Undo
 from ctxedit.core.messages import Kind
 from ctxedit.service import finding
-from ctxedit.service.blocks import BlockRef
+from ctxedit.service.blocks import BlockRef, in_order
 from ctxedit.service.planning import Plan
 from ctxedit.service.results import Question
 from ctxedit.service.view import ConversationView
@@ -17,7 +16,7 @@ _NOT_SAID = (Kind.STANDING, Kind.REMINDER, Kind.REASONING, Kind.CALL)
 
 
 def with_stakes(question: Question, view: ConversationView, plan: Plan) -> Question:
-    blocks = _in_order([*(b for node in plan.whole for b in view.blocks(node)), *plan.blocks])
+    blocks = plan.all_blocks(view)
     match plan.changes[0] if plan.changes else None:
         case Cut() | Exclude() if blocks:
             gone, earlier = set(blocks), view.kept(view.prompt.depth if view.prompt else None)
@@ -29,12 +28,10 @@ def with_stakes(question: Question, view: ConversationView, plan: Plan) -> Quest
         case Undo(edit):
             blocks = _changed_by(view, edit)
         case Restore():
-            blocks = _in_order(plan.returning)
+            blocks = in_order(plan.returning)
         case Pin(targets):
             nodes = {view.conversation.nodes[target.node] for target in targets}
-            blocks = _in_order(
-                b for node in nodes for b in view.blocks(node) if b.target in targets
-            )
+            blocks = in_order(b for node in nodes for b in view.blocks(node) if b.target in targets)
     if not blocks:
         return question
     return _showing(question, f"It affects {_size(blocks)}.", Affected=blocks)
@@ -58,10 +55,6 @@ def _showing(question: Question, sizes: str, **groups: list[BlockRef]) -> Questi
             told += [] if first.removed else [f"{label}, from {excerpts.marked(words)}."]
     text = f"{question.text} {sizes}"
     return replace(question, text=text, excerpt="\n".join(shown), in_chat=" ".join(told))
-
-
-def _in_order(blocks: Iterable[BlockRef]) -> list[BlockRef]:
-    return sorted(blocks, key=lambda block: (block.node.depth, block.index))
 
 
 def _count(blocks: list[BlockRef]) -> str:
