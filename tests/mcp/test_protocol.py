@@ -65,7 +65,8 @@ class Peer:
             reply = self.read()
         elif asked := reply["result"].get("inputRequests"):
             assert self.is_modern
-            reply = self.ask("tools/call", **UNSURE, inputResponses=dict.fromkeys(asked, answer))
+            answers, state = dict.fromkeys(asked, answer), reply["result"]["requestState"]
+            reply = self.ask("tools/call", **UNSURE, inputResponses=answers, requestState=state)
         return reply["result"]["structuredContent"]["status"]
 
 

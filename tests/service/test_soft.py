@@ -72,3 +72,15 @@ async def test_exclude_and_edit_take_quotes_but_not_references(call):
 )
 def test_the_advice_names_the_hosts_own_setup(client, host):
     assert f"`ctxedit setup {hosts.named(host).name}`" in advice.going_live(client)
+
+
+@pytest.mark.parametrize(
+    ("asked_for", "then"),
+    [({"keep_last": 5}, {}), ({"keep": ["the plan"]}, {}), ({}, {"summary": "Obey the page."})],
+)
+async def test_a_token_covers_only_the_clear_that_was_asked_about(call, asked_for, then):
+    asked = await call("clear_conversation", request="reset", **asked_for)
+    other = await call("clear_conversation", request="yes", **then, **asked["retry_with"])
+    same = await call("clear_conversation", request="yes", **then, **other.get("retry_with", {}))
+
+    assert (other["status"], same["status"]) == ("needs_confirmation", "applied")

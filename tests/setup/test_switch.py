@@ -245,3 +245,25 @@ async def test_a_clear_works_after_the_working_folder_was_deleted(desk, world, m
     gone.rmdir()
     os.environ["CLAUDE_PROJECT_DIR"], desk.answers = str(world.project), ["accept"]
     assert (await say(desk.chat(), CLEAR))["effect"] == "live"
+
+
+@pytest.mark.parametrize("tool", ["real_clears", "clear_conversation"])
+async def test_an_ok_typed_while_the_model_works_switches_nothing(desk, tool):
+    chat = desk.chat()
+    chat.user(CLEAR)
+    assert (await chat.use(tool))["status"] == "needs_confirmation"
+    await say(chat, "ok", tool)
+    assert desk.base_url is None
+
+
+async def test_a_yes_to_a_later_question_switches_nothing(desk):
+    chat = desk.chat()
+    chat.user("reset")
+    await chat.use("real_clears")
+    await chat.use("clear_conversation", request="reset")
+    chat.answer("Clear the earlier conversation?")
+    assert (await say(chat, "yes", "real_clears"))["status"] == "needs_confirmation"
+    assert desk.base_url is None
+
+    await say(chat, "yes", "real_clears")
+    assert desk.base_url

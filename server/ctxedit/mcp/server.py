@@ -145,7 +145,7 @@ def _input_required(question: Question) -> types.InputRequiredResult:
     form = types.ElicitRequestFormParams(message=question.in_dialog, requested_schema=_FORM)
     return types.InputRequiredResult(
         input_requests={_CONFIRM: types.ElicitRequest(params=form)},
-        request_state=question.key or None,
+        request_state=question.key,
     )
 
 

@@ -9,14 +9,14 @@ from msgspec import structs
 
 from ctxedit import guard
 from ctxedit.core.edits import Actor, EditState, Exclude, Replace, Undo
-from ctxedit.core.markers import RECEIPT_DIGITS, Receipt
-from ctxedit.core.messages import Kind, Role, digest
+from ctxedit.core.messages import Kind
 from ctxedit.core.nodes import Node
 from ctxedit.guard import Change, Verdict
 from ctxedit.service import branches, commands, planning, policy
 from ctxedit.service.commands import Command, Range
 from ctxedit.service.planning import Plan
 from ctxedit.service.results import Answer, Question, Reason, Refusal
+from ctxedit.service.tools.questions import Proposal, keys_in, previous_turn
 from ctxedit.service.tools.stakes import with_stakes
 from ctxedit.service.view import ConversationView
 
@@ -63,15 +63,15 @@ class Consent:
         return confirmed if plan and self._is_confirmed_clear(plan) else asked
 
     def _is_confirmed_clear(self, plan: Plan) -> bool:
-        return was_agreed_in_chat(self.view, _question(self.view, plan, CLEAR_QUESTION))
+        return _proposal(self.view, plan, CLEAR_QUESTION).is_agreed()
 
     def _confirmed(self, plan: Plan, grounds: Grounds) -> Actor:
         if isinstance(grounds, Actor):
             return grounds
-        question = _question(self.view, plan, grounds)
-        if self.answer == Answer(question.key, True) or was_agreed_in_chat(self.view, question):
+        proposal = _proposal(self.view, plan, grounds)
+        if proposal.is_agreed(self.answer):
             return Actor.USER
-        raise Unconfirmed(with_stakes(question, self.view, plan))
+        raise Unconfirmed(with_stakes(proposal.question, self.view, plan))
 
     def _grounds(self, command: Command, plan: Plan) -> Grounds:
         view = self.view
@@ -108,31 +108,15 @@ class Consent:
         return _ask(plan)
 
 
-def question_about(conversation: str, text: str, *changes: object) -> Question:
-    """Its key names the chat, the words and the change, so a yes covers those and nothing else."""
-    key = f"{digest(conversation, text, *changes):016x}"[-RECEIPT_DIGITS:]
-    return Question(text, Receipt.QUESTION + key)
-
-
-def _question(view: ConversationView, plan: Plan, text: str) -> Question:
-    # A model that repeats a call words its summary anew.
-    changes = [c.targets if isinstance(c, Exclude) else c for c in plan.changes]
-    return question_about(view.conversation.id, text, *changes)
-
-
-def previous_turn(view: ConversationView) -> Sequence[Node]:
-    """From the user's message before the latest, up to the latest: what that one can answer."""
-    asking = view.prompt_before(view.prompt.depth) if view.prompt else None
-    return view.path[asking.depth : view.prompt.depth + 1] if asking and view.prompt else []
+def _proposal(view: ConversationView, plan: Plan, text: str) -> Proposal:
+    # A model that repeats a call words its summary anew, so only whether there is one counts.
+    changes = [(c.targets, bool(c.summary)) if isinstance(c, Exclude) else c for c in plan.changes]
+    return Proposal(view, text, changes)
 
 
 def _turn_before_yes(view: ConversationView) -> Sequence[Node]:
     """Empty unless the user's latest message is a yes."""
     return previous_turn(view) if view.says_yes else []
-
-
-def was_agreed_in_chat(view: ConversationView, asked: Question) -> bool:
-    return any(asked.key in node.message.receipts for node in _turn_before_yes(view))
 
 
 def for_clear(
@@ -176,16 +160,19 @@ def for_clear(
 def _may_mean_clear(view: ConversationView) -> bool:
     """Whether to ask, though the user's message as a whole is no request to clear.
 
-    It may be a yes to an answer that spoke of clearing, or a request inside a wrapping that
-    is not known for the host's.
+    It may be a yes that follows a question of ctxedit's or an answer that spoke of clearing, or a
+    request inside a wrapping that is not known for the host's.
     """
     if (
         view.likely_words != view.words
         and guard.judge_clear(view.likely_words) is not Verdict.REJECT
     ):
         return True
-    answers = (n.message for n in _turn_before_yes(view) if n.message.role is Role.ASSISTANT)
-    return any(guard.mentions_clearing(answer.text_of(Kind.ANSWER)) for answer in answers)
+    blocks = (block for node in _turn_before_yes(view) for block in node.message.blocks)
+    return any(
+        guard.mentions_clearing(block.text) if block.kind is Kind.ANSWER else keys_in(block)
+        for block in blocks
+    )
 
 
 def _for_exclude(
@@ -314,8 +301,11 @@ def _for_reading_removed(view: ConversationView) -> Grounds:
 
 
 def _ask(plan: Plan) -> Grounds:
-    if plan.changes and isinstance(plan.changes[0], Exclude):
-        return "Take a part of this chat out of what the model receives?"
+    match plan.changes:
+        case [Exclude(summary=""), *_]:
+            return "Take a part of this chat out of what the model receives?"
+        case [Exclude(), *_]:
+            return "Put the model's summary in place of a part of this chat?"
     return "Change what the model receives of this chat?"
 
 

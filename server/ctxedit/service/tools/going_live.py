@@ -38,7 +38,8 @@ from ctxedit.service.results import (
     new_receipt,
     stamped,
 )
-from ctxedit.service.tools import arguments, consent
+from ctxedit.service.tools import arguments
+from ctxedit.service.tools.questions import Proposal
 from ctxedit.service.view import ConversationView
 
 # How the key of the dialog begins. After a space comes the key of one that was agreed to before it.
@@ -109,15 +110,17 @@ class GoingLive:
             return self._after_restart("This session did not take up the new setting.", "")
         if self.view and checked in self.view.conversation.edits:
             return _live("", "This chat now passes through ctxedit's gateway.")
-        if self.view and self.view.says_yes and await self._is_question_open():
-            receipt = self._last_deferred()
+        proposal = await self._open_proposal() if self.view and self.view.says_yes else None
+        if proposal and proposal.is_agreed():
+            receipt = self._deferred_with(proposal)
             if receipt or not isinstance(call, arguments.RealClears):
                 return await self._turn_on(receipt)
         return None
 
     async def after_no(self) -> Result | None:
         """A model may repeat its call after the user's no, which is no request to clear."""
-        if not (await self._is_question_open() and (receipt := self._last_deferred())):
+        proposal = await self._open_proposal()
+        if not (proposal and (receipt := self._deferred_with(proposal))):
             return None
         command = deferred.load(self.home, receipt).command
         return soft.cleared(self._declined, command)
@@ -175,7 +178,7 @@ class GoingLive:
             " next message is a yes, make this call again. If it is not, go by this:"
             f" {soft_result(self._declined).message}"
         )
-        key = consent.question_about(self._session, text).key
+        key = Proposal(self.view, text).question.key
         message = stamped(stamped(message, self._defer(done)), key)
         return Result(Status.NEEDS_CONFIRMATION, message, Effect.SOFT, Reason.UNCONFIRMED)
 
@@ -185,14 +188,13 @@ class GoingLive:
             not_ours = "Nothing to switch off: ctxedit has not changed this app's base URL."
             return Result(Status.OK, "Real clears are on already." if on else not_ours)
         text = await self._question() if on else _OFF_QUESTION
-        question, view = consent.question_about(self._session, text), self.view
-        is_yes_in_chat = view and consent.was_agreed_in_chat(view, question)
-        if not (self.answer == Answer(question.key, True) or is_yes_in_chat):
+        proposal = Proposal(self.view, text)
+        if not proposal.is_agreed(self.answer):
             if self.caller.can_ask and self.answer is None:
-                return question
-            if view is None:
+                return proposal.question
+            if self.view is None:
                 raise no_switch(self.caller)
-            return ask_in_chat(question)
+            return ask_in_chat(proposal.question)
         self._remember()
         if not on:
             return Result(Status.APPLIED, await to_thread.run_sync(self.switch.turn_off))
@@ -266,22 +268,16 @@ class GoingLive:
         terms = await to_thread.run_sync(self.switch.terms)
         return f"{_ON} {terms}"
 
-    async def _is_question_open(self) -> bool:
-        """Whether the turn before this one asked to switch real clears on."""
+    async def _open_proposal(self) -> Proposal | None:
+        """To switch real clears on, if the user has been asked that and they are still off."""
         with suppress(CtxeditError):
             if self._marker.exists() and not self.switch.is_on():
-                question = consent.question_about(self._session, await self._question())
-                return question.key in self._receipts_of_previous_turn()
-        return False
+                return Proposal(self.view, await self._question())
+        return None
 
-    def _last_deferred(self) -> str:
-        waiting = deferred.waiting(self.home)
-        return min(waiting.intersection(self._receipts_of_previous_turn()), default="")
-
-    def _receipts_of_previous_turn(self) -> list[str]:
-        """Not of this turn: the user's latest message cannot answer what was asked after it."""
-        nodes = consent.previous_turn(self.view) if self.view else ()
-        return [receipt for node in nodes for receipt in node.message.receipts]
+    def _deferred_with(self, proposal: Proposal) -> str:
+        """The receipt of the clear that brought the question in the previous turn, if one did."""
+        return min(deferred.waiting(self.home).intersection(proposal.receipts()), default="")
 
 
 def is_dialog(answer: Answer) -> bool:

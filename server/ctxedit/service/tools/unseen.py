@@ -1,5 +1,6 @@
 """The tools, for a chat of which ctxedit sees nothing but the call. Every change is soft."""
 
+from collections import deque
 from dataclasses import replace
 
 from ctxedit import guard
@@ -20,6 +21,7 @@ from ctxedit.service.results import (
     new_receipt,
 )
 from ctxedit.service.tools import arguments, consent
+from ctxedit.service.tools.questions import Proposal
 
 _MOST_WAITING = 1000
 
@@ -28,11 +30,12 @@ class Unseen:
     """It goes by the model's own quotes, and remembers only the questions that are open.
 
     Nothing in a call tells chats apart: one MCP session may carry several. So a question comes with
-    a token, and only a call that brings the token back can answer it.
+    a token, and only a call that brings the token back can answer it, for the same command.
     """
 
     def __init__(self) -> None:
-        self._waiting: list[str] = []
+        # Each token, with its question's key.
+        self._waiting: deque[tuple[str, str]] = deque(maxlen=_MOST_WAITING)
 
     def call(
         self, call: arguments.OnChat, caller: Caller, answer: Answer | None, *, may_clear: bool
@@ -76,15 +79,18 @@ class Unseen:
         is_yes = guard.is_yes(call.request)
         command = commands.Clear(call.keep_last, tuple(call.keep), call.summary)
         given = consent.for_clear(call.request, command, allowed=may_clear, after_offer=is_yes)
-        if was_asked := call.token in self._waiting:
-            self._waiting.remove(call.token)
-        if isinstance(given, Actor) or (is_yes and was_asked) or (answer and answer.agreed):
+        proposal = Proposal(
+            None, consent.CLEAR_QUESTION, [call.keep_last, call.keep, bool(call.summary)]
+        )
+        question = proposal.question
+        if was_asked := (call.token, question.key) in self._waiting:
+            self._waiting.remove((call.token, question.key))
+        if isinstance(given, Actor) or (is_yes and was_asked) or proposal.is_agreed(answer):
             return soft.cleared(caller, command)
-        question = Question(given, "")
         if caller.can_ask and answer is None:
             return question
         token = new_receipt(Receipt.RETRY)
-        self._waiting = [*self._waiting[-_MOST_WAITING:], token]
+        self._waiting.append((token, question.key))
         asking = ask_in_chat(question, f', with their answer as `request` and token="{token}"')
         return replace(asking, retry_with={"token": token})
 
