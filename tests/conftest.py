@@ -21,13 +21,13 @@ for variable in ["AI_AGENT", *(v for h in HOSTS for v in (h.shell_marker, h.shel
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that runs in several dialects counts as slow in all but the first."""
-    first = {}
+    """Of a test that starts a gateway, all cases but the first count as slow."""
+    seen = set()
     for item in items:
-        params = item.callspec.params if hasattr(item, "callspec") else {}
-        dialect = params.get("world") or params.get("dialect")
-        if first.setdefault(item.nodeid.partition("[")[0], dialect) != dialect:
+        test = item.nodeid.partition("[")[0]
+        if test in seen and {"world", "dialect"} & set(item.fixturenames):
             item.add_marker("slow")
+        seen.add(test)
 
 
 def pytest_collection_finish():

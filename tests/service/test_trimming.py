@@ -13,6 +13,9 @@ from tests.router.agent import NO_CACHE, TASK, TRIM, Agent, body, source, trimme
 from tests.support.provider import Call, Reply
 from tests.support.world import PREFIX
 
+# Each runs a tool loop that is long enough to be trimmed.
+pytestmark = pytest.mark.slow
+
 FILES = ["cart", "price", "stock", "user"]
 
 
@@ -57,7 +60,6 @@ async def test_the_command_line_lists_each_call_with_its_reason(world, run, ask)
     assert "Its file has not been used for a while" in (await run("trim")).output
 
 
-@pytest.mark.slow
 async def test_a_warm_cache_is_broken_seldom_and_a_restart_changes_nothing(world):
     world.configure(TRIM)
     agent, breaks, before = Agent(world), 0, []
@@ -234,7 +236,6 @@ async def test_a_purge_leaves_no_stand_in_in_the_store(world, run, editor):
     assert not any(b"CART_RATE" in path.read_bytes() for path in world.home.glob("store.*"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("static", [0, 1, 2, 3])
 async def test_anthropics_cache_is_asked_to_keep_what_comes_before_a_batch(world, static):
     """The provider refuses a fifth marker, and one with a longer life after a shorter."""

@@ -1,6 +1,7 @@
 """How a host speaks each dialect: through the official SDK where there is one."""
 
 import json
+import ssl
 from dataclasses import dataclass
 
 import aiohttp
@@ -11,6 +12,8 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 KEY = "sk-secret-test-key"
 TOOLS = ["read", "mcp__ctxedit__clear_conversation"]
 SCHEMA = {"type": "object", "properties": {}}
+# Making one is most of the cost of a client. It has no certificates, since loopback needs none.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Refused(Exception):
@@ -217,8 +220,7 @@ WIRES = {w.name: w for w in (Anthropic(), OpenAIChat(), OpenAIResponses(), Gemin
 
 
 def _http():
-    """Loading certificates is most of the cost of a client, and loopback needs none."""
-    return anthropic.DefaultAsyncHttpxClient(verify=False, trust_env=False)
+    return anthropic.DefaultAsyncHttpxClient(verify=_TLS, trust_env=False)
 
 
 async def _post(url, body, headers):
