@@ -61,7 +61,7 @@ def measure(home):
         until("k" * 29, f"Turn {TURNS - 9:,}")
         yield "a line up", statistics.median(until("kkk", f"Turn {n:,}") / 3 for n in turns)
         yield "jump to the start", until("g", "Answer 1:")
-        until("/", "a phrase")
+        until("/", "quoted phrase")
         yield "search, one match", until("worker_4321.py\r", "1 of 1")
         until("/", "this chat, all")
         yield "search, 4,999 matches", until("backs\r", "of 4,999")
