@@ -58,25 +58,22 @@ class RequestReader:
         # A thread reads on after its host has gone away, and the host's retry starts another.
         self._reading = threading.Lock()
 
-    def read(self, dialect: Dialect, body: bytes) -> Request | None:
+    def read(self, dialect: Dialect, body: bytes, *, or_prompt: bool = False) -> Request | None:
         """None for a body that is not valid for its dialect.
 
         One that may be valid but is past the limits raises `RecursionError` or `TooManyMessages`.
+        `or_prompt`: it may have one plain prompt in the place of messages.
         """
         body = body.removeprefix(codecs.BOM_UTF8)
         with self._reading:
             try:
-                return self._continued(dialect, body) or self._whole(dialect, body)
+                return self._continued(dialect, body) or self._whole(dialect, body, or_prompt)
             except RecursionError:
                 raise
             except MALFORMED:
                 return None
             finally:
                 self._trim()
-
-    def read_any(self, dialect: Dialect, body: bytes) -> Request | None:
-        """Like `read`, but a body may have one plain prompt in the place of messages."""
-        return self.read(dialect, body) or _with_prompt(dialect, body)
 
     def read_own(self, dialect: Dialect, body: bytes) -> Request:
         request = self.read(dialect, body)
@@ -94,11 +91,20 @@ class RequestReader:
             message = self._known[key] = dialect.output(raw) if as_output else dialect.message(raw)
         return message
 
-    def _whole(self, dialect: Dialect, body: bytes) -> Request:
-        request = _unsplit(dialect, body)
-        body, (start, stop) = request.body, request.spans[dialect.key]
+    def _whole(self, dialect: Dialect, body: bytes, or_prompt: bool) -> Request:
+        layout = _layout(dialect, body)
+        if layout is None:
+            # A key is repeated. The last one counts, and the others must not be passed on.
+            body = wire.dumps(wire.loads_exact(body))
+            layout = _layout(dialect, body) or ({}, "")
+        request = Request(dialect, body, [], *layout)
+        # With no such field the span is empty, which is no JSON: only a plain prompt can do then.
+        start, stop = request.spans.get(dialect.key, (0, 0))
+        prompt_key = next(filter(request.has, dialect.prompt_keys), "") if or_prompt else ""
         if body.startswith(b"[", start):
             self._split(request, _items(memoryview(body)[start:stop], start))
+        elif prompt_key and not request.has(dialect.key):
+            request.prompt_key = prompt_key
         elif (item := dialect.lone_item(wire.loads_exact(body[start:stop]))) is not None:
             request.messages.append(self.message(dialect, wire.dumps(item)))
         else:
@@ -185,27 +191,6 @@ class RequestReader:
             if (key := (dialect.name, length, hasher.intdigest())) in self._prefixes:
                 found = key
         return found
-
-
-def _unsplit(dialect: Dialect, body: bytes) -> Request:
-    """A request whose fields are found, and whose messages are not read yet."""
-    layout = _layout(dialect, body)
-    if layout is None:
-        # A key is repeated. The last one counts, and the others must not be passed on.
-        body = wire.dumps(wire.loads_exact(body))
-        layout = _layout(dialect, body) or ({}, "")
-    return Request(dialect, body, [], *layout)
-
-
-def _with_prompt(dialect: Dialect, body: bytes) -> Request | None:
-    try:
-        request = _unsplit(dialect, body.removeprefix(codecs.BOM_UTF8))
-    except RecursionError:
-        raise
-    except MALFORMED:
-        return None
-    request.prompt_key = next(filter(request.has, dialect.prompt_keys), "")
-    return request if request.prompt_key and not request.has(dialect.key) else None
 
 
 def _key(dialect: str, raw: bytes) -> int:

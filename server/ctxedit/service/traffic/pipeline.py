@@ -102,8 +102,8 @@ class RequestPipeline:
 
     async def _read(self, dialect: Dialect, body: bytes) -> Request | None:
         if len(body) < LARGE_BYTES:
-            return self._reader.read_any(dialect, body)
-        reading = partial(self._large_reader.read_any, dialect, body)
+            return self._reader.read(dialect, body, or_prompt=True)
+        reading = partial(self._large_reader.read, dialect, body, or_prompt=True)
         return await anyio.to_thread.run_sync(reading, limiter=self._one_at_a_time)
 
     async def _edited(self, reading: Reading) -> Forwarding:
