@@ -32,11 +32,15 @@ async def cleared_off_the_gateway(world, command=None, call=None):
     chat = world.chat()
     for turn in TURNS:
         await direct(chat, *turn)
+    return await defer_a_clear(chat, command, call)
+
+
+async def defer_a_clear(chat, command=None, call=None):
     call = call or ours("clear_conversation", request="Clear everything above")
     await direct(chat, "Clear everything above", calls=[call], result=f"[{RECEIPT}] [ctx-soft]")
     openings = frozenset(words.opening(text) for turn in TURNS for text in turn)
     deferred.save(
-        world.home, RECEIPT, deferred.DeferredClear(command or commands.Clear(), openings)
+        chat.world.home, RECEIPT, deferred.DeferredClear(command or commands.Clear(), openings)
     )
     return chat
 

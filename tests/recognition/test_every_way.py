@@ -6,13 +6,10 @@ import json
 import aiohttp
 import pytest
 
-from ctxedit.core import words
-from ctxedit.service import commands, deferred
 from ctxedit.service.editor import purging
 from ctxedit.service.editor.opening import Editor
 from tests.faults import breaking
-from tests.recognition.test_adoption import RECEIPT, TURNS, cleared_off_the_gateway, direct
-from tests.support.world import ours
+from tests.recognition.test_adoption import TURNS, cleared_off_the_gateway, defer_a_clear, direct
 
 LABELLED = "\n".join(f"User: {asked}\nAssistant: {answer}" for asked, answer in TURNS)
 BARE = "\n".join(text for turn in TURNS for text in turn)
@@ -32,11 +29,7 @@ async def cleared(world):
 
 
 async def seen_and_then_cleared_off_the_gateway(world):
-    chat, call = await talked(world), ours("clear_conversation")
-    await direct(chat, "Clear everything above", calls=[call], result=f"[{RECEIPT}] [ctx-soft]")
-    openings = frozenset(words.opening(text) for turn in TURNS for text in turn)
-    deferred.save(world.home, RECEIPT, deferred.DeferredClear(commands.Clear(), openings))
-    return chat
+    return await defer_a_clear(await talked(world))
 
 
 async def edit_lost(world):
